@@ -19,6 +19,12 @@ _GENDER_WORDS = {
     **dict.fromkeys(["m", "men", "mens", "male", "mbb"], "men"),
     **dict.fromkeys(["w", "f", "women", "womens", "female", "wbb"], "women"),
 }
+# In a name, a word may run into the next, as in "mensodds". "Men" alone must not: it begins "mention".
+_GENDER_IN_NAME = {
+    "men": r"(?<![a-z])((ncaa)?mens|mc?bb|(men|male|ncaamb?)(?![a-z]))",
+    "women": r"women|(?<![a-z])(wc?bb|(female|ncaawb?)(?![a-z]))",
+}
+_BETWEEN_CAMEL_WORDS = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
 
 
 def season_in(label: str) -> int | None:
@@ -33,9 +39,10 @@ def season_in(label: str) -> int | None:
 
 
 def _gender_in(label: str) -> str | None:
-    words = [word for word in re.findall(r"[a-z]+", label.lower()) if len(word) > 1]
-    genders = {_GENDER_WORDS[word] for word in words if word in _GENDER_WORDS}
-    return genders.pop() if len(genders) == 1 else None
+    spaced = re.sub(_BETWEEN_CAMEL_WORDS, " ", label)
+    text = f"{label} {spaced}".lower()
+    genders = [gender for gender, words in _GENDER_IN_NAME.items() if re.search(words, text)]
+    return genders[0] if len(genders) == 1 else None
 
 
 def seasons_of(sheet: Sheet, season: int | None = None) -> "pd.Series[int]":
@@ -59,8 +66,35 @@ def seasons_of(sheet: Sheet, season: int | None = None) -> "pd.Series[int]":
     return seasons.astype("int64")
 
 
-def genders_of(sheet: Sheet, teams: str, gender: str | None = None) -> "pd.Series[Any]":
-    """From a Gender column, IDs in the column `teams`, the option `gender`, or the sheet's or file's name."""
+def genders_of(
+    sheet: Sheet, teams: str, gender: str | None = None, default: str | None = None
+) -> "pd.Series[Any]":
+    """Tell whether each row is about men or women.
+
+    The first of these decides: a Gender column, Kaggle's team IDs, `gender`, the sheet's name,
+    the file's name, and `default`.
+
+    Parameters
+    ----------
+    sheet : Sheet
+        A table that was read with `SCOPE_COLUMNS` among its optional columns.
+    teams : str
+        The column of team names or IDs.
+    gender : {"men", "women"}, optional
+        What the user has said of this file.
+    default : {"men", "women"}, optional
+        For a file that does not say, such as the gender of a run that has only one.
+
+    Returns
+    -------
+    Series of str
+        "men" or "women" for each row.
+
+    Raises
+    ------
+    MmkitError
+        If nothing tells a row's gender.
+    """
     if gender is not None and str(gender).lower() not in GENDERS:
         raise unknown("gender", str(gender), GENDERS)
     if "Gender" in sheet.cells:
@@ -68,7 +102,7 @@ def genders_of(sheet: Sheet, teams: str, gender: str | None = None) -> "pd.Serie
         sheet.refuse(genders.isna(), "Gender must be men or women", "Gender")
         return genders
     named = _gender_in(sheet.tab) or _gender_in(PurePosixPath(sheet.file).name)
-    unstated = gender.lower() if gender else named
+    unstated = gender.lower() if gender else (named or default)
     genders = sheet.text(teams).map(lambda cell: gender_of(team) if (team := id_in(cell)) else unstated)
     if genders.isna().any():
         raise MmkitError(

@@ -59,3 +59,19 @@ def test_a_files_name_gives_its_gender_unless_an_option_does():
     Path("odds-women-2016.csv").write_text("Team\nElm\n")
     sheet = mmkit.read_sheet("odds-women-2016.csv", {"Team": ()})
     assert [mmkit.genders_of(sheet, "Team", option).item() for option in (None, "men")] == ["women", "men"]
+
+
+@pytest.mark.parametrize(
+    ("name", "gender"),
+    [
+        *[(name, "men") for name in ["mensTitleOdds2026", "TitleOddsMen", "NCAAMensOdds", "mensodds"]],
+        *[(name, "men") for name in ["MBBodds", "ncaam_2026", "Men's odds", "odds2026men"]],
+        *[(name, "women") for name in ["womensTitleOdds", "titleoddswomen", "WBBOdds", "NCAAW-2026"]],
+        *[(name, None) for name in ["tournaments", "Dimensions", "mentions", "ncaawinners", "MenAndWomen"]],
+    ],
+)
+def test_a_runs_gender_counts_only_where_the_name_has_none(name, gender):
+    Path(f"{name}.csv").write_text("Team\nElm\n")
+    sheet = mmkit.read_sheet(f"{name}.csv", {"Team": ()})
+    for default in ("men", "women"):
+        assert mmkit.genders_of(sheet, "Team", default=default).item() == (gender or default)

@@ -1,6 +1,5 @@
 """The options that assemble a recipe on the command line."""
 
-import os
 import re
 import tomllib
 from collections.abc import Callable
@@ -8,6 +7,7 @@ from typing import Any, TypeVar, get_args
 
 import click
 
+from mmkit.arguments import listed
 from mmkit.files.locations import split_columns
 from mmkit.files.sheets import WORKBOOKS
 from mmkit.recipe import Metric, TrainOn, names_a_file
@@ -26,22 +26,42 @@ KEYS = (
     "half_life",
     "train_on",
 )
+TEXT_KEYS = ("name", "label", "aliases")
+"""Options of a table or a submission that are text, even if they look like a number or a list."""
+# An extension or a pattern's star, and then perhaps which column is which.
+_END_OF_FILE = re.compile(r"(\.[A-Za-z]\w*|\*)(@[^@=]+=[^@]+)*$")
 
 
 def parse_step(text: str) -> dict[str, Any]:
-    """`fence:distance=0.05` becomes {"name": "fence", "distance": 0.05}; `systems=POM,SAG` is a list."""
-    name, _, rest = text.partition(":")
-    step: dict[str, Any] = {"name": name}
-    for option in filter(None, re.split(r",\s*(?=[\w-]+=)", rest)):
+    """`fence:distance=0.05` becomes {"name": "fence", "distance": 0.05}; `systems=POM,SAG` is a list.
+
+    The text alone decides. Whether a file of that name exists changes nothing.
+    """
+    name = text.partition(":")[0]
+    options = {key: _option(key, value) for key, value in _written_options(text).items()}
+    return {"name": name} | options
+
+
+def _written_options(text: str) -> dict[str, str]:
+    """What follows the colon, with each value as it was typed."""
+    options = {}
+    for option in filter(None, re.split(r",\s*(?=[\w-]+=)", text.partition(":")[2])):
         key, equals, value = option.partition("=")
         if not equals:
             raise click.BadParameter(f"write options as NAME:KEY=VALUE,KEY=VALUE, not '{text}'")
-        if names_a_file(key) or os.path.exists(value):  # noqa: PTH110 - Path.exists raises on long text
-            step[key] = value
-        else:
-            values = [_value(item) for item in value.strip("[]").split(",")]
-            step[key] = values if len(values) > 1 or value.startswith("[") else values[0]
-    return step
+        options[key] = value
+    return options
+
+
+def _option(key: str, text: str) -> object:
+    if names_a_file(key):
+        return text
+    if re.fullmatch(r"\"[^\"]*\"|'[^']*'", text):  # quotes keep a comma from making a list
+        return _value(text)
+    values = [_value(item) for item in text.strip("[]").split(",")]
+    if len(values) > 1 or text.startswith("["):
+        return values
+    return values[0]
 
 
 def _value(text: str) -> object:
@@ -61,20 +81,34 @@ def parse_model(text: str) -> dict[str, Any]:
 
 def parse_outside(text: str) -> dict[str, Any]:
     named, options = _file_and_options(text)
-    pieces, files = named.split(","), []
-    while pieces:  # a comma parts two files, unless it is in one's name
-        found = (
-            end for end in range(len(pieces), 1, -1) if split_columns(",".join(pieces[:end]))[0].exists()
-        )
-        end = next(found, 1)
-        files.append(",".join(pieces[:end]))
-        pieces = pieces[end:]
-    return {"file": files} | options
+    return {"file": _split_files(named)} | options
+
+
+def _split_files(text: str) -> list[str]:
+    """A comma after an extension parts two files. One before an extension is in a file's name."""
+    files = []
+    pieces = []
+    for piece in text.split(","):
+        pieces.append(piece)
+        if _END_OF_FILE.search(piece):
+            files.append(",".join(pieces))
+            pieces = []
+    return files + pieces
 
 
 def _file_and_options(text: str) -> tuple[str, dict[str, Any]]:
     file, *rest = re.split(r":(?=\w+=)", text, maxsplit=1)
-    return file, {key: value for key, value in parse_step(":" + "".join(rest)).items() if value != ""}
+    options: dict[str, Any] = {}
+    for key, value in _written_options(":" + "".join(rest)).items():
+        if not value:
+            continue
+        if key in TEXT_KEYS:
+            options[key] = value.strip("\"' ")
+        elif key == "columns":  # a heading may be a number, such as 538
+            options[key] = [str(column) for column in listed(_option(key, value))]
+        else:
+            options[key] = _option(key, value)
+    return file, options
 
 
 def _many(flag: str, name: str, parse: Callable[[str], object], metavar: str, help: str) -> Callable[[F], F]:

@@ -34,11 +34,15 @@ class Step(Part, frozen=True):
 
     @property
     def files(self) -> list[str]:
-        return [value for key, value in self.options.items() if names_a_file(key)]
+        return _files_among(self.options)
 
 
 def names_a_file(option: str) -> bool:
     return option == "file" or option.endswith("_file")
+
+
+def _files_among(options: Mapping[str, Any]) -> list[str]:
+    return [value for key, value in options.items() if names_a_file(key) and value is not None]
 
 
 def own_params(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -85,6 +89,11 @@ class ModelSpec(Part, frozen=True):
     @property
     def learns(self) -> bool:
         return not (self.file or self.ratings)
+
+    @property
+    def files(self) -> list[str]:
+        """The files that its parameters name: those called `file` or ending in `_file`."""
+        return _files_among(self.params)
 
     @property
     def tuned_options(self) -> list[str]:

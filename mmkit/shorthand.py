@@ -69,12 +69,19 @@ def _named(item: object) -> Keys:
 
 def _step(item: object, folder: Path) -> Keys:
     options = _named(item)
+    name = options.pop("name")
+    return {"name": name, "options": _with_paths(options, folder)}
+
+
+def _with_paths(options: Keys, folder: Path) -> Keys:
+    """The options, with each file or DataFrame as a path that starts from the working folder."""
+    located = dict(options)
     for key, value in options.items():
-        if names_a_file(key):
-            options[key] = beside(folder, value)
+        if names_a_file(str(key)) and value is not None:
+            located[key] = beside(folder, value)
         elif isinstance(value, pd.DataFrame):
             raise MmkitError(f"a DataFrame can stand only for a file, and the option '{key}' is not one")
-    return {"name": options.pop("name"), "options": options}
+    return located
 
 
 def expand_feature(item: object, folder: Path) -> Keys:
@@ -96,6 +103,8 @@ def _model(item: object, folder: Path) -> Keys:
     refuse_unknown(model, ModelSpec.__struct_fields__)
     if not isinstance(model.get("params", {}), dict) or not isinstance(model.get("label", ""), str):
         raise MmkitError(f"model '{model['name']}' needs a table as its params and text as its label")
+    if "params" in model:
+        model["params"] = _with_paths(model["params"], folder)
     if "features" in model:
         model["features"] = [expand_feature(feature, folder) for feature in listed(model["features"])]
     return model

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -99,11 +100,43 @@ def test_any_toml_loads_or_is_refused_by_name(keys):
 
 
 def test_paths_on_the_command_line_may_hold_commas():
-    Path("a,b.csv").touch()
     assert parse_step("odds:file=x, y.csv,weight=1") == {"name": "odds", "file": "x, y.csv", "weight": 1}
-    assert parse_step("mine:path=a,b.csv")["path"] == "a,b.csv"
+    assert parse_step('mine:path="a,b.csv"')["path"] == "a,b.csv"
     assert parse_outside("a,b.csv,c.csv:columns=X,Y") == {"file": ["a,b.csv", "c.csv"], "columns": ["X", "Y"]}
     assert parse_model("C:/a,b.csv:weight=0.4") == {"file": "C:/a,b.csv", "weight": 0.4}
+
+
+@pytest.mark.parametrize("on_disk", [[], ["2016", "0.5", "true", "X,Y", "538", "a.csv,b.csv", "x,y.csv"]])
+def test_what_is_on_disk_does_not_change_how_an_option_is_read(on_disk):
+    for name in on_disk:
+        Path(name).mkdir()
+    step = parse_step("mine:year=2016,share=0.5,on=true,systems=X,Y")
+    assert step == {"name": "mine", "year": 2016, "share": 0.5, "on": True, "systems": ["X", "Y"]}
+    assert parse_model("a.csv:weight=0.5,label=538") == {"file": "a.csv", "weight": 0.5, "label": "538"}
+    assert parse_outside("a.csv,b.csv:season=2016,columns=538,name=2016,aliases=x,y.csv") == {
+        "file": ["a.csv", "b.csv"],
+        "season": 2016,
+        "columns": ["538"],
+        "name": "2016",
+        "aliases": "x,y.csv",
+    }
+    assert parse_outside("old/*,a.csv@Team=1,x,y.csv")["file"] == ["old/*", "a.csv@Team=1", "x,y.csv"]
+    assert parse_outside("past,current")["file"] == ["past", "current"]
+
+
+def test_a_models_files_are_beside_the_recipe():
+    recipe = load('models = [{name = "mine", params = {file = "a.csv", prior_file = "b.csv", kind = "c"}}]')
+    (model,) = recipe.men.models
+    assert model.params == {"file": "mine/a.csv", "prior_file": "mine/b.csv", "kind": "c"}
+    assert model.files == ["mine/a.csv", "mine/b.csv"]
+    assert mmkit.load_recipe(recipe, models=["mine"]).men.models == [model]
+
+
+def test_a_dataframe_can_be_a_models_file():
+    table = pd.DataFrame({"Seed": [1, 2], "Prior": [0.9, 0.8]})
+    recipe = mmkit.load_recipe(models={"name": "mine", "params": {"prior_file": table, "log_file": None}})
+    (file,) = recipe.men.models[0].files
+    assert mmkit.read_sheet(file, {"Prior": ()}).numbers("Prior").tolist() == [0.9, 0.8]
 
 
 def test_steps_on_the_command_line():

@@ -25,6 +25,8 @@ def check_recipe(recipe: Recipe, gender: Gender, registry: Registry, features: F
         raise MmkitError(f"No model uses the outside table '{unused.pop()}'. List it in a model's features.")
     for model in models:
         registry.get(Model, model.name).check_options(own_params(model.params))
+        for file in model.files:
+            local_file(file)
         _check_features(model, tables, features)
         _check_tuning(model)
         _check_tables(model, recipe, gender)

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from mmkit.contracts import Decontaminator
+from mmkit.data.dataset import Dataset
 from mmkit.data.league import League
 from mmkit.data.seasons import spans
 from mmkit.errors import MmkitError
@@ -40,7 +41,13 @@ class OutsideTable:
         self.spec, self.league, self.allow_leaks = spec, league, allow_leaks
         self.ratings = read_outside(spec.files, league, spec.season, spec.aliases, spec.columns)
         self.auditor = Auditor(self.ratings, league, other)
-        self.name = f"Outside table '{spec.name}' ({self.ratings.name})"
+        self.name = f"Outside table '{spec.name}' ({self.ratings.name}, {league.gender})"
+
+    @classmethod
+    def of(cls, spec: OutsideSpec, data: Dataset, registry: Registry, allow_leaks: bool) -> "OutsideTable":
+        """For a table of a recipe that has been through `settle_genders`."""
+        assert spec.gender is not None
+        return cls(spec, data[spec.gender], registry, allow_leaks, data.other(spec.gender))
 
     def for_season(self, target: int, later: bool = False) -> pd.DataFrame:
         """Season, TeamID and numbers that are safe for forecasting `target`, whose rows are never altered.

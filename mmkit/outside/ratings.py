@@ -23,6 +23,8 @@ class Ratings:
     rows: pd.DataFrame
     """Season, TeamID, Name and Repaired of every row given. TeamID is NA if the name matches no team."""
     names: TeamNames
+    others: int = 0
+    """How many more rows the files have, about the other gender."""
 
     @property
     def table(self) -> pd.DataFrame:
@@ -75,6 +77,9 @@ class Ratings:
         return replace(self, numbers=self.numbers.filter(kept), text=self.text.filter(kept))
 
     def note_left_out(self) -> None:
+        if self.others:
+            gender = self.names.gender
+            notice(f"{self.name}: the {gender}'s ratings leave out {self.others:,} rows of the other gender.")
         if strangers := some(self.unmatched["Name"].unique(), MAX_UNMATCHED):
             notice(f"{self.name}: left out names that match no team: {strangers}.")
         if words := some(self.text, 20):

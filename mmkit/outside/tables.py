@@ -10,9 +10,10 @@ import pandas as pd
 
 from mmkit import storage
 from mmkit.arguments import OneOrMore, listed
+from mmkit.data.dataset import Dataset
 from mmkit.data.league import League
 from mmkit.data.snapshot import Snapshot
-from mmkit.data.teams import is_woman
+from mmkit.data.teams import Gender, is_woman
 from mmkit.errors import MmkitError, some
 from mmkit.files.cells import Sheet
 from mmkit.files.headers import UNNAMED, plain
@@ -39,21 +40,46 @@ def read_outside(
     aliases: TableSource | None = None,
     columns: OneOrMore[str] = (),
 ) -> Ratings:
-    """Read ratings of `source`'s gender. `season` picks one season, or names it for a file that does not.
+    """Read one gender's ratings, without auditing them.
 
-    If `columns` says which will be used, a bad cell in any other is no error.
+    Parameters
+    ----------
+    files : path, pattern or DataFrame, or a list of them
+        Together they make one table.
+    source : League or Snapshot
+        Whose teams the rows are about. Rows whose `Gender` or team ID is the other's are left out.
+    season : int, optional
+        The one season to read, or that of a file that does not say.
+    aliases : path or DataFrame, optional
+        Your own names for teams.
+    columns : str or list of str, optional
+        The columns that will be used. A bad cell in any other is then no error.
+
+    Returns
+    -------
+    Ratings
+        Its `table` has Season, TeamID and the columns of numbers.
     """
-    opened = _open([files] if isinstance(files, pd.DataFrame) else listed(files))
+    opened = [table_file(file) for file in expand_patterns(listed(files))]
     title = some((file.basename for file in opened), 3)
     names = TeamNames(source, aliases)
-    sheets = [(file, _realigned(sheet)) for file in opened for sheet in read_sheets(file, _TEAM, _ABOUT)]
+    sheets = [(file, sheet) for file in opened for sheet in _sheets(file)]
     if sum(len(sheet.cells) for _, sheet in sheets) > MAX_RATINGS:
         raise MmkitError(f"{title} has more than the limit of {MAX_RATINGS:,} rows of ratings.")
     spelling: dict[str, str] = {}
     parts = []
-    for file, sheet in sheets:
-        rows = _rows(file, sheet, names, season)
-        own = replace(sheet, cells=sheet.cells.loc[rows.index])
+    others = 0
+    mixed = _mixed_workbooks(sheets, source)
+    for file, whole in sheets:
+        teams = _team_column(whole, [source])
+        sheet = _about_teams(whole, teams, season)
+        if file.name in mixed:  # only the sheets' names tell its genders apart
+            genders = genders_of(sheet, teams, default=source.gender)
+        else:
+            genders = genders_of(sheet, teams, source.gender)
+        others += int((genders != source.gender).sum())
+        own = replace(sheet, cells=sheet.cells[genders == source.gender])
+        rows = _rows(file, own, teams, names, season)
         parts.append((rows, *_columns(own, listed(columns), spelling)))
     rows, numbers, text = (pd.concat(part, ignore_index=True) for part in zip(*parts, strict=True))
     known = rows.TeamID.notna()
@@ -71,7 +97,33 @@ def read_outside(
         )
     index = pd.MultiIndex.from_frame(rows.loc[known, KEY].astype("int64"))
     numbers, text = (part[known].set_axis(index).sort_index() for part in (numbers, text))
-    return Ratings(title, numbers, text, rows, names)
+    return Ratings(title, numbers, text, rows, names, others)
+
+
+def stated_genders(source: TableSource, data: Dataset, season: int | None) -> set[Gender]:
+    """The genders that a file's rows, its sheets' names or its own name say that it is about."""
+    leagues = list(data.leagues.values())
+    stated: set[Gender] = set()
+    for sheet in _sheets(table_file(source)):
+        teams = _team_column(sheet, leagues)
+        stated |= _stated(_about_teams(sheet, teams, season), teams)
+    return stated
+
+
+def _stated(sheet: Sheet, teams: str) -> set[Gender]:
+    """A row states its gender if no default can change it."""
+    if_men = genders_of(sheet, teams, default="men")
+    if_women = genders_of(sheet, teams, default="women")
+    return set(if_men[if_men == if_women])
+
+
+def _mixed_workbooks(sheets: Sequence[tuple[File, Sheet]], source: League | Snapshot) -> set[str]:
+    """The names of the workbooks that have sheets of both genders."""
+    stated: dict[str, set[Gender]] = {}
+    for file, sheet in sheets:
+        if sheet.tab and "Gender" not in sheet.cells:
+            stated.setdefault(file.name, set()).update(_stated(sheet, _team_column(sheet, [source])))
+    return {name for name, genders in stated.items() if len(genders) > 1}
 
 
 def write_outside(table: pd.DataFrame, path: str | Path) -> Path:
@@ -81,7 +133,7 @@ def write_outside(table: pd.DataFrame, path: str | Path) -> Path:
     return storage.publish(Path(path).parent, {Path(path).name: text}) / Path(path).name
 
 
-def _open(sources: Iterable[TableSource]) -> list[File]:
+def expand_patterns(sources: Iterable[TableSource]) -> list[TableSource]:
     """A path may be a pattern, such as `ratings/*.csv`."""
     files: dict[object, TableSource] = {}
     for source in sources:
@@ -94,7 +146,11 @@ def _open(sources: Iterable[TableSource]) -> list[File]:
             files[match] = f"{match}{columns}"
     if not files:
         raise MmkitError("Name at least one file of ratings.")
-    return [table_file(file) for file in files.values()]
+    return list(files.values())
+
+
+def _sheets(file: File) -> list[Sheet]:
+    return [_realigned(sheet) for sheet in read_sheets(file, _TEAM, _ABOUT)]
 
 
 def _realigned(sheet: Sheet) -> Sheet:
@@ -110,20 +166,29 @@ def _realigned(sheet: Sheet) -> Sheet:
     return replace(sheet, cells=sheet.cells[named])
 
 
-def _rows(file: File, sheet: Sheet, names: TeamNames, season: int | None) -> pd.DataFrame:
-    """Who and when each row of this gender and season is about."""
-    teams = "TeamID" if _has_kaggle_ids(sheet, names) else "Team"
+def _about_teams(sheet: Sheet, teams: str, season: int | None) -> Sheet:
+    """The rows that name a team; if `season` is given, that season's."""
     sheet.refuse_errors(teams)
     sheet = sheet.leave_out(sheet.text(teams) == "", "no team is named")
-    seasons = seasons_of(replace(sheet, cells=sheet.cells.drop(columns="Date", errors="ignore")), season)
+    if season is None:
+        return sheet
+    return replace(sheet, cells=sheet.cells[_seasons(sheet, season) == season])
+
+
+def _seasons(sheet: Sheet, season: int | None) -> "pd.Series[int]":
+    undated = replace(sheet, cells=sheet.cells.drop(columns="Date", errors="ignore"))
+    return seasons_of(undated, season)
+
+
+def _rows(file: File, sheet: Sheet, teams: str, names: TeamNames, season: int | None) -> pd.DataFrame:
+    """Who and when each row is about."""
+    seasons = _seasons(sheet, season)
     seeds = next((sheet.text(name) for name in sheet.cells.columns if _is_seed(name)), None)
     rows = pd.DataFrame({"Season": seasons, "Name": sheet.text(teams)})
     rows["Repaired"] = repaired_rows(file, sheet, seasons)
     rows["Place"] = [f"{sheet.name}, row {row}" for row in rows.index]
-    rows = rows[(genders_of(sheet, teams, names.gender) == names.gender) & (seasons == (season or seasons))]
-    return rows.assign(
-        TeamID=names.match(rows["Name"], rows.Season, None if seeds is None else seeds[rows.index])
-    )
+    rows["TeamID"] = names.match(rows["Name"], seasons, seeds)
+    return rows
 
 
 def _columns(
@@ -167,12 +232,18 @@ def _is_seed(heading: str) -> bool:
     return plain(heading).endswith("seed")
 
 
-def _has_kaggle_ids(sheet: Sheet, names: TeamNames) -> bool:
-    """Other sites have a TeamID too, with numbers of their own."""
+def _team_column(sheet: Sheet, leagues: Sequence[League | Snapshot]) -> str:
+    """TeamID, if it holds Kaggle's. Other sites have one too, with numbers of their own."""
     if "TeamID" not in sheet.cells:
-        return False
+        return "Team"
     ids = pd.to_numeric(sheet.cells.TeamID, errors="coerce")
-    other_gender = is_woman(ids) != (names.gender == "women")
-    own = ids[~other_gender].isin(names.names)
+    return "TeamID" if any(_are_kaggles(ids, league) for league in leagues) else "Team"
+
+
+def _are_kaggles(ids: "pd.Series[float]", league: League | Snapshot) -> bool:
+    known = league.table("teams").TeamID
+    own = ids[is_woman(ids) == (league.gender == "women")]
+    if len(own):
+        return bool(own.isin(known).mean() > 0.9)
     # Kaggle's IDs for men and women differ in their leading digit alone.
-    return bool(own.mean() > 0.9 if len(own) else (ids % 1000).isin([t % 1000 for t in names.names]).all())
+    return bool((ids % 1000).isin(known % 1000).all())

@@ -1,5 +1,6 @@
 """One gender's tables, whole, and the snapshots that cut them at a day."""
 
+import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
@@ -33,6 +34,7 @@ class League(Memo):
         """Readers of the tables that are too large to keep whole."""
         self._read = read
         self._fingerprint = fingerprint
+        self._snapshots: dict[tuple[int, int], Snapshot] = {}
 
     @classmethod
     def empty(cls, gender: Gender) -> "League":
@@ -65,6 +67,12 @@ class League(Memo):
 
     def _whole_table(self, name: str) -> pd.DataFrame:
         return self._read(name)
+
+    def afresh(self) -> "League":
+        """A copy with the same tables and new snapshots, which remember nothing that a plugin derived."""
+        league = copy.copy(self)
+        league._snapshots = {}
+        return league
 
     def edited(self, edit: Callable[[str, pd.DataFrame], pd.DataFrame]) -> "League":
         """A copy whose tables have passed through `edit(name, table)`, for tests and what-ifs."""
@@ -125,7 +133,9 @@ class League(Memo):
                 f"{self.seasons[-1]}. Get that season's data with `mmkit data download --season {season}`, "
                 "adding `--source espn` before Kaggle has it."
             )
-        return self.derive(Snapshot, season, day)
+        if (season, day) not in self._snapshots:
+            self._snapshots[season, day] = Snapshot(self, season, day)
+        return self._snapshots[season, day]
 
     def field(self, season: int) -> Field | None:
         """None until seeds are announced."""

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from mmkit import cache
-from mmkit.contracts import Feature, PairFeature
+from mmkit.contracts import Feature, PairFeature, Plugin
 from mmkit.data.forecast import Floats
 from mmkit.data.league import League
 from mmkit.data.snapshot import Snapshot
@@ -19,7 +20,7 @@ from mmkit.errors import some
 from mmkit.files.locations import local_file
 from mmkit.forecasting.slates import Slate
 from mmkit.notes import Notes, gathering, note, notice
-from mmkit.recipe import Step
+from mmkit.recipe import Step, names_a_file
 from mmkit.registry import Registered, Registry
 from mmkit.threads import one_thread
 
@@ -92,12 +93,35 @@ def compute_feature(
     return table
 
 
+def compute_day_by_day(
+    registered: Registered[Feature],
+    snapshot: Snapshot,
+    games: pd.DataFrame,
+    options: Mapping[str, object],
+) -> pd.DataFrame:
+    """A pair feature's result for a week's `games`, of which it is shown one DayNum at a time.
+
+    In a conference tournament, a team's later games tell that it won its earlier ones.
+    """
+    days = games.DayNum.to_numpy()
+    pairs = games.drop(columns="DayNum")
+    columns: dict[str, Floats] = {}
+    for day in np.unique(days):
+        rows = np.flatnonzero(days == day)
+        today = pairs.take(rows).reset_index(drop=True)
+        answer = compute_feature(registered, snapshot, today, options)
+        for name, values in zip(answer.columns, answer.to_numpy().T, strict=True):
+            # On a day for which it has nothing, neither team has an edge.
+            column = columns.setdefault(name, np.zeros(len(games)))
+            column[rows] = values
+    return pd.DataFrame(columns)
+
+
 class Features:
     """One league's features, for one run."""
 
     def __init__(self, league: League, registry: Registry) -> None:
         self.league = league
-        self._unremembered = league.edited(lambda name, table: table)  # nothing derived in an earlier run
         self._registry = registry
         self._memo: dict[str, cache.Arrays] = {}
 
@@ -142,17 +166,16 @@ class Features:
         return self._registry.get(Feature, step.name).plugin.summary
 
     def _key(self, step: Step, *more: object) -> str:
-        files = [local_file(path).fingerprint for path in step.files]
-        code = self._registry.get(Feature, step.name).fingerprint
+        registered = self._registry.get(Feature, step.name)
+        files = file_fingerprints(registered, step.options)
+        code = registered.fingerprint
         return cache.digest("feature", step.name, step.options, files, code, self.league.fingerprint, *more)
 
     def _asked(self, slate: Slate) -> pd.DataFrame | Teams:
         """A week's games in both orders; or for a tournament, the teams of which a pair feature gets all pairs."""
-        first, second = slate.pairs.TeamA.to_numpy(), slate.pairs.TeamB.to_numpy()
         if slate.regular:
-            sides = {"TeamA": np.append(first, second), "TeamB": np.append(second, first)}
-            home = np.append(slate.pairs.Home, 0 - slate.pairs.Home)
-            return pd.DataFrame({"Season": slate.season, **sides, "Home": home})
+            return in_both_orders(slate)
+        first, second = slate.pairs.TeamA.to_numpy(), slate.pairs.TeamB.to_numpy()
         # Which pairs met in a tournament tells who won its earlier games.
         field = self.league.field(slate.season)
         return np.unique(
@@ -166,11 +189,13 @@ class Features:
         asked: pd.DataFrame | Teams | None,
         options: Mapping[str, object],
     ) -> cache.Arrays:
-        pairs = ordered_pairs(slate.season, asked) if isinstance(asked, np.ndarray) else asked
-        league = self.league if registered.plugin.cache else self._unremembered
-        snapshot = league.snapshot(slate.season, slate.day)
+        snapshot = self.league.snapshot(slate.season, slate.day)
         with gathering(quietly=True) as notes, snapshot.watching() as used:
-            table = compute_feature(registered, snapshot, pairs, options)
+            if isinstance(asked, pd.DataFrame):
+                table = compute_day_by_day(registered, snapshot, asked, options)
+            else:
+                pairs = None if asked is None else ordered_pairs(slate.season, asked)
+                table = compute_feature(registered, snapshot, pairs, options)
             if "box_scores" in used and (share := snapshot.derive(_share_boxed)) < NEARLY_ALL:
                 amount = "too few" if slate.regular else f"{share:.0%}"
                 notice(
@@ -185,6 +210,14 @@ class Features:
         }
 
 
+def file_fingerprints(registered: Registered[Plugin], options: Mapping[str, Any]) -> list[str]:
+    """Of the files that a plugin's options name, or would name by default."""
+    usual = {name: path for name, path in registered.defaults.items() if isinstance(path, str | Path)}
+    present = {name: path for name, path in usual.items() if names_a_file(name) and Path(path).is_file()}
+    step = Step(registered.plugin.name, present | dict(options))
+    return [local_file(path).fingerprint for path in step.files]
+
+
 def _unpacked(stored: cache.Arrays, kind: type[C]) -> dict[str, C]:
     return {
         name: kind(values, stored["teams"])
@@ -194,6 +227,20 @@ def _unpacked(stored: cache.Arrays, kind: type[C]) -> dict[str, C]:
 
 def _share_boxed(snapshot: Snapshot) -> float:
     return len(snapshot.box_scores) / max(len(snapshot.games), 1)
+
+
+def in_both_orders(week: Slate) -> pd.DataFrame:
+    """A week's games as one team sees them and then as the other does, without their results."""
+    games = week.pairs
+    return pd.DataFrame(
+        {
+            "Season": week.season,
+            "DayNum": np.tile(games.DayNum, 2),
+            "TeamA": np.append(games.TeamA, games.TeamB),
+            "TeamB": np.append(games.TeamB, games.TeamA),
+            "Home": np.append(games.Home, 0 - games.Home),
+        }
+    )
 
 
 def ordered_pairs(season: int, teams: Teams) -> pd.DataFrame:

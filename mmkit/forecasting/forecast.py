@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -107,6 +108,9 @@ def open_run(
     files = list(dict.fromkeys(str(plugin) for plugin in plugins if isinstance(plugin, str | Path)))
     recipe, registry = msgspec.structs.replace(recipe, plugins=files), Registry(plugins)
     dataset = load_data(data, teams, registry)
+    # What a plugin derived in an earlier run may rest on a file or a setting that has since changed.
+    leagues = {gender: league.afresh() for gender, league in dataset.leagues.items()}
+    dataset = replace(dataset, leagues=leagues)
     for record in records:
         if record.simulated and not dataset.simulated:
             raise MmkitError(f"{record.id} was tuned on simulated data. Tune it on the real data.")
@@ -117,6 +121,7 @@ def open_run(
 
 
 def forecast_slates(pipeline: Pipeline, slates: list[Slate], pinned: Sequence[Fit] = ()) -> list[SeasonRun]:
+    genders = list(dict.fromkeys(slate.gender for slate in slates))
     parts = []
     for slate in track(slates, f"Forecasting {pipeline.recipe.name}", at_once=True):
         _name_idle_teams(pipeline.data, slate)
@@ -125,7 +130,7 @@ def forecast_slates(pipeline: Pipeline, slates: list[Slate], pinned: Sequence[Fi
             for fit in pinned
             if (fit.season, fit.gender) == (slate.season, slate.gender)
         }
-        parts.append(pipeline.forecast(slate, params))
+        parts.append(pipeline.forecast(slate, params, genders))
     return parts
 
 

@@ -98,8 +98,10 @@ class Pipeline:
             for spec in (spec for spec in self.recipe[slate.gender].models if not spec.learns):
                 self._guests.check(spec, slate)
 
-    def forecast(self, slate: Slate, pinned: Mapping[str, Params] | None = None) -> SeasonRun:
-        """`pinned` gives parameters by model, in place of a search."""
+    def forecast(
+        self, slate: Slate, pinned: Mapping[str, Params] | None = None, genders: Sequence[Gender] = ()
+    ) -> SeasonRun:
+        """`pinned` gives parameters by model, in place of a search. `genders` are the whole run's."""
         settings = self.recipe[slate.gender]
         snapshot = self.data[slate.gender].snapshot(slate.season, slate.day)
         specs = [self.matchups.feasible(settings.resolved(spec), slate) for spec in settings.models]
@@ -120,6 +122,7 @@ class Pipeline:
         blended.attrs["features"] = [
             step.name for spec in specs if spec.learns for step in spec.features or []
         ]
+        blended.attrs["genders"] = list(genders)
         spread = float(np.mean([each.training.spread for each in trained]))
         table, changes = post_process(
             settings.post, self.registry, blended, history, snapshot, spread, self.metric(slate)

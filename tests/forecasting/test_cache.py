@@ -115,6 +115,44 @@ def test_a_feature_that_asks_is_cached_by_its_options_and_files(small):
     assert by_option == by_file != first
 
 
+@pytest.mark.parametrize("params", [{}, {"power_file": "power.txt"}])
+def test_a_cached_model_sees_its_file_change(small, params):
+    def penalised(seed, power_file="power.txt"):
+        return Ridge(1000 ** int(Path(power_file).read_text()), fit_intercept=False)
+
+    def forecast(power, cache):
+        Path("power.txt").write_text(str(power))
+        model = mmkit.Model("x", penalised, target="margin", cache=cache, quick=True)
+        run = mmkit.forecast(2016, small, models={"name": "x", "params": params}, plugins=model)
+        return run.forecast.table.Pred.tolist(), run.training().Pred.tolist()
+
+    assert forecast(1, cache=True) != forecast(2, cache=True) == forecast(2, cache=False)
+
+
+@pytest.mark.parametrize("kind", ["post-processor", "cached feature"])
+def test_nothing_that_a_plugin_derives_survives_into_the_next_run(small, kind):
+    def read_power(snapshot):
+        return int(Path("power.txt").read_text())
+
+    def sharpen(forecasts, history, snapshot, file):
+        return mmkit.from_log_odds(mmkit.log_odds(forecasts.Pred) * snapshot.derive(read_power))
+
+    def wins(snapshot, file):
+        return snapshot.games.WTeamID.value_counts() ** snapshot.derive(read_power)
+
+    plugin, key = {
+        "post-processor": (mmkit.Postprocessor("x", sharpen), "post"),
+        "cached feature": (mmkit.Feature("x", wins, cache=True), "features"),
+    }[kind]
+
+    def forecast(power):
+        Path("power.txt").write_text(str(power))
+        changes = {key: {"name": "x", "file": "power.txt"}}
+        return mmkit.forecast(2016, small, plugins=plugin, **changes).forecast.table.Pred.tolist()
+
+    assert forecast(1) != forecast(2)
+
+
 def test_each_recipes_plugin_runs_with_its_own_helper(small):
     for power in "12":
         Path(power).mkdir()

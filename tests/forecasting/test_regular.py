@@ -54,6 +54,56 @@ def test_nothing_after_a_cut_changes_a_byte_of_that_weeks_forecasts(small, fate)
     assert forecast(edited(small, edit)) == forecast(small)
 
 
+def test_a_pair_feature_is_asked_about_one_days_games_at_a_time(small):
+    games = small["men"].table("games", 2016).query("DayNum > 90")
+    played = {
+        frozenset(zip([*day.WTeamID, *day.LTeamID], [*day.LTeamID, *day.WTeamID], strict=True))
+        for _, day in games.groupby("DayNum")
+    }
+    asked = set()
+
+    def spy(snapshot, pairs):
+        assert list(pairs) == ["Season", "TeamA", "TeamB", "Home"]
+        if snapshot.season == 2016:
+            asked.add(frozenset(zip(pairs.TeamA, pairs.TeamB, strict=True)))
+        return pairs.Home
+
+    plugin = mmkit.PairFeature("spy", spy)
+    mmkit.backtest(2016, small, games="regular", gender="men", features=["strength", "spy"], plugins=plugin)
+    assert asked == played
+
+
+def test_a_pair_features_answers_go_back_to_their_own_games(small):
+    def win_gap(snapshot, pairs):
+        wins = snapshot.games.WTeamID.value_counts().reindex(snapshot.teams, fill_value=0)
+        return pairs.TeamA.map(wins) - pairs.TeamB.map(wins)
+
+    def wins(snapshot):
+        return snapshot.games.WTeamID.value_counts().reindex(snapshot.teams, fill_value=0)
+
+    plugins = [mmkit.PairFeature("by-pair", win_gap), mmkit.Feature("by-team", wins)]
+    recipes = [mmkit.load_recipe(features=plugin.name, name=plugin.name) for plugin in plugins]
+    found = mmkit.backtest(2016, small, recipes, games="regular", gender="men", plugins=plugins)
+    forecasts = found.comparison.forecasts
+    assert forecasts["by-pair"].tolist() == pytest.approx(forecasts["by-team"].tolist())
+
+
+def test_the_benchmark_knows_nothing_of_the_week_that_it_forecasts(small):
+    def rout(name, table):
+        if name != "games":
+            return table
+        later = (table.Season == 2016) & (table.DayNum > 104)
+        return table.assign(WScore=table.WScore + 40 * later)
+
+    def benchmark(data):
+        comparison = mmkit.backtest(2016, data, games="regular", gender="men").comparison
+        by_week = comparison.forecasts["plain rating benchmark"].groupby(comparison.games.Week)
+        return by_week.agg(list)
+
+    before, after = benchmark(small), benchmark(edited(small, rout))
+    assert (before == after).to_dict() == {90: True, 97: True, 104: True, 111: False, 118: False, 125: False}
+
+
 def test_a_regular_backtest_separates_what_tournaments_cannot_and_is_pointed_to(cli, small_folder):
     ask = ("backtest", "--season", 2016, "--data", small_folder, "--gender", "men", "--feature", "rpi")
     assert "--games regular" in cli(*ask, "--add-feature", "elo").stdout

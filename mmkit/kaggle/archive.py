@@ -12,8 +12,9 @@ from mmkit.data.league import League
 from mmkit.data.teams import GENDERS
 from mmkit.errors import MmkitError
 from mmkit.files.locations import File
-from mmkit.kaggle.editions import sort_files
+from mmkit.kaggle.editions import is_named_like_a_table, sort_files
 from mmkit.kaggle.tables import VENUES, read_table
+from mmkit.notes import notice
 
 DOWNLOADED = storage.STATE / "kaggle.zip"
 ESSENTIAL = {"teams": "teams", "games": "regular-season results", "tourney_games": "tournament results"}
@@ -21,6 +22,8 @@ ESSENTIAL = {"teams": "teams", "games": "regular-season results", "tourney_games
 
 def from_files(origin: str, files: list[File]) -> Dataset:
     tables, others = sort_files(files)
+    for file in filter(is_named_like_a_table, others):
+        notice(f"{file.name} is ignored: it is named like one of Kaggle's tables, but lacks its columns.")
     leagues = {}
     for gender in GENDERS:
         own = {name: parts for (owner, name), parts in tables.items() if owner == gender}

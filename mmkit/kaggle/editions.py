@@ -1,16 +1,19 @@
 """Every edition of Kaggle's download, described as data: its file names, headings and IDs."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
 from mmkit.data.tables import EVERY_SEASON, FOR_BOTH_GENDERS, TABLES
 from mmkit.data.teams import Gender
 from mmkit.errors import MmkitError
-from mmkit.files.headers import plain
+from mmkit.files.headers import Spellings, plain
 from mmkit.files.locations import File
-from mmkit.files.sheets import WORKBOOKS
+from mmkit.files.sheets import WORKBOOKS, first_lines, read_sheets
+from mmkit.notes import gathering
 
 OLD_HEADINGS = {"TeamID": ("team", "id"), "TeamName": ("name",), "WTeamID": ("wteam",), "LTeamID": ("lteam",)}
 OLD_HEADINGS["TeamNameSpelling"] = ("name_spelling",)
@@ -21,10 +24,50 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "slots": {"Season": EVERY_SEASON},
 }
 
+# The only edition that gives a season files of its own, such as tourney_seeds_2015.csv.
+SEPARATE_SEASON = "2015"
+
 _STEMS = {plain(stem): name for name, table in TABLES.items() for stem in table.files}
 _FILE_NAME = re.compile(
-    rf"(?P<stem>(?P<prefix>[mw]?)(?P<table>{'|'.join(_STEMS)}))(?P<part>\d{{4}})?(thru.*)?"
+    rf"(?P<stem>(?P<prefix>[mw]?)(?P<table>{'|'.join(_STEMS)}))(?P<part>\d{{4}})?(?P<through>thru.*)?"
 )
+
+
+@dataclass(frozen=True)
+class _Named:
+    """A file whose name is like that of one of Kaggle's tables, and what the name says."""
+
+    file: File
+    table: str
+    stem: str
+    prefix: str
+    part: str
+    through: str
+
+    @property
+    def gender(self) -> Gender:
+        return "women" if self.prefix == "w" else "men"
+
+    @property
+    def folder(self) -> PurePosixPath:
+        return PurePosixPath(self.file.name).parent
+
+    @property
+    def has_todays_name(self) -> bool:
+        name = f"{self.prefix.upper()}{TABLES[self.table].files[0]}.csv"
+        return self.prefix != "" and self.file.basename == name
+
+
+def headings(table: str) -> tuple[Spellings, Spellings]:
+    """The columns that a table's file must have, and all that it may have, with their old headings."""
+    every = {column: OLD_HEADINGS.get(column, ()) for column in TABLES[table].columns}
+    optional = DEFAULTS.get(table, {})
+    required = {column: old for column, old in every.items() if column not in optional}
+    return required, every
+
+
+def is_named_like_a_table(file: File) -> bool:
+    return _named(file) is not None
 
 
 def stage_of(file: File) -> int:
@@ -34,16 +77,14 @@ def stage_of(file: File) -> int:
 
 def sort_files(files: Iterable[File]) -> tuple[dict[tuple[Gender, str], list[File]], list[File]]:
     """The files that make up each gender's tables, and the other tables, among which are the samples."""
+    sheets = [file for file in files if file.name.lower().endswith((".csv", *WORKBOOKS))]
+    kaggles = _kaggles([named for file in sheets if (named := _named(file))])
+    taken = {named.file.name for named in kaggles}
+    others = [file for file in sheets if file.name not in taken]
+
     copies: dict[tuple[Gender, str, str], list[tuple[str, File]]] = defaultdict(list)
-    others = []
-    for file in files:
-        if not file.name.lower().endswith((".csv", *WORKBOOKS)):
-            continue
-        if named := _FILE_NAME.fullmatch(plain(file.basename.rpartition(".")[0])):
-            gender: Gender = "women" if named["prefix"] == "w" else "men"
-            copies[gender, _STEMS[named["table"]], named["part"] or ""].append((named["stem"], file))
-        else:
-            others.append(file)
+    for named in kaggles:
+        copies[named.gender, named.table, named.part].append((named.stem, named.file))
     tables: dict[tuple[Gender, str], list[File]] = defaultdict(list)
     for (gender, table, _), rivals in sorted(copies.items()):
         tables[gender, table].append(_latest(table, rivals))
@@ -51,6 +92,60 @@ def sort_files(files: Iterable[File]) -> tuple[dict[tuple[Gender, str], list[Fil
         if ("men", table) in tables:
             tables.setdefault(("women", table), tables["men", table])
     return dict(tables), others
+
+
+def _named(file: File) -> _Named | None:
+    match = _FILE_NAME.fullmatch(plain(file.basename.rpartition(".")[0]))
+    if match is None:
+        return None
+    parts = match.groupdict(default="")
+    return _Named(file, _STEMS[parts.pop("table")], **parts)
+
+
+def _kaggles(candidates: list[_Named]) -> list[_Named]:
+    """Leave out the user's own files. A damaged table stays, so that reading it is an error."""
+    copies = Counter((named.gender, named.table) for named in candidates)
+    sound = []
+    doubtful = []
+    for named in candidates:
+        # The usual case needs no reading.
+        is_obvious = named.has_todays_name and copies[named.gender, named.table] == 1
+        if is_obvious or _has_columns(named.file, named.table):
+            sound.append(named)
+        else:
+            doubtful.append(named)
+    damaged = [named for named in doubtful if _fills_a_gap(named, sound)]
+    return sound + damaged
+
+
+def _has_columns(file: File, table: str) -> bool:
+    required, every = headings(table)
+    top = "".join(first_lines(file)[:1])
+    found = {plain(heading) for heading in top.split(",")}
+    if all(found.intersection(map(plain, [column, *old])) for column, old in required.items()):
+        return True
+    # A spreadsheet may have saved it, with a title or another separator.
+    try:
+        with gathering(quietly=True):
+            read_sheets(file, required, every)
+    except MmkitError:
+        return False
+    return True
+
+
+def _fills_a_gap(named: _Named, sound: list[_Named]) -> bool:
+    """Whether a file stands among tables that are named in its style, and that lack its table."""
+    if named.part not in ("", SEPARATE_SEASON):
+        return False
+    neighbours = [other for other in sound if other.folder == named.folder]
+    if named.table not in FOR_BOTH_GENDERS:  # those have no prefix in any edition
+        neighbours = [
+            other
+            for other in neighbours
+            if other.prefix == named.prefix and other.table not in FOR_BOTH_GENDERS
+        ]
+    present = {(other.table, other.part, other.through) for other in neighbours}
+    return bool(present) and (named.table, named.part, named.through) not in present
 
 
 def _latest(table: str, rivals: list[tuple[str, File]]) -> File:

@@ -11,7 +11,7 @@ from mmkit.errors import MmkitError
 from mmkit.files.cells import Sheet
 from mmkit.files.locations import File
 from mmkit.files.sheets import read_sheet
-from mmkit.kaggle.editions import DEFAULTS, OLD_HEADINGS
+from mmkit.kaggle.editions import DEFAULTS, headings
 
 VENUES = ["H", "A", "N"]
 
@@ -45,8 +45,7 @@ def _refuse_repeats(identity: pd.DataFrame, cause: str) -> None:
 
 def _read(name: str, file: File) -> pd.DataFrame:
     defaults = DEFAULTS.get(name, {})
-    spellings = {column: OLD_HEADINGS.get(column, ()) for column in TABLES[name].columns}
-    required = {column: others for column, others in spellings.items() if column not in defaults}
+    required, spellings = headings(name)
     sheet = read_sheet(file, required, spellings)
     for column, default in defaults.items():
         sheet.cells[column] = sheet.cells[column].fillna(default) if column in sheet.cells else default

@@ -50,9 +50,66 @@ def test_the_later_stage_wins(small_folder):
 
 
 def test_two_editions_are_not_blended(copy):
-    (copy / "RegularSeasonCompactResults.csv").write_text("Season,Daynum\n")
+    pd.read_csv(copy / GAMES).head(9).to_csv(copy / "RegularSeasonCompactResults.csv", index=False)
     with pytest.raises(mmkit.MmkitError, match="mixes two editions"):
         mmkit.load_data(copy)
+
+
+def without_prefixes(folder):
+    """As the editions before 2018 were named."""
+    for path in folder.glob("W*.csv"):
+        path.unlink()
+    for path in folder.glob("M*.csv"):
+        path.rename(folder / path.name[1:].removeprefix("NCAA"))
+
+
+@pytest.mark.parametrize("old_edition", [False, True])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "TourneyResults.csv",
+        "tourney_results_2016.csv",
+        "teams.xlsx",
+        "m-teams.csv",
+        "MTeams2016.csv",
+        "notes/MTeams.csv",
+        "notes/Cities.csv",
+        "stage2/Seasons.csv",
+    ],
+)
+def test_a_users_file_with_a_name_like_kaggles_is_named_and_ignored(copy, cli, name, old_edition):
+    if old_edition:
+        without_prefixes(copy)
+    before = mmkit.load_data(copy)["men"].fingerprint
+    (copy / name).parent.mkdir(exist_ok=True)
+    own = pd.DataFrame({"Season": [2015], "Team": ["Alderbrook"], "Mascot": ["Owl"]})
+    if name.endswith(".csv"):
+        own.to_csv(copy / name, index=False)
+    else:
+        own.to_excel(copy / name, index=False)
+    assert f"{name} is ignored" in cli("data", "--data", copy, "--check").output
+    assert mmkit.load_data(copy)["men"].fingerprint == before
+
+
+def test_a_users_file_with_a_name_like_kaggles_does_not_hide_a_download(small_folder):
+    shutil.make_archive(".mmkit/kaggle", "zip", small_folder)
+    Path("data").mkdir()
+    Path("data/Teams.csv").write_text("Team,Mascot\nAlderbrook,Owl\n")
+    assert mmkit.load_data().origin == ".mmkit/kaggle.zip"
+
+
+@pytest.mark.parametrize("content", ["", "<html>Sorry</html>\n", "Season,Sead,TeamID\n2016,W01,50001\n"])
+@pytest.mark.parametrize(
+    "name", ["MNCAATourneySeeds.csv", "TourneySeeds.csv", "Stage2/MNCAATourneySeeds.csv"]
+)
+def test_a_damaged_table_is_not_taken_for_the_users_own(small_folder, copy, name, content):
+    if name.startswith("Tourney"):
+        without_prefixes(copy)
+    if name.startswith("Stage2"):
+        shutil.copytree(small_folder, copy / "Stage2")
+    (copy / name).write_text(content)
+    with pytest.raises(mmkit.MmkitError, match=f"{name} (is empty|has no column)"):
+        mmkit.load_data(copy)["men"].table("seeds")
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ class Matchups:
         self, data: Dataset, recipe: Recipe, registry: Registry, allow_leaks: bool, leave_one_out: bool
     ) -> None:
         self.features = {gender: Features(league, registry) for gender, league in data.leagues.items()}
-        self._data, self._recipe, self._registry = data, recipe, registry
+        self._data, self.recipe, self._registry = data, recipe, registry
         self._allow_leaks, self._leave_one_out = allow_leaks, leave_one_out
         self._tables: dict[bytes, OutsideTable] = {}
         self._repaired: dict[tuple[bytes, int], pd.DataFrame] = {}
@@ -46,15 +46,14 @@ class Matchups:
     def table(self, spec: OutsideSpec, season: int) -> pd.DataFrame:
         """As audited and repaired for forecasting this season."""
         if (key := msgspec.json.encode(spec)) not in self._tables:
-            league, other = self._data[spec.gender], self._data.other(spec.gender)
-            self._tables[key] = OutsideTable(spec, league, self._registry, self._allow_leaks, other)
+            self._tables[key] = OutsideTable.of(spec, self._data, self._registry, self._allow_leaks)
         if (key, season) not in self._repaired:
             self._repaired[key, season] = self._tables[key].for_season(season, self._leave_one_out)
         return self._repaired[key, season]
 
     def outside(self, gender: Gender, season: int) -> OutsideTables:
         """The recipe's tables, by name."""
-        tables = {spec.name: self.table(spec, season) for spec in self._recipe[gender].outside}
+        tables = {spec.name: self.table(spec, season) for spec in self.recipe[gender].outside}
         for name, table in tables.items():
             if season not in table.Season.to_numpy():
                 warn(f"'{name}' has no rows for {season}, so it is not used. {JOIN_FILES}")
@@ -63,7 +62,7 @@ class Matchups:
     def feasible(self, model: ModelSpec, slate: Slate) -> ModelSpec:
         """Data with too few tournaments, such as ESPN's alone, still has regular seasons to learn from."""
         earlier = [season for season in self._data[slate.gender].tournaments if season < slate.season]
-        tables = self._recipe.tables_for(model, slate.gender)
+        tables = self.recipe.tables_for(model, slate.gender)
         if len(earlier) >= MIN_SEASONS or model.train_on != "tournaments" or tables or self._leave_one_out:
             return model
         notice(f"{slate}: the data has too few earlier tournaments, so models learn from regular seasons.")
@@ -82,7 +81,7 @@ class Matchups:
     def training(self, model: ModelSpec, asked: Inputs) -> Training:
         """Use the inputs that the forecast season has, and the earlier games that have all of those."""
         slate = asked.slate
-        specs = self._recipe.tables_for(model, slate.gender)
+        specs = self.recipe.tables_for(model, slate.gender)
         past = [
             self._known(model, each, specs, slate.season)
             for each in track(self._slates(model, slate), "Features")

@@ -28,6 +28,7 @@ from mmkit.forecasting.training import Training
 from mmkit.forecasting.tuning import Trial, best_params, quick_search, ranges_of
 from mmkit.forecasting.workers import Workers
 from mmkit.kaggle.competitions import competition
+from mmkit.outside.genders import settle_genders
 from mmkit.recipe import ModelSpec, Recipe
 from mmkit.registry import Registry
 from mmkit.scoring.metrics import Metrics
@@ -90,6 +91,8 @@ class Pipeline:
     def check(self, slates: Sequence[Slate]) -> None:
         """Find the recipe's mistakes, and read and audit its files, before any model is fitted."""
         genders = list(dict.fromkeys(slate.gender for slate in slates))
+        self.recipe = settle_genders(self.recipe, self.data, genders)
+        self.matchups.recipe = self.recipe
         for gender in genders:
             check_recipe(self.recipe, gender, self.registry, self.matchups.features[gender])
         warn_of_idle_tables(self.recipe, genders)

@@ -80,7 +80,6 @@ def test_a_key_that_changes_nothing_is_named(small):
     assert warned(
         run(small, models={"name": "ridge", "half_life": 3}, half_life=9), "'half_life' changes nothing"
     )
-    assert warned(run(small, gender="women", outside="theirs.csv"), "taken to be the men's")
     alone = mmkit.Dataset("men", {"men": small["men"]})
     assert any("is not pooled" in notice for notice in run(alone, pooled=True).notices)
 

@@ -1,21 +1,27 @@
 """Where mmkit keeps its state, and how it writes files without spoiling, losing or leaving half of one."""
 
-import hashlib
 import os
+import platform
 import re
 import shutil
-import tempfile
 import time
 import uuid
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from mmkit.errors import MmkitError
+from mmkit.locks import locked
 from mmkit.notes import gathered, notice
 
 STATE: Path = Path(".mmkit")
 EARLIER = "earlier"
+ABANDONED_AFTER = 24 * 3600  # seconds; for a draft whose writer cannot be looked for
+
+_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
+_DRAFT = re.compile(r"\.[0-9a-f]{32}(-(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9}))?\.tmp")
 
 
 def destination(path: str | Path) -> Path:
@@ -38,10 +44,15 @@ def write(path: str | Path, content: str | bytes) -> Path:
     return expanded(path)
 
 
-def write_together(files: Mapping[Path, str | bytes], durable: bool = True) -> None:
-    """Replace files only once all of them are on disk, so that a full disk spoils none."""
+def write_together(
+    files: Mapping[Path, str | bytes], durable: bool = True, drafts_in: Path | None = None
+) -> None:
+    """Replace files only once all of them are on disk, so that a full disk spoils none.
+
+    Each is first written as a hidden draft: beside it, or in the folder `drafts_in`.
+    """
     contents = {destination(path): _encoded(content) for path, content in files.items()}
-    drafts = {path: _draft(path) for path in contents}
+    drafts = {path: _draft(drafts_in or path.parent) for path in contents}
     try:
         for path, content in contents.items():
             with _writing(path):
@@ -68,17 +79,16 @@ def publish(
 
     `former` names further files of the set that is there now. They are kept with it, and leave the folder.
     """
-    from filelock import FileLock
-
     folder = expanded(folder)
     new = {name: _encoded(content) for name, content in files.items()}
-    lock = Path(tempfile.gettempdir(), f"mmkit-{hashlib.sha256(bytes(folder.resolve())).hexdigest()}.lock")
-    with _writing(folder), FileLock(lock):
+    with _writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    with _writing(folder), locked(folder):
         paths = {name: destination(folder / name) for name in [*new, *former(folder)]}
         old = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
         if not old.items() <= new.items():
             notice(f"Kept what was there before in {_keep(folder, old)}")
-        write_together({paths[name]: content for name, content in new.items()})
+        write_together({paths[name]: content for name, content in new.items()}, drafts_in=folder)
         for name in old.keys() - new.keys():
             paths[name].unlink()
             with suppress(OSError):
@@ -104,11 +114,12 @@ def _keep(folder: Path, files: Mapping[str, bytes]) -> Path:
     written = {name: (folder / name).stat().st_mtime for name in files}
     stamp = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(max(written.values())))
     kept = folder / EARLIER / f"{stamp}-{uuid.uuid4().hex[:4]}"
-    draft = _draft(kept)
+    draft = _draft(folder)
     try:
         write_together({draft / name: content for name, content in files.items()})
         for name, moment in written.items():
             os.utime(draft / name, (moment, moment))
+        kept.parent.mkdir(exist_ok=True)
         return draft.rename(kept)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
@@ -122,8 +133,40 @@ def _writing(path: Path) -> Iterator[None]:
         raise MmkitError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def _draft(path: Path) -> Path:
-    return path.parent / f".{uuid.uuid4().hex}.tmp"
+def _draft(folder: Path) -> Path:
+    """A new name in the folder. It says who is writing, so that a later run can tell if they still are."""
+    _clear_abandoned_drafts(folder.absolute())
+    return folder / f".{uuid.uuid4().hex}-{_MACHINE}-{os.getpid()}.tmp"
+
+
+@cache  # once a process, since the cache's folder is long and is written to often
+def _clear_abandoned_drafts(folder: Path) -> None:
+    """A run deletes its own drafts after an error or Ctrl-C, but cannot if it is killed."""
+    with suppress(OSError):
+        for draft in filter(_is_abandoned, folder.glob(".*.tmp")):
+            if draft.is_dir():
+                shutil.rmtree(draft)
+            else:
+                draft.unlink()
+
+
+def _is_abandoned(draft: Path) -> bool:
+    name = _DRAFT.fullmatch(draft.name)
+    if name is None:
+        return False
+    if name["machine"] == _MACHINE and os.name == "posix":
+        return not _is_running(int(name["process"]))
+    return time.time() - draft.stat().st_mtime > ABANDONED_AFTER
+
+
+def _is_running(process: int) -> bool:
+    try:
+        os.kill(process, 0)  # signal 0 is not sent; it only asks
+    except ProcessLookupError:
+        return False
+    except PermissionError:  # it is another user's
+        pass
+    return True
 
 
 def _encoded(content: str | bytes) -> bytes:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import filelock
 import numpy as np
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
@@ -17,6 +16,7 @@ from mmkit.forecasting.fitting import Params
 from mmkit.forecasting.folds import Folds
 from mmkit.forecasting.search import run_trials
 from mmkit.forecasting.tuning import Trial
+from mmkit.locks import locked
 from mmkit.progress import track
 
 STUDIES = storage.STATE / "studies"
@@ -71,11 +71,12 @@ def open_study(path: Path) -> Iterator[optuna.Study]:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(path.with_suffix(".lock"), timeout=0):
+        path.open("ab").close()  # there must be a file to lock
+        with locked(path, wait=False):
             with path.open("a+b") as journal:  # a kill or a full disk can leave half a line
                 journal.truncate(path.read_bytes().rfind(b"\n") + 1)
             yield _load(path)
-    except filelock.Timeout as error:
+    except BlockingIOError as error:
         raise MmkitError(
             f"Another run is working on the same search ({path}). Wait for it or stop it."
         ) from error

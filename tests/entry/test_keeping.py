@@ -3,6 +3,9 @@
 import errno
 import os
 import shutil
+import subprocess
+import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
@@ -12,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mmkit
-from mmkit import storage
+from mmkit import locks, storage
 
 folders = (Path(f"out{number}") for number in count())
 
@@ -63,6 +66,86 @@ def test_a_fault_at_any_step_leaves_the_old_set_whole(monkeypatch, call, success
     assert version("old") in everything(folder)
     assert call == "replace" or held(folder) == version("old")
     assert not list(folder.rglob("*.tmp"))
+
+
+def litter(folder="."):
+    return [path for path in Path(folder).rglob("*") if path.suffix in (".tmp", ".lock")]
+
+
+@pytest.mark.parametrize("call", ["fsync", "replace"])
+@pytest.mark.parametrize("successes", range(4))
+def test_ctrl_c_at_any_step_leaves_no_draft_and_no_lock(monkeypatch, call, successes):
+    folder = storage.publish("out", version("old"))
+    real, calls = getattr(os, call), count()
+
+    def interrupted(*arguments):
+        if next(calls) == successes:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(os, call, interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        storage.publish(folder, version("new"))
+    assert version("old") in everything(folder)
+    assert litter() == []
+    with locks.locked(folder, wait=False):
+        pass
+
+
+def test_entries_and_searches_leave_no_lock_files(small, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    mmkit.submit(2016, small, features="seed", trials=0)
+    mmkit.tune(2016, "ridge", small, features="seed", trials=1)
+    assert litter() == []
+
+
+KILLED = """
+import os
+from mmkit import storage
+os.fsync = lambda descriptor: os._exit(9)
+storage.publish("out", {"a.csv": "lost", "inputs/1/b.csv": "lost"})
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="elsewhere a draft is cleared by its age")
+@pytest.mark.parametrize("before", [{}, {"a.csv": "old"}])
+def test_the_next_run_clears_the_drafts_of_a_killed_one(before):
+    storage.write_together({Path("made", name): text for name, text in before.items()})
+    if before:
+        Path("made").rename("out")
+    assert subprocess.run([sys.executable, "-c", KILLED]).returncode == 9
+    assert litter()
+    storage.publish("out", version("new"))
+    assert litter() == []
+
+
+def test_only_drafts_that_nobody_is_writing_are_cleared():
+    Path("made").mkdir()
+    being_written = storage._draft(Path("made")).name
+    elsewhere = f".{'a' * 32}-00000000-1.tmp"
+    old_release = f".{'b' * 32}.tmp"
+    for name in (being_written, elsewhere, old_release, ".mine.tmp"):
+        Path("made", name).touch()
+    for name in (old_release, ".mine.tmp"):
+        os.utime(Path("made", name), (1e9, 1e9))
+    storage.publish(Path("made").rename("out"), version("new"))
+    assert {path.name for path in litter()} == {being_written, elsewhere, ".mine.tmp"}
+
+
+@pytest.mark.parametrize("direct", [True, False])
+def test_a_lock_has_one_holder_at_a_time(monkeypatch, tmp_path, direct):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    if not direct:
+        monkeypatch.setattr(locks, "_lock_directly", lambda *arguments: False)
+
+    def take():
+        with locks.locked(tmp_path, wait=False):
+            return "taken"
+
+    with ThreadPoolExecutor(1) as other:
+        with locks.locked(tmp_path), pytest.raises(BlockingIOError):
+            other.submit(take).result()
+        assert other.submit(take).result() == "taken"
 
 
 def test_a_tilde_in_an_output_is_the_home_folder(monkeypatch, tmp_path):

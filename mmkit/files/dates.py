@@ -17,6 +17,9 @@ def readings(text: str, season: int | None) -> dict[str, date]:
     text = _ZONE.sub("", text).removesuffix(".0")
     if re.fullmatch(r"[345]\d{4}(\.\d+)?", text):
         return dict.fromkeys(["month", "day"], _EXCEL_ZERO + timedelta(float(text)))
+    if re.fullmatch(r"1\d{9}(\d{3}|\.\d+)?", text):  # Unix time, in seconds or milliseconds
+        moment = datetime.fromtimestamp(int(text[:10]), _EASTERN)
+        return dict.fromkeys(["month", "day"], moment.date())
     with suppress(ValueError):  # the usual form, which long files have thousands of
         return dict.fromkeys(["month", "day"], date.fromisoformat(text))
     spellings = {"month": text, "day": _NUMERIC.sub(r"\2/\1", text, count=1)}

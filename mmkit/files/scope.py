@@ -1,6 +1,7 @@
 """Which season and gender the rows of a user's file are about."""
 
 import re
+from datetime import date
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -9,12 +10,13 @@ import pandas as pd
 from mmkit.data.teams import GENDERS, gender_of
 from mmkit.errors import MmkitError, unknown
 from mmkit.files.cells import Sheet
-from mmkit.files.dates import FIRST_MONTH, season_of_date
+from mmkit.files.dates import FIRST_MONTH, readings, season_of_date
 from mmkit.files.headers import plain
 from mmkit.files.spellings import id_in
 
 SCOPE_COLUMNS = {"Season": ("Year", "Yr"), "Gender": ("Sex",)}
 _YEAR = r"(?<!\d)((?:19|20)\d\d)"
+_DATE = _YEAR + r"([-_./]?)(0[1-9]|1[0-2])\2([0-3]\d)(?!\d)"
 _GENDER_WORDS = {
     **dict.fromkeys(["m", "men", "mens", "male", "mbb"], "men"),
     **dict.fromkeys(["w", "f", "women", "womens", "female", "wbb"], "women"),
@@ -29,13 +31,21 @@ _BETWEEN_CAMEL_WORDS = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
 
 def season_in(label: str) -> int | None:
     """The season that a label names: 2016, 2015-16 and 2015-12-01 all give 2016."""
-    if date := re.search(_YEAR + r"([-_./]?)(0[1-9]|1[0-2])\2[0-3]\d(?!\d)", label):
-        return int(date[1]) + (int(date[3]) >= FIRST_MONTH)
+    if day := re.search(_DATE, label):
+        return int(day[1]) + (int(day[3]) >= FIRST_MONTH)
     years = {int(year) for year in re.findall(_YEAR + r"(?!\d)", label)}
     if span := re.search(_YEAR + r"[-_/\u2013](\d\d|\d{4})(?!\d)", label):
         end = int(span[1]) + 1
         return end if int(span[2]) in (end, end % 100) and years <= {end - 1, end} else None
     return years.pop() if len(years) == 1 else None
+
+
+def date_in_name(sheet: Sheet, season: int) -> date | None:
+    """A day of this season in the sheet's or file's name, as in odds-2026-03-16.csv."""
+    for label in (sheet.tab, PurePosixPath(sheet.file).name):
+        if (day := re.search(_DATE, label)) and season_in(label) == season:
+            return readings(f"{day[1]}-{day[3]}-{day[4]}", season).get("month")
+    return None
 
 
 def _gender_in(label: str) -> str | None:

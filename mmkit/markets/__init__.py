@@ -3,16 +3,19 @@
 from mmkit.markets.boards import by_final_year
 from mmkit.markets.columns import read_market
 from mmkit.markets.futures import futures_chances
-from mmkit.markets.lines import before_round_one, opening_lines
+from mmkit.markets.lines import opening_lines
 from mmkit.markets.regular import game_lines
 from mmkit.markets.sense import GAME_SPREAD
+from mmkit.markets.timing import DATE_COLUMNS, current_news, known_on
 
 __all__ = [
+    "DATE_COLUMNS",
     "GAME_SPREAD",
-    "before_round_one",
     "by_final_year",
+    "current_news",
     "futures_chances",
     "game_lines",
+    "known_on",
     "opening_lines",
     "read_market",
 ]

@@ -5,6 +5,7 @@ from mmkit.files.cells import Sheet
 from mmkit.files.locations import TableSource
 from mmkit.files.scope import SCOPE_COLUMNS
 from mmkit.files.sheets import read_sheet
+from mmkit.markets.timing import DATE_COLUMNS
 
 FAVOURITE = ("Favorite", "Favourite", "Fav")
 TEAM = {"Team": ("Home", "HomeTeam", *FAVOURITE, "TeamA", "Team1", "TeamName", "School", "Player", "TeamID")}
@@ -15,7 +16,6 @@ GAMES = {
     "Moneyline": ("ML", "TeamMoneyline", "HomeMoneyline", "HomeML", "FavoriteMoneyline"),
     "OpponentMoneyline": ("OpponentML", "AwayMoneyline", "AwayML", "UnderdogMoneyline", "OpponentOdds"),
     "OpponentChance": ("OpponentProbability", "OpponentProb"),
-    "Date": ("GameDate",),
 }
 EITHER = {
     "Odds": ("TitleOdds", "ChampionshipOdds", "PretourneyOdds", "Futures"),
@@ -36,7 +36,7 @@ HEADERLESS = ["Neutral", "Opponent", "OpponentScore", "Team", "TeamScore", "Date
 
 def read_market(file: TableSource) -> Sheet:
     """A file of lines, title odds or round-by-round chances, under our names for its columns."""
-    sheet = read_sheet(file, TEAM, GAMES | EITHER | ROUNDS | SCOPE_COLUMNS, HEADERLESS)
+    sheet = read_sheet(file, TEAM, GAMES | EITHER | ROUNDS | DATE_COLUMNS | SCOPE_COLUMNS, HEADERLESS)
     sheet.refuse_overflow()
     found = set(sheet.cells)
     if "Opponent" in found:

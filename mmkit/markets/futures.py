@@ -11,9 +11,10 @@ from mmkit.files.names import TeamNames
 from mmkit.markets import sense
 from mmkit.markets.boards import places_of, read_board
 from mmkit.markets.columns import ROUNDS
-from mmkit.markets.lines import before_round_one, require_field
-from mmkit.markets.prices import fair_power
+from mmkit.markets.lines import require_field
+from mmkit.markets.prices import fair_power, refuse_wrong_unit
 from mmkit.markets.strengths import Range, agree, chances_of_winning
+from mmkit.markets.timing import current_prices
 from mmkit.notes import notice
 from mmkit.tournament.tree import Tree
 
@@ -33,7 +34,7 @@ def futures_chances(
     """
     tree = Tree(field := require_field(sheet, snapshot))
     odds = log_odds(Forecast(forecasts).matrix(snapshot.season, field.teams))
-    sheet = before_round_one(sheet, snapshot)
+    sheet = current_prices(sheet, snapshot)
     board = read_board(sheet)
     places = places_of(sheet, board, tree, names)
     if places.empty:
@@ -50,6 +51,8 @@ def futures_chances(
     sheet.refuse(rising, "the chances rise from one round to the next", "Team")
     market, sane = {}, _by_scores(tree, snapshot)
     for column, round_ in rounds.items():
+        sane_by_row = pd.Series(sane[round_][places], places.index)
+        refuse_wrong_unit(sheet, column, sane_by_row, read_as_odds=column in board.odds)
         by_game = np.reshape([firm[column], any_price[column], sane[round_]], (3, -1, 2**round_))
         market[round_] = _without_margin(sheet, column, by_game, column in board.odds)
         absurd = places.isin(_absurd_places(market[round_], sane[round_]))

@@ -7,7 +7,6 @@ import pandas as pd
 
 from mmkit.data.field import Field
 from mmkit.data.forecast import from_margins
-from mmkit.data.seasons import SELECTION_SUNDAY
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError
 from mmkit.files.cells import Sheet
@@ -15,10 +14,9 @@ from mmkit.files.headers import plain
 from mmkit.files.names import TeamNames
 from mmkit.markets import sense
 from mmkit.markets.columns import FAVOURITE
-from mmkit.markets.prices import break_even, fair_power, plain_chances, quoted
+from mmkit.markets.prices import break_even, fair_power, plain_chances, quoted, refuse_wrong_unit
+from mmkit.markets.timing import untimely_lines
 
-FIRST_THURSDAY = 136
-LAST_OPENING_DAY = 142  # a little beyond the latest first round, 2021's
 WIDEST_SPREAD = 80
 SAME_GAME = 6  # points; bookmakers and days differ by less
 CLEAR_FAVOURITE = 1.5  # points
@@ -34,9 +32,8 @@ def opening_lines(sheet: Sheet, snapshot: Snapshot, names: TeamNames, sigma: flo
     the forecast of any game already played.
     """
     field = require_field(sheet, snapshot)
-    days = day_numbers(sheet, snapshot)
-    other_game = (days < SELECTION_SUNDAY) | (days > LAST_OPENING_DAY)
-    dated = sheet.only(~other_game)
+    untimely = untimely_lines(sheet, snapshot)
+    dated = sheet.only(~untimely)
     dated.refuse(dated.empty("Team") | dated.empty("Opponent"), "a team is missing")
     dated, partners = _first_of_each_play_in(dated, names, field)
     points = quotes(dated, names, sigma)
@@ -45,7 +42,7 @@ def opening_lines(sheet: Sheet, snapshot: Snapshot, names: TeamNames, sigma: flo
     dated.refuse(teams.Team == teams.Opponent, "a team plays itself")
     rounds = pd.Series(field.round_of(teams.Team, teams.Opponent), teams.index)
     unused = {
-        "not dated in the ten days from Selection Sunday": other_game,
+        "not dated between Selection Sunday and its opening game": untimely,
         "no line": unpriced,
         f"a team is outside the {snapshot.season} field": rounds < 0,
         "the teams do not meet in a play-in or round 1": rounds > 1,
@@ -55,8 +52,13 @@ def opening_lines(sheet: Sheet, snapshot: Snapshot, names: TeamNames, sigma: flo
     sheet, points = sheet.only(sheet.cells.index.to_series().isin(teams.index)), points.loc[teams.index]
 
     _refuse_contradictions(sheet, teams, points)
-    line, ratings = best_quote(points), sense.points_ratings(snapshot)
-    _refuse_nonsense(sheet, line, teams.Team.map(ratings) - teams.Opponent.map(ratings))
+    ratings = sense.points_ratings(snapshot)
+    expected = teams.Team.map(ratings) - teams.Opponent.map(ratings)
+    if "Chance" in sheet.cells:
+        sane = pd.Series(from_margins(expected, sense.GAME_SPREAD), expected.index)
+        refuse_wrong_unit(sheet, "Chance", sane, read_as_odds=False)
+    line = best_quote(points)
+    _refuse_nonsense(sheet, line, expected)
     lines = teams.assign(Chance=from_margins(line, sigma))
     others = [lines.assign(**{side: partner}).dropna() for side, partner in partners.items()]
     return pd.concat([lines, *others]).astype(teams.dtypes)
@@ -81,21 +83,11 @@ def require_field(sheet: Sheet, snapshot: Snapshot) -> Field:
     return snapshot.field
 
 
-def day_numbers(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[float]":
-    """Kaggle's DayNum for each row's Date; NaN where that is not known."""
-    if "Date" not in sheet.cells:
-        return pd.Series(np.nan, sheet.cells.index)
-    day_zero = pd.to_datetime(snapshot.table("seasons").DayZero).max()
-    return (sheet.dates("Date", snapshot.season) - day_zero).dt.days.astype(float)
-
-
-def before_round_one(sheet: Sheet, snapshot: Snapshot) -> Sheet:
-    """Without the rows whose Date shows that they may know a result."""
-    return sheet.leave_out(day_numbers(sheet, snapshot) > FIRST_THURSDAY, "dated after round 1 had begun")
-
-
 def quotes(sheet: Sheet, names: TeamNames, sigma: float) -> pd.DataFrame:
     """The points by which each kind of price in a row favours its first team, the most exact kind first."""
+    for column in sheet.cells.columns.intersection(["Margin", "Spread"]):
+        percent = sheet.text(column).str.endswith("%")
+        sheet.refuse(percent, f"{column} is in points. Head a column of chances Chance", column)
     margin, spread = quoted(sheet, "Margin"), -quoted(sheet, "Spread")
     chances = {"chance": _chances(sheet), "moneylines": _moneylines(sheet)}
     points = pd.DataFrame({kind: sense.to_points(chance, sigma) for kind, chance in chances.items()})

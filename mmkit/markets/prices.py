@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mmkit.data.forecast import Floats
+from mmkit.errors import MmkitError
 from mmkit.files.cells import Sheet
 
 WORDS = {
@@ -15,6 +16,8 @@ WORDS = {
 }
 LONG_ODDS = r"[-+][1-9]\d{0,2}(,\d\d0)+"
 FRACTION = r"^(\d+)\s*(?:/|-|:|to|-to-)\s*([1-9]\d*)$"
+# Another unit is suspected if it brings the prices this much nearer to what the scores suggest.
+CLEARLY_NEARER = 0.01
 
 
 def quoted(sheet: Sheet, column: str) -> "pd.Series[float]":
@@ -49,7 +52,8 @@ def break_even(sheet: Sheet, columns: list[str]) -> pd.DataFrame:
         fractions[column] = stake / (win + stake)
         price = quoted(sheet.only(fractions[column].isna()), column)
         wrong = price.between(-100, 1, "right") & (price != 0)
-        sheet.refuse(wrong, f"{column} must be odds such as -150, +130, 1.67 or 5/2", column)
+        cause = f"{column} must be odds such as -150, +130, 1.67 or 5/2. Head percentages Chance"
+        sheet.refuse(wrong, cause, column)
         prices[column] = price.mask(price == 0)
     short = (prices > 0) & (prices < 100)
     decimal = short.any(axis=1) if len(columns) > 1 else pd.Series(short.any(axis=None), prices.index)
@@ -58,6 +62,40 @@ def break_even(sheet: Sheet, columns: list[str]) -> pd.DataFrame:
         sheet.refuse(signed & decimal, "American odds are at least 100, and do not mix with decimal", column)
     american = (1 + prices / 100).mask(prices < 0, 1 - 100 / prices)
     return (1 / american.mask(decimal, prices, axis=0)).fillna(fractions)
+
+
+def refuse_wrong_unit(sheet: Sheet, column: str, sane: "pd.Series[float]", read_as_odds: bool) -> None:
+    """Refuse percentages that were read as decimal odds, and the reverse.
+
+    A bare 20 may mean 20% or one in twenty, and the two rank the teams in opposite orders.
+    `sane` tells them apart: it has each row's chance by the season's scores.
+    """
+    priced = sheet.only(sheet.text(column).str.fullmatch(r".*\d.*"))
+    if not priced.text(column).str.fullmatch(r"[\d.,]+").all():
+        return  # a sign, a fraction or % states the unit
+    numbers = quoted(priced, column)
+    numbers = numbers[numbers != 0]
+    if not numbers.between(1, 100, "neither").all():
+        return  # only one unit has such numbers
+
+    def distance(chances: "pd.Series[float]") -> float:
+        # Square roots keep both the long shots and the favourite from deciding alone.
+        return float(((chances**0.5 - sane[numbers.index] ** 0.5) ** 2).sum())
+
+    for_percentages = distance(1 / numbers) - distance(numbers / 100)
+    where = f"In {sheet.name}, the numbers under {sheet.headings.get(column, column)}"
+    if read_as_odds and for_percentages > CLEARLY_NEARER:
+        raise MmkitError(
+            f"{where} look like percentages, by the season's scores, but would be read as decimal "
+            "odds. Write them with % or head the column Chance. If they are odds, write them as "
+            "+450 or 9/2."
+        )
+    if not read_as_odds and -for_percentages > CLEARLY_NEARER:
+        raise MmkitError(
+            f"{where} look like decimal odds, by the season's scores, but would be read as "
+            "percentages. Write odds as +450 or 9/2, and not under Chance. If they are "
+            "percentages, write them with %."
+        )
 
 
 def fair_power(prices: Floats, limits: Floats | float = 1) -> Floats:

@@ -12,7 +12,8 @@ from mmkit.files.names import TeamNames
 from mmkit.files.scope import genders_of, seasons_of
 from mmkit.markets import sense
 from mmkit.markets.columns import read_market
-from mmkit.markets.lines import SAME_GAME, SIGNS, best_quote, day_numbers, quotes
+from mmkit.markets.lines import SAME_GAME, SIGNS, best_quote, quotes
+from mmkit.markets.timing import day_numbers
 from mmkit.notes import notice, warn
 
 GAME = ["Season", "DayNum", "TeamA", "TeamB"]

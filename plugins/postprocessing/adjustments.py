@@ -10,11 +10,14 @@ from numpy.typing import ArrayLike
 import mmkit
 
 from ..features.lineup import Lineups, lineups
-from .injuries import REPORT, injury_points, names_players, status_chances
-from .user_files import GAME_SPREAD, check_spread, own_rows, season_of_download
+from .injuries import REPORT, absences, chances_of_playing, latest_rows, names_players
+from .user_files import GAME_SPREAD, check_spread, gender_of_run, own_rows, season_of_download
 
 TEAM = {"Team": ("TeamName", "TeamID", "School")}
 POINTS = {"Points": ("Adjustment", "Adjust", "Pts", "Change")}
+OPTIONAL = POINTS | REPORT | mmkit.markets.DATE_COLUMNS | mmkit.SCOPE_COLUMNS
+# Points a game. It turns an even game into a 97% one, and `odds` allows a line no further out.
+LARGEST_MOVE = 20
 
 
 def adjust(
@@ -29,25 +32,30 @@ def adjust(
 ) -> ArrayLike:
     """Make teams better or worse by some points a game, or by what an injury report's players are worth."""
     check_spread(sigma)
-    sheet = _without_class_years(mmkit.read_sheet(file, TEAM, POINTS | REPORT | mmkit.SCOPE_COLUMNS))
+    sheet = _without_class_years(mmkit.read_sheet(file, TEAM, OPTIONAL))
     names = mmkit.TeamNames(snapshot, aliases_file)
+    default_gender = gender_of_run(forecasts)
     if "Points" not in sheet.cells:
         if "Player" not in sheet.cells:
             raise sheet.missing("Points")
         season = season_of_download(snapshot, season)
-        sheet, gender = _own_report(sheet, snapshot, names, gender, season), gender or snapshot.gender
-    sheet = own_rows(sheet, "Team", snapshot, gender, season)
-    if not snapshot.latest:  # in a past season, later news is a leak
-        sheet = mmkit.markets.before_round_one(sheet, snapshot)
-    teams, given = names.ids(sheet, "Team"), _given_points(sheet)
+        sheet = _own_report(sheet, snapshot, names, gender, season)
+        default_gender = snapshot.gender
+    sheet = own_rows(sheet, "Team", snapshot, gender, season, default_gender)
+    sheet = mmkit.markets.current_news(sheet, snapshot)
+    teams = names.ids(sheet, "Team")
+    given = _given_points(sheet)
     sheet = _in_play(sheet, teams, snapshot)
+    sheet = latest_rows(sheet, teams, snapshot)
 
     given = given[sheet.cells.index]
-    points = given.groupby(teams).sum()
-    if len((report := sheet.only(given.isna())).cells):
+    moves = _given_moves(sheet.only(given.notna()), given.dropna())
+    if given.isna().any():
+        report = sheet.only(given.isna())
         with_lineup = "lineup" in forecasts.attrs.get("features", ["lineup"])
-        valued = injury_points(report, teams, _lineups(report, snapshot), with_lineup)
-        points = points.add(valued, fill_value=0)
+        valued = absences(report, teams, snapshot, _lineups(report, snapshot), with_lineup)
+        moves = pd.concat([moves, valued]).sort_index()
+    points = _team_totals(sheet, moves.assign(TeamID=teams[moves.index]), names)
     shift = forecasts.TeamA.map(points).fillna(0) - forecasts.TeamB.map(points).fillna(0)
     moved = mmkit.from_margins(mmkit.to_margins(forecasts.Pred, sigma) + shift, sigma)
     return np.where(shift == 0, forecasts.Pred, moved)
@@ -88,11 +96,51 @@ def _given_points(sheet: mmkit.Sheet) -> "pd.Series[float]":
     if "Points" not in sheet.cells:
         return pd.Series(np.nan, sheet.cells.index)
     points = sheet.numbers("Points", required="Player" not in sheet.cells)
-    sheet.refuse(points.abs() > 50, "Points must lie between -50 and 50", "Points")
-    if {"Player", "Status"} <= set(sheet.cells):
-        cause = "an absence cannot add Points. Make them negative or, if they are averages, rename the column"
-        sheet.refuse((points > 0) & (status_chances(sheet) <= 0.5), cause, "Points")
+    percent = sheet.text("Points").str.endswith("%")
+    sheet.refuse(percent, "Points are points of margin a game, and not a percentage", "Points")
+    is_absence = pd.Series(False, sheet.cells.index)
+    for column in sheet.cells.columns.intersection(["Player", "Injury", "Status", "Chance"]):
+        is_absence |= ~sheet.empty(column)
+    cause = (
+        "an absence cannot add Points. Give what the team loses without the player, such as -3, or "
+        "rename the column if it holds averages. To make a team better, give only Team and Points"
+    )
+    sheet.refuse(is_absence & (points > 0), cause, "Points")
     return points
+
+
+def _given_moves(sheet: mmkit.Sheet, points: "pd.Series[float]") -> pd.DataFrame:
+    """Each row's Move and its Reason. Points count as far as the player is likely to be missing."""
+    playing = chances_of_playing(sheet, required=False)
+    moves = points * (1 - playing.Chance.fillna(0))
+    reasons: list[str] = []
+    for row, move in zip(moves.index, moves, strict=True):
+        who = f"Row {row}"
+        if "Player" in sheet.cells:
+            who = sheet.text("Player")[row] or who
+        if pd.isna(playing.Chance[row]):
+            reasons.append(f"{who} gives {move:+z.1f}")
+        else:
+            reasons.append(f"{who} ({playing.Status[row]}) costs {-move:z.1f} of {-points[row]:z.1f}")
+    return pd.DataFrame({"Move": moves, "Reason": reasons})
+
+
+def _team_totals(sheet: mmkit.Sheet, moves: pd.DataFrame, names: mmkit.TeamNames) -> "pd.Series[float]":
+    """Add up the rows' moves by team. A notice lists each total, and an absurd one is refused."""
+    totals = moves.groupby("TeamID", sort=False).Move.sum()
+    for team, total in zip(totals.index, totals, strict=True):
+        own = moves.TeamID == team
+        name = names.names[team]
+        if round(abs(total), 6) > LARGEST_MOVE:
+            sheet.refuse(
+                own,
+                f"{name} would move by {total:+.1f} points a game, and more than {LARGEST_MOVE} is "
+                "beyond belief. Correct the rows, give smaller Points of your own, or fix the "
+                "team's games with `override`",
+            )
+        reasons = "; ".join(moves.Reason[own])
+        mmkit.notice(f"{sheet.name}: {name} moves by {total:+z.1f} points. {reasons}.")
+    return totals
 
 
 def _in_play(sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapshot) -> mmkit.Sheet:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 import mmkit
 
-from .user_files import GAME_SPREAD, check_spread, for_pairs, own_rows, season_of_download
+from .user_files import GAME_SPREAD, check_spread, for_pairs, gender_of_run, own_rows, season_of_download
 
 # Chosen by benchmarks/markets.py.
 LINES_WEIGHT = 0.75
@@ -30,11 +30,12 @@ def odds(
         raise mmkit.MmkitError(f"The weight of the odds lies between 0 and 1, not {weight}.")
     sheet, names = mmkit.markets.read_market(file), mmkit.TeamNames(snapshot, aliases_file)
     season = season_of_download(snapshot, season)
+    default_gender = gender_of_run(forecasts)
     has_games = "Opponent" in sheet.cells
     if not has_games:
-        sheet = sheet.only(mmkit.genders_of(sheet, "Team", gender) == snapshot.gender)
+        sheet = sheet.only(mmkit.genders_of(sheet, "Team", gender, default_gender) == snapshot.gender)
         sheet = mmkit.markets.by_final_year(sheet, snapshot, names)
-    sheet = own_rows(sheet, "Team", snapshot, gender, season)
+    sheet = own_rows(sheet, "Team", snapshot, gender, season, default_gender)
     if sheet.cells.empty:
         return forecasts.Pred
     if has_games:

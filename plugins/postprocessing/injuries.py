@@ -12,26 +12,48 @@ import mmkit
 
 from ..features.lineup import Lineups
 from ..features.squads import ON_COURT
+from ..features.strength_model import Floats
 
 REPORT = {
     "Player": ("PlayerName", "Athlete", "Name"),
     "Status": ("InjuryStatus", "GameStatus", "CurrentStatus", "Availability", "Designation"),
-    "Chance": ("ChanceOfPlaying", "Probability"),
-    "Date": (),
+    "Chance": ("ChanceOfPlaying", "ChanceToPlay", "ProbabilityOfPlaying", "Probability", "Prob"),
+    "Injury": ("InjuryType",),
+    "Opponent": ("Opp",),  # it shows that a Date is the game's
 }
 # The chance of playing, by the words with which a status begins.
 STATUSES = {
     0.0: "out|o|ofs|ruled out|inactive|ir|injured reserve|suspended|suspension|ineligible|redshirt(ing)?"
     "|dismissed|left( the)? (team|program)|transferred|season ending|will not play|not playing",
     0.25: "doubtful|doub|d",
-    0.5: "questionable|ques|q|game ?time( decision)?|gtd|day to day|dtd",
+    0.5: "questionable|ques|q|game ?time( decision)?|g ?t ?d|day to day|d ?t ?d",
     0.75: "probable|prob|p",
     1.0: "available|active|healthy|cleared|playing|will play",
 }
 _SUFFIXES = {"jr", "sr", "ii", "iii", "iv"}
 
 
-def status_chances(sheet: mmkit.Sheet) -> "pd.Series[float]":
+def chances_of_playing(sheet: mmkit.Sheet, required: bool = True) -> pd.DataFrame:
+    """Each row's Chance of playing, which is the user's own if there is one, and its Status in words.
+
+    Unless it is `required`, a row with neither has a Chance of NaN.
+    """
+    if required and not {"Status", "Chance"} & set(sheet.cells):
+        raise sheet.missing("Status", "Chance", "Points")
+    sheet = replace(sheet, cells=sheet.cells.reindex(columns=["Status", "Chance"]))
+    own = sheet.numbers("Chance", required=False)
+    sheet.refuse((own < 0) | (own > 1), "Chance must lie between 0 and 1, or be written as 30%", "Chance")
+    chances = own.fillna(_status_chances(sheet))
+    unknown = chances.isna()
+    if not required:
+        unknown &= ~sheet.empty("Status")
+    cause = "Status must be Out, Doubtful, Questionable, Probable or Available, unless the row has a Chance"
+    sheet.refuse(unknown, cause, "Status")
+    status = sheet.text("Status").where(own.isna(), own.map("{:.0%} to play".format))
+    return pd.DataFrame({"Chance": chances, "Status": status})
+
+
+def _status_chances(sheet: mmkit.Sheet) -> "pd.Series[float]":
     """The chance of playing that each Status stands for; NaN for words that we do not know."""
     words = sheet.text("Status").str.lower().str.replace(r"[\W_]+", " ", regex=True).str.strip()
     chances = pd.Series(np.nan, words.index)
@@ -40,48 +62,107 @@ def status_chances(sheet: mmkit.Sheet) -> "pd.Series[float]":
     return chances
 
 
+def latest_rows(sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapshot) -> mmkit.Sheet:
+    """One row for each player, so that nobody is missed twice. The latest news replaces the rest."""
+    if "Player" not in sheet.cells:
+        return sheet
+    sheet.refuse_errors("Player")
+    named = sheet.only(~sheet.empty("Player"))
+    rows = pd.DataFrame(
+        {
+            "TeamID": teams[named.cells.index],
+            "Player": named.text("Player").map(_words),
+            "Day": mmkit.markets.known_on(named, snapshot),
+            "Chance": chances_of_playing(named, required=False).Chance,
+        }
+    )
+    if "Points" in sheet.cells:
+        rows["Points"] = named.numbers("Points", required=False)
+    player = ["TeamID", "Player"]
+    replaced = rows.Day < rows.groupby(player).Day.transform("max")
+    rows = rows[~replaced].drop(columns="Day")
+    repeated = rows.duplicated()
+    conflicting = rows[~repeated].duplicated(player, keep=False)
+    sheet.refuse(conflicting, "one player has two statuses or values; keep one row", "Player")
+    unused = {"the player has later news": replaced, "an earlier row says the same": repeated}
+    sheet.name_unused(unused, "Player")
+    return replace(sheet, cells=sheet.cells.drop(named.cells.index.difference(conflicting.index)))
+
+
 def names_players(sheet: mmkit.Sheet, teams: "pd.Series[int]", found: Lineups) -> bool:
     """Whether any row has the full name of one of that team's players."""
     known = set(zip(found.roster.TeamID, map(_words, found.roster["Name"]), strict=True))
     return not known.isdisjoint(zip(teams.fillna(0), map(_words, sheet.text("Player")), strict=True))
 
 
-def injury_points(
-    sheet: mmkit.Sheet, teams: "pd.Series[int]", found: Lineups, with_lineup: bool
-) -> "pd.Series[float]":
-    """By team, what the report adds to the forecast's own idea of who will play. A notice lists the players."""
-    listed = _listed(sheet, teams, found)
+def absences(
+    sheet: mmkit.Sheet,
+    teams: "pd.Series[int]",
+    snapshot: mmkit.Snapshot,
+    found: Lineups,
+    with_lineup: bool,
+) -> pd.DataFrame:
+    """Each row's Move, beyond the forecast's own idea of who will play, and its Reason."""
+    listed = _without_old_news(sheet, _listed(sheet, teams, found), snapshot)
     if listed.empty:
-        return pd.Series(dtype=float)
+        return pd.DataFrame({"Move": [], "Reason": []}, listed.index)
     at = listed.Row.to_numpy(), listed.Place.to_numpy()
-    reported, held = found.squads.chances, found.squads.chances
+    reported = found.squads.chances
     reported[at] = listed.Chance
-    if not with_lineup:  # the rating alone takes a player to be there as often as in its games
-        held[at] = found.squads.presence.mean[at]
     left = ((reported > 0) & (found.squads.roles > 0)).sum(axis=1)
     too_few = listed.Row.map(lambda row: left[row] < ON_COURT)
     sheet.refuse(too_few, "this leaves a team fewer than five players")
-    points = found.points(reported) - found.points(held)
 
-    costs = found.gains(listed, reported, np.ones_like(held))
-    had = costs - found.gains(listed, reported, held)
+    held = found.squads.chances
+    if not with_lineup:  # the rating alone takes a player to be there as often as in its games
+        held[at] = found.squads.presence.mean[at]
+    moves, believed = _moves(listed, found, held, reported)
+
+    costs = found.gains(listed, believed, np.ones_like(held))
+    had = costs - found.gains(listed, believed, held)
     worth = costs.map("costs {:z.1f}".format) + had.map(", where the forecast had {:z.1f}".format)
-    worth = worth.where(found.squads.roles[at] > 0, "has not played this season, and changes nothing")
-    lines = listed["Name"] + " (" + listed.Status + ") " + worth
-    moves = points.reindex(listed.TeamID.unique())
-    for team, move in moves.items():
-        own = listed.TeamID == team
-        mmkit.notice(
-            f"{sheet.name}: {listed.Team[own].iloc[0]} moves by {move:+z.1f} points. {'; '.join(lines[own])}."
-        )
-    return moves
+    worth[believed[at] != reported[at]] = "is rated no better than the substitutes, and changes nothing"
+    worth[found.squads.roles[at] == 0] = "has not played this season, and changes nothing"
+    reasons = listed["Name"] + " (" + listed.Status + ") " + worth
+    return pd.DataFrame({"Move": moves, "Reason": reasons})
+
+
+def _moves(
+    listed: pd.DataFrame, found: Lineups, held: Floats, reported: Floats
+) -> tuple["pd.Series[float]", Floats]:
+    """What each row adds to the rows before it, and the chances of playing after them all.
+
+    The fitted values say that a team gains by losing a weak player. But its coach could have
+    benched that player at any time, so an absence never helps, and a return never hurts.
+    """
+    # The order is by minutes, so that the file's order changes nothing.
+    listed = listed.assign(Role=found.squads.roles[listed.Row, listed.Place])
+    listed = listed.sort_values(["Role", "Place"], ascending=False)
+    moves = pd.Series(0.0, listed.index)
+    believed = held.copy()
+    for _, players in listed.groupby(listed.groupby("Row").cumcount()):  # one of each team at a time
+        gains = found.gains(players, believed, reported)
+        more_likely = players.Chance - held[players.Row, players.Place]
+        counted = players[gains * more_likely >= 0]
+        moves[counted.index] = gains[counted.index]
+        believed[counted.Row, counted.Place] = counted.Chance
+    return moves.sort_index(), believed
+
+
+def _without_old_news(sheet: mmkit.Sheet, listed: pd.DataFrame, snapshot: mmkit.Snapshot) -> pd.DataFrame:
+    """A player's own game is later news than a report from before it."""
+    boxes = snapshot.table("players")
+    last_played = boxes[boxes.Minutes > 0].groupby("PlayerID").DayNum.max()
+    reported_on = mmkit.markets.known_on(sheet, snapshot)[listed.index]
+    old = reported_on < listed.PlayerID.map(last_played)
+    sheet.name_unused({"the player has played since": old}, "Player")
+    return listed[~old]
 
 
 def _listed(sheet: mmkit.Sheet, teams: "pd.Series[int]", found: Lineups) -> pd.DataFrame:
     """The roster's row for each player in the report, with Team, Status and Chance, by the file's rows."""
     sheet.refuse(sheet.empty("Player"), "a row needs a Player or Points")
-    sheet.refuse_errors("Player")
-    rows = _chances(sheet).assign(
+    rows = chances_of_playing(sheet).assign(
         Player=sheet.text("Player"), Team=sheet.text("Team"), TeamID=teams, Match=-1
     )
     unmatched = []
@@ -103,21 +184,7 @@ def _listed(sheet: mmkit.Sheet, teams: "pd.Series[int]", found: Lineups) -> pd.D
     rows = rows[rows.Match >= 0]
     statuses = rows.groupby("Match").Chance.transform("nunique")
     sheet.refuse(statuses > 1, "one player has two statuses", "Player")
-    return rows.drop_duplicates("Match").join(found.roster[["Name", "Row", "Place"]], on="Match")
-
-
-def _chances(sheet: mmkit.Sheet) -> pd.DataFrame:
-    """Each row's Chance of playing, which is the user's own if there is one, and its Status in words."""
-    if not {"Status", "Chance"} & set(sheet.cells):
-        raise sheet.missing("Status", "Chance", "Points")
-    sheet = replace(sheet, cells=sheet.cells.reindex(columns=["Status", "Chance"]))
-    own = sheet.numbers("Chance", required=False)
-    sheet.refuse((own < 0) | (own > 1), "Chance must lie between 0 and 1, or be written as 30%", "Chance")
-    chances = own.fillna(status_chances(sheet))
-    cause = "Status must be Out, Doubtful, Questionable, Probable or Available, unless the row has a Chance"
-    sheet.refuse(chances.isna(), cause, "Status")
-    status = sheet.text("Status").where(own.isna(), own.map("{:.0%} to play".format))
-    return pd.DataFrame({"Chance": chances, "Status": status})
+    return rows.drop_duplicates("Match").join(found.roster[["PlayerID", "Name", "Row", "Place"]], on="Match")
 
 
 def _matches(name: str, squad: dict[int, str]) -> list[int]:

@@ -6,12 +6,14 @@ from numpy.typing import ArrayLike
 
 import mmkit
 
-from .user_files import for_pairs, own_rows
+from .user_files import for_pairs, gender_of_run, own_rows
 
 WINNER = {"Winner": ("Team", "TeamName", "TeamID", "Champion")}
 GAME = {"Loser": ("Opponent",), "Chance": ("Pred", "Probability")}
-KNOWN = [*WINNER, *GAME, *mmkit.SCOPE_COLUMNS]
+OPTIONAL = GAME | mmkit.markets.DATE_COLUMNS | mmkit.SCOPE_COLUMNS
+KNOWN = [*WINNER, *OPTIONAL]
 EVERYONE = 0  # the champion's Loser
+FINAL = 6
 
 
 def override(
@@ -24,9 +26,11 @@ def override(
     aliases_file: str | None = None,
 ) -> ArrayLike:
     """Fix the chance of a game, or of all of a champion's games."""
-    sheet = mmkit.read_sheet(file, WINNER, GAME | mmkit.SCOPE_COLUMNS)
-    sheet = own_rows(sheet, "Winner", snapshot, gender, season)
+    sheet = mmkit.read_sheet(file, WINNER, OPTIONAL)
+    sheet = own_rows(sheet, "Winner", snapshot, gender, season, gender_of_run(forecasts))
     rows = _rows(sheet, mmkit.TeamNames(snapshot, aliases_file))
+    sheet = mmkit.markets.current_news(sheet, snapshot, _rounds(rows, snapshot))
+    rows = rows.loc[sheet.cells.index]
     playing = [EVERYONE, *(snapshot.field.teams if snapshot.field else snapshot.teams)]
     absent = ~rows.Winner.isin(playing) | ~rows.Loser.isin(playing)
     sheet.refuse(absent, f"a team is not in the {snapshot.season} {snapshot.gender}'s tournament")
@@ -44,11 +48,19 @@ def override(
     return for_pairs(forecasts, games.Winner, games.Loser, games.Chance).fillna(chances)
 
 
+def _rounds(rows: pd.DataFrame, snapshot: mmkit.Snapshot) -> "pd.Series[int]":
+    """The last round that each row can be about."""
+    if snapshot.field is None:
+        return pd.Series(FINAL, rows.index)
+    rounds = pd.Series(snapshot.field.round_of(rows.Winner, rows.Loser), rows.index)
+    return rounds.mask(rows.Loser == EVERYONE, FINAL)
+
+
 def _rows(sheet: mmkit.Sheet, names: mmkit.TeamNames) -> pd.DataFrame:
     """Winner, Loser and Chance."""
     # Under a heading that we missed, a loser would make a champion, and a chance would become a certainty.
     stray = list(sheet.cells.columns.difference(KNOWN))
-    numeric = [column for column in stray if sheet.text(column).str.match(r"[\d.#]").any()]
+    numeric = [column for column in stray if sheet.text(column).str.match(r"[-+\u2212<>~$]?[\d.#]").any()]
     for column, suspects in {"Loser": stray, "Chance": numeric}.items():
         if column not in sheet.cells and suspects:
             raise mmkit.MmkitError(

@@ -8,12 +8,23 @@ import mmkit
 GAME_SPREAD = mmkit.markets.GAME_SPREAD
 
 
+def gender_of_run(forecasts: pd.DataFrame) -> str | None:
+    """The run's gender, if it has only one. A file that does not say is about that."""
+    genders = forecasts.attrs.get("genders", [])
+    return genders[0] if len(genders) == 1 else None
+
+
 def own_rows(
-    sheet: mmkit.Sheet, teams: str, snapshot: mmkit.Snapshot, gender: str | None, season: int | None
+    sheet: mmkit.Sheet,
+    teams: str,
+    snapshot: mmkit.Snapshot,
+    gender: str | None,
+    season: int | None,
+    default_gender: str | None,
 ) -> mmkit.Sheet:
     """The rows for the snapshot's gender and season. A file that does not say is refused."""
     sheet.refuse_overflow()
-    own = mmkit.genders_of(sheet, teams, gender) == snapshot.gender
+    own = mmkit.genders_of(sheet, teams, gender, default_gender) == snapshot.gender
     own &= mmkit.seasons_of(sheet, season) == snapshot.season
     return sheet.only(own)
 

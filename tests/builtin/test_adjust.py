@@ -6,12 +6,14 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from player_league import SEASON, player_league, star, with_players, without_star
 
 import mmkit
 from mmkit import MmkitError
 from mmkit.notes import gathering
-from mmkit_plugins.features.lineup import lineup
+from mmkit_plugins.features.lineup import Evidence, lineup
 from mmkit_plugins.postprocessing import adjust
 
 NORMAL = NormalDist(sigma=11)
@@ -79,7 +81,20 @@ def test_before_the_seeds_any_team_can_be_adjusted():
     [
         ("Team,Points\nAlderbrok,1\n", "(?s)row 2.*Alderbrok,Alderbrook"),
         ("Team,Points\n{A},-2,5\n", "decimal commas"),
-        ("Team,Points\n{A},-300\n", "between -50 and 50"),
+        ("Team,Points\n{A},-300\n", "row 2: .* would move by -300.0 points"),
+        ("Team,Points\n{A},-12\n{B},-12\n{A},-12\n", "rows 2, 4: .* would move by -24.0 points"),
+        ("Team,Points\n{A},21\n", r"would move by \+21.0 points"),
+        ("Team,Player,Status,Points\n{A},{Star},Out,\n{A},,,-19.9\n", "rows 2, 3: .* would move by -2"),
+        ("Team,Points\n{A},-5%\n", "not a percentage"),
+        ("Player,Team,Injury,PTS\nAny One,{A},Wrist (out),11.4\n", "an absence cannot add Points"),
+        ("Player,Team,Points\nAny One,{A},11.4\n", "an absence cannot add Points"),
+        ("Team,Injury,Points\n{A},Wrist,3\n", "an absence cannot add Points"),
+        ("Team,Chance,Points\n{A},0.2,3\n", "an absence cannot add Points"),
+        ("Team,Player,Status,PTS\n{A},Any One,Probable,9\n", "an absence cannot add Points"),
+        ("Team,Player,Status,Points\n{A},Any One,Sore,-2\n", "Status must be.*Sore"),
+        ("Team,Player,Chance,Points\n{A},Any One,30,-2\n", "between 0 and 1"),
+        ("Team,Player,Points\n{A},Any One,-2\n{A},any one,-3\n", "rows 2, 3: one player has two"),
+        ("Team,Player,Status,Points\n{A},{Star},Out,\n{A},{Star},Out,-3\n", "one player has two"),
         ("Team,Points\n{A},\n", "Points needs a number"),
         ("Team,Points\n{A},#N/A\n", "row 2"),
         ("Team,Delta\n{A},1\n", "no column for Points"),
@@ -200,8 +215,97 @@ def test_a_player_who_has_not_played_changes_nothing():
     assert "Red Shirt (Out) has not played this season" in desk.notes.notices[0]
 
 
-def test_news_from_after_a_past_tournament_began_is_left_out(no_players, monkeypatch):
-    monkeypatch.setattr(mmkit.Snapshot, "latest", False)
-    text = "Team,Points,date\n{A},-3,2007-03-12\n{B},-3,2007-03-24\n"
-    assert no_players.run(text, gender="men") == pytest.approx([-3, 0, 0])
-    assert "row 3: dated after round 1 had begun" in no_players.notes.notices[0]
+@pytest.mark.parametrize(
+    ("columns", "cells", "move"),
+    [
+        ("Status", "Available", 0),
+        ("Status", "Probable", -1),
+        ("Status", "Questionable", -2),
+        ("Status", "D-T-D", -2),
+        ("Status", "Doubtful", -3),
+        ("Status", "Out", -4),
+        ("Status", "", -4),
+        ("Chance", "90%", -0.4),
+        ("Chance of playing", "0.25", -3),
+        ("Status,Chance", "Doubtful,0.4", -2.4),
+        ("Status,Chance", "Probable,", -1),
+    ],
+)
+def test_points_count_as_far_as_the_player_is_likely_to_be_missing(no_players, columns, cells, move):
+    text = f"Team,Player,Points,{columns}\n{{A}},Any One,-4,{cells}\n"
+    assert no_players.run(text, **HERE) == pytest.approx([move, 0, 0])
+
+
+def test_each_teams_total_is_listed_with_its_parts(no_players):
+    rows = "{A},Ann,Available,-4\n{B},,,20\n{A},Bea,Probable,-2\n{A},Cat,,-1\n"
+    no_players.run("Team,Player,Status,Points\n" + rows, **HERE)
+    assert no_players.notes.notices == [
+        f"file.csv: {no_players.names['A']} moves by -1.5 points. "
+        "Ann (Available) costs 0.0 of 4.0; Bea (Probable) costs 0.5 of 2.0; Cat gives -1.0.",
+        f"file.csv: {no_players.names['B']} moves by +20.0 points. Row 3 gives +20.0.",
+    ]
+
+
+def test_a_player_counts_once_by_the_latest_news_in_time(no_players):
+    rows = [
+        "{A},Ann Guard,Out,-4,3/12",
+        "{A},Ann Guard,Probable,-4,3/15",
+        "{A},ANN GUARD,Probable,-4,3/15",
+        "{A},Ann Guard,Available,-4,3/25",
+        "{B},Ann Guard,Out,-4,3/12",
+    ]
+    moves = no_players.run("\n".join(["Team,Player,Status,Points,Date", *rows]), **HERE)
+    assert moves == pytest.approx([-1, -4, 0])
+    said = " ".join(no_players.notes.notices)
+    assert "row 2 (Ann Guard): the player has later news" in said
+    assert "row 4 (ANN GUARD): an earlier row says the same" in said
+
+
+def test_a_report_from_before_the_players_last_game_is_left_out(desk):
+    games = desk.snapshot.games
+    last_day = games.DayNum[(games.WTeamID == desk.a) | (games.LTeamID == desk.a)].max()
+    last_game = pd.Timestamp("2006-11-01") + pd.Timedelta(days=last_day)
+    text = "Player,Team,Status,Updated\n{Star},{A},Out,"
+    assert desk.run(f"{text}{last_game:%F}", **HERE)[0] == desk.star_moves("Out")
+    assert desk.run(f"{text}{last_game - pd.Timedelta(days=1):%F}", **HERE)[0] == 0
+    assert "the player has played since" in desk.notes.notices[0]
+
+
+def squad(desk, team):
+    """The team's players, those with the most minutes first."""
+    rows = desk.snapshot.table("players")
+    minutes = rows[rows.TeamID == team].groupby("Name").Minutes.sum()
+    return minutes.sort_values(ascending=False).index.tolist()
+
+
+def test_a_player_whom_the_fit_calls_harmful_is_worth_nothing(desk, monkeypatch):
+    fitted = Evidence.fit
+    monkeypatch.setattr(Evidence, "fit", lambda evidence: -fitted(evidence))
+    assert desk.star_moves("Available") == desk.star_moves("Doubtful") == desk.star_moves("Out") == 0
+    assert "(Out) is rated no better than the substitutes" in desk.notes.notices[0]
+
+
+def test_no_real_players_absence_helps_her_team(real_data):
+    data = mmkit.load_data([real_data / "kaggle" / "2026.zip", real_data / "espn" / "women"])
+    snapshot = data["women"].snapshot(2024)
+    players = snapshot.table("players")[["TeamID", "Name"]].drop_duplicates()
+    players = players[players.TeamID.isin(snapshot.field.teams)].assign(Status="Out")
+    forecasts = pd.DataFrame({"TeamA": snapshot.field.teams, "TeamB": 0, "Pred": 0.5})
+    for _, one_of_each_team in players.groupby(players.groupby("TeamID").cumcount()):
+        assert adjust(forecasts, None, snapshot, one_of_each_team, season=2024).max() <= 0.5
+
+
+@settings(max_examples=8)
+@given(st.lists(st.integers(0, 7), min_size=2, max_size=3, unique=True))
+def test_several_absences_never_help_and_their_order_changes_nothing(desk, places):
+    rows = [f"{{B}},{squad(desk, desk.b)[place]},Out" for place in places]
+    move = desk.run("\n".join(["Team,Player,Status", *rows]), **HERE)[1]
+    assert move <= 0
+    assert desk.run("\n".join(["Team,Player,Status", *rows[::-1]]), **HERE)[1] == pytest.approx(move)
+
+
+def test_an_absurd_move_is_refused_when_it_was_valued_for_the_user(desk, monkeypatch):
+    fitted = Evidence.fit
+    monkeypatch.setattr(Evidence, "fit", lambda evidence: 30 * fitted(evidence))
+    with pytest.raises(MmkitError, match=f"row 2: {desk.names['A']} would move by -"):
+        desk.star_moves("Out")

@@ -110,7 +110,7 @@ def test_a_table_rounded_for_print_is_read(men):
 def test_prices_quoted_after_the_deadline_are_left_out(men):
     men.run(odds, "Team,Chance,Date\n{W01},0.3,2016-03-21\n", gender="men")
     assert men.changed == 0
-    assert "row 2: dated after round 1 had begun" in men.said
+    assert "row 2 (2016-03-21): dated after round 1 had begun" in men.said
 
 
 def test_prices_set_after_a_play_in_do_not_tell_who_won_it(men):
@@ -174,6 +174,39 @@ def test_a_season_may_be_named_for_the_year_in_which_it_began_or_ended(simulated
 def test_mistakes_in_a_board_are_named(men, text, message):
     with pytest.raises(MmkitError, match=message):
         men.run(odds, text, **HERE)
+
+
+@pytest.mark.parametrize("count", [3, 6, 12])
+@pytest.mark.parametrize(
+    ("heading", "round_", "quote", "message"),
+    [
+        ("Odds", "Round6", lambda fair: round(100 * fair, 1), "like percentages.*column Chance"),
+        ("Chance", "Round6", lambda fair: round(1 / fair, 1), "like decimal odds"),
+        ("Final Four", "Round4", lambda fair: round(1 / fair, 1), "like decimal odds"),
+    ],
+)
+def test_percentages_and_decimal_odds_are_not_taken_for_each_other(
+    men, count, heading, round_, quote, message
+):
+    market = board(men).nlargest(count, round_).query(f"{round_} > 0.011")
+    with pytest.raises(MmkitError, match=message):
+        men.run_on(odds, market[["Team"]].assign(**{heading: market[round_].map(quote)}), **HERE)
+
+
+@pytest.mark.parametrize(
+    ("heading", "quote"),
+    [("Chance", lambda fair: 100 * fair), ("Odds", lambda fair: fair ** (-1 / 1.1))],
+)
+def test_a_short_list_of_bare_numbers_is_read_in_its_headings_unit(men, heading, quote):
+    market = board(men).nlargest(2, "Round6")
+    men.run_on(odds, market[["Team"]].assign(**{heading: market.Round6.map(quote)}), weight=1, **HERE)
+    assert titles(men)[market.index].tolist() == pytest.approx(market.Round6.tolist(), abs=0.003)
+
+
+def test_odds_too_few_to_show_their_margin_lose_the_usual_one(men):
+    men.run(odds, "Team,Odds\n{W01},+300\n", weight=1, **HERE)
+    # The bet breaks even at 25%, and 0.25 to the power of 1.1 is 0.2176.
+    assert titles(men)["W01"] == pytest.approx(0.2176, abs=0.003)
 
 
 @pytest.mark.parametrize("gender", ["men", "women"])

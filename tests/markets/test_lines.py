@@ -74,8 +74,8 @@ def test_each_row_is_used_or_named(men):
         "{W16a},{W16b},-3,2016-03-15": None,
         "{W01},{W16a},-20,3/17": None,
         "{W02},{W15},-9,": None,
-        "{W02},{W07},-4,2016-03-19": "do not meet in a play-in or round 1",
-        "{W03},{W14},-9,2016-03-01": "not dated in the ten days",
+        "{W02},{W07},-4,2016-03-18": "do not meet in a play-in or round 1",
+        "{W03},{W14},-9,2016-03-01": "not dated between Selection Sunday and",
         "{W04},{W13},NL,2016-03-17": "no line",
         "{W05},{OUT},-9,2016-03-17": "outside the 2016 field",
     }
@@ -138,6 +138,9 @@ MONEYLINES = "Team,Opponent,Spread,ML,OpponentML\n"
         (SPREADS + "{X02},{X15},-12\n{W02},{W15},11\n{Y02},{Y15},-12\n", "row 3: far from any sane line"),
         (SPREADS + "{W08},{W09},-35\n", "row 2: far from any sane line"),
         (SPREADS + "{W02},{W15},-140\n", "at most 80"),
+        (SPREADS + "{W08},{W09},55%\n", "Spread is in points"),
+        ("Team,Opponent,Chance\n{W02},{W15},1.1\n{W09},{W08},2.2\n", "look like decimal odds"),
+        ("Team,Opponent,Odds,OpponentOdds\n{W02},{W15},90,10\n", "cannot be for one game"),
         (SPREADS + "{W02},{W15},#N/A\n", "spreadsheet's error"),
         (SPREADS + "{W02},{W02},-1\n", "plays itself"),
         (SPREADS + "{W02},,-1\n", "a team is missing"),
@@ -181,8 +184,8 @@ def test_a_whole_seasons_unused_lines_are_counted_in_one_notice(men):
     men.run(odds, "\n".join(["Team,Opponent,Spread,Date", *rows]), gender="men")
     assert men.changed == 1
     assert men.said == (
-        "file.csv: left out 501 of 502 rows; not dated in the ten days from Selection Sunday: 500 (rows 2-501); "
-        "a team is outside the 2016 field: 1 (row 503)."
+        "file.csv: left out 501 of 502 rows; not dated between Selection Sunday and its opening game: "
+        "500 (rows 2-501); a team is outside the 2016 field: 1 (row 503)."
     )
 
 

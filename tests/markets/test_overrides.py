@@ -40,6 +40,7 @@ def test_a_data_frame_serves_as_a_file(men):
         ("Winner,Loser\nAlderbrok,Nowhere\n", "'Alderbrok', 'Nowhere'"),
         ("Winner,Loser,Chance\n{W01},{W02},#N/A\n", "row 2: Chance holds a spreadsheet's error"),
         ("Winner,Loser,Chance\n{W01},#N/A,0.6\n", "row 2: Loser holds a spreadsheet's error"),
+        ("Winner,Loser,Odds\n{W01},{W02},-150\n", "Odds but no Chance"),
         ("Winner,Loser,Share\n{W01},{W02},#REF!\n", "Share but no Chance"),
     ],
 )

@@ -1,0 +1,124 @@
+"""Rows that are too old or too late. The simulated Selection Sunday is 13 March 2027, the deadline the 17th."""
+
+from datetime import date, timedelta
+from pathlib import Path
+
+import pytest
+from market_files import Tournament
+
+from mmkit_plugins.postprocessing import adjust, odds, override
+
+NEWS = (adjust, "Team,Points", "{W02},-3")
+REPORT = (adjust, "Team,Player,Status,Points", "{W02},Any One,Out,-3")
+GAME_REPORT = (adjust, "Team,Opponent,Player,Status,Points", "{W02},{W15a},Any One,Out,-3")
+TITLE = (odds, "Team,Chance", "{W02},4%")
+LINE = (odds, "Team,Opponent,Spread", "{W02},{W15a},-11")
+CHAMPION = (override, "Winner", "{W02}")
+OPENER = (override, "Winner,Loser", "{W02},{W15a}")
+FINAL = (override, "Winner,Loser", "{W02},{Z01}")
+
+
+@pytest.fixture(scope="module")
+def latest(simulated):
+    return {gender: Tournament(league, 2027) for gender, league in simulated.leagues.items()}
+
+
+def is_used(tournament, kind, headings="", dates="", name="file.csv"):
+    """Whether the row changes the forecast. If it does not, it must be named."""
+    step, header, row = kind
+    text = f"{header},{headings}\n{row},{dates}\n" if headings else f"{header}\n{row}\n"
+    Path(name).write_text(text.format(**tournament.names))
+    snapshot = tournament.snapshot
+    tournament.run_on(step, name, gender=snapshot.gender, season=snapshot.season)
+    assert ("left out row 2" in tournament.said) == (tournament.changed == 0)
+    return tournament.changed > 0
+
+
+@pytest.mark.parametrize("kind", [NEWS, REPORT, GAME_REPORT, TITLE, LINE, CHAMPION, OPENER])
+@pytest.mark.parametrize("heading", ["Date", "Last updated", "timestamp"])
+def test_every_kind_of_file_has_its_dates_checked(latest, kind, heading):
+    dates = ["2026-11-03", "2027-02-10", "2027-03-13", "2027-03-17", "2027-04-02"]
+    used = [is_used(latest["men"], kind, heading, day) for day in dates]
+    assert used == [False, False, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("kind", "heading", "first", "last"),
+    [
+        (NEWS, "Date", "02-27", "03-17"),
+        (NEWS, "Game date", "02-27", "03-18"),
+        (GAME_REPORT, "Date", "02-27", "03-18"),
+        (GAME_REPORT, "Updated", "02-27", "03-17"),
+        (TITLE, "Date", "03-13", "03-17"),
+        (TITLE, "commence_time", "03-13", "04-05"),
+        (LINE, "Date", "03-13", "03-19"),
+        (LINE, "last_update", "03-13", "03-19"),
+        (OPENER, "Date", "02-27", "03-18"),
+        (FINAL, "Date", "02-27", "04-05"),
+        (FINAL, "Updated", "02-27", "03-17"),
+        (CHAMPION, "GameDate", "02-27", "04-05"),
+    ],
+)
+def test_the_first_and_last_day_that_count(latest, kind, heading, first, last):
+    first, last = date.fromisoformat(f"2027-{first}"), date.fromisoformat(f"2027-{last}")
+    days = [first - timedelta(1), first, last, last + timedelta(1)]
+    assert [is_used(latest["men"], kind, heading, day) for day in days] == [False, True, True, False]
+
+
+def test_the_womens_first_round_ends_a_day_later(latest):
+    used = [is_used(latest["women"], GAME_REPORT, "Date", day) for day in ("3/19", "3/20")]
+    assert used == [True, False]
+
+
+def test_a_past_season_is_checked_as_the_latest_is(simulated):
+    past = Tournament(simulated["men"], 2015)
+    assert [is_used(past, NEWS, "Date", day) for day in ("11/20", "3/16", "3/24")] == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("time", "used"),
+    [
+        ("2027-03-17T15:59:00Z", True),
+        ("2027-03-17T16:01:00Z", False),
+        ("2027-03-17 11:30-04:00", True),
+        ("2027-03-17 12:30-04:00", False),
+        ("1805198400", True),  # Unix time, on 16 March
+        ("1793707200000", False),  # in milliseconds, on 3 November
+    ],
+)
+def test_a_time_is_held_against_the_deadline(latest, time, used):
+    assert is_used(latest["men"], TITLE, "Updated", time) == used
+
+
+@pytest.mark.parametrize(
+    ("kind", "dates", "used"),
+    [
+        (LINE, "3/17,3/16", True),
+        (LINE, "3/17,11/23", False),
+        (LINE, "3/17,3/19", False),
+        (GAME_REPORT, "3/18,3/16", True),
+        (GAME_REPORT, "3/18,11/23", False),
+        (GAME_REPORT, "3/20,3/16", False),
+    ],
+)
+def test_a_row_with_two_dates_needs_both_to_be_in_time(latest, kind, dates, used):
+    assert is_used(latest["men"], kind, "GameDate,Updated", dates) == used
+
+
+@pytest.mark.parametrize("kind", [NEWS, TITLE, LINE, CHAMPION])
+def test_a_table_without_dates_has_the_one_in_its_name(latest, kind):
+    names = ["a-2026-11-03.csv", "a_20270316.csv", "a-2027-04-02.csv", "a-2027.csv"]
+    assert [is_used(latest["men"], kind, name=name) for name in names] == [False, True, False, True]
+    assert is_used(latest["men"], kind, "Date", "3/16", name=names[0])
+
+
+def test_an_update_that_is_no_date_is_used_with_a_warning(latest):
+    assert is_used(latest["men"], NEWS, "Updated", "2 hours ago")
+    assert "check that their rows are current: 2 hours ago" in latest["men"].said
+
+
+def test_in_midseason_news_is_as_old_as_the_data_makes_it(simulated):
+    men = Tournament(simulated["men"], 2027)
+    men.snapshot = simulated["men"].snapshot(2027, day=100)  # 9 February
+    used = [is_used(men, NEWS, "Date", day) for day in ("1/15", "2027-02-01", "2027-02-09", "2027-02-10")]
+    assert used == [False, True, True, False]

@@ -85,9 +85,8 @@ class TeamNames:
         lost = rows[rows.Team.isna() & (rows.Name != "")].drop_duplicates("Name")
         guesses = []
         for cell, year, seed, _ in lost.head(MAX_UNMATCHED).to_numpy():
-            named = set(rows.Team[rows.Season == year].dropna())
-            close = self.suggest(cell, self._seeded(year, seed) - named)
-            guesses.append((cell, close[0] if close else ""))
+            team = self._guess(cell, year, seed, rows[rows.Season == year])
+            guesses.append((cell, self.names[team] if team else ""))
         listed = pd.DataFrame(guesses, columns=list(ALIAS_COLUMNS)).to_csv(index=False, lineterminator="\n")
         more = f"and {len(lost) - len(guesses):,} more" if len(lost) > len(guesses) else ""
         return MmkitError(
@@ -98,12 +97,35 @@ class TeamNames:
 
     def suggest(self, name: str, likely: Collection[int] = ()) -> list[str]:
         """Kaggle's names for up to three teams that the user may have meant, the `likely` ones first."""
-        return [self.names[team] for team in self._lexicon.near(name, likely)[:3]]
+        teams = sorted(self._lexicon.near(name), key=lambda team: (team not in likely, team))
+        return [self.names[team] for team in teams[:3]]
 
     def describe(self, name: str) -> str:
         """An unmatched name for a message, with its suggestions."""
         close = self.suggest(name, self._seeded(getattr(self._source, "season", 0), 0))
         return f"'{name}'" + (f" (did you mean {' or '.join(close)}?)" if close else "")
+
+    def _guess(self, name: str, season: int, seed: int, rows: pd.DataFrame) -> int | None:
+        """The one team that an unmatched name can be, given the season's other `rows`."""
+        named = set(rows.Team.dropna())
+        field = self._seeded(season, 0)
+        unnamed = self._seeded(season, seed) - named
+        only_field = bool(field) and named <= field
+        teams = self._lexicon.near(name)
+        if not teams:
+            # A name like no team's is known only as the last one left in the field or on its seed.
+            lost = rows[rows.Team.isna() & (rows.Name != "")]
+            rivals = lost[lost.Seed.isin([0, seed])] if seed else lost
+            if rivals["Name"].nunique() == 1 and (seed or only_field):
+                teams = unnamed
+        elif seed and field:
+            teams &= self._seeded(season, seed)
+        a_row_each = rows.Team.dropna().is_unique
+        if len(teams) > 1 or a_row_each:
+            teams -= named
+        if len(teams) > 1 and only_field:
+            teams &= field
+        return teams.pop() if len(teams) == 1 else None
 
     def _settle(self, name: str, season: int, seed: int, named: set[int]) -> int | None:
         """A shared name's usual owner, unless just one team fits the field and is not `named` otherwise."""

@@ -31,7 +31,8 @@ def with_results(
     sheet = sheet.leave_out(sheet.empty("Winner") & sheet.empty("Loser"), "no result yet")
     if sheet.cells.empty:
         raise MmkitError(f"{sheet.name} has a header but no games.")
-    genders = genders_of(sheet, "Winner", forecast.genders[0] if len(forecast.genders) == 1 else None)
+    only_gender = forecast.genders[0] if len(forecast.genders) == 1 else None
+    genders = genders_of(sheet, "Winner", default=only_gender)
     seasons = seasons_of(sheet, forecast.seasons[0] if len(forecast.seasons) == 1 else None)
     foreign = ~genders.isin(forecast.genders) | ~seasons.isin(forecast.seasons)
     if foreign.all():

@@ -4,12 +4,13 @@ import csv
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from difflib import get_close_matches
-from functools import cache, lru_cache
+from collections.abc import Iterable
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import pandas as pd
+
+from mmkit.files.guesses import Words, resembled, words_of
 
 _SAME_WORD = {"state": "st", "saint": "st", "mount": "mt", "fort": "ft", "and": "", "the": ""}
 # A seed before or after the name, as in "(1) Duke" and "Akron 13**", or Sports Reference's mark.
@@ -37,6 +38,7 @@ class Lexicon:
 
     def __init__(self, names: dict[int, str], spellings: pd.DataFrame) -> None:
         self._ids = set(names)
+        self._written = [*names.values(), *spellings.TeamNameSpelling.tolist()]
         official = _unambiguous((name, team) for team, name in names.items())
         ours = _unambiguous(
             (name, official[member])
@@ -64,12 +66,24 @@ class Lexicon:
         """The teams that go by a name such as Miami, unless Kaggle or the user has given it to one."""
         return [] if self._certain & {normalised(name), _bare(name)} else self._shared.get(_bare(name), [])
 
-    def near(self, name: str, likely: Collection[int]) -> list[int]:
-        """The teams that a name resembles, the `likely` ones first."""
-        among = [spelt for spelt, team in self._teams.items() if team in likely]
-        close = [*get_close_matches(_bare(name), among, 5), *get_close_matches(_bare(name), self._teams, 10)]
-        teams = [*self.sharing(name), *(self._teams[spelt] for spelt in close)]
-        return sorted(dict.fromkeys(teams), key=lambda team: team not in likely)
+    def near(self, name: str) -> set[int]:
+        """The teams whose name this may be, if it is shared, shortened or mistyped."""
+        if shared := self.sharing(name):
+            return set(shared)
+        words = words_of(_DECORATION.sub("", name.strip()))
+        teams = resembled(words, self._words)
+        for cut in range(1, len(words))[-3:]:
+            school, mascot = words[:cut], normalised(" ".join(words[cut:]))
+            if owners := self._mascots.get(mascot):
+                teams |= resembled(school, self._words).intersection(owners)
+        return teams
+
+    @cached_property
+    def _words(self) -> list[tuple[Words, int]]:
+        """The words of every spelling, with its team."""
+        written = [*self._written, *(alias for alias, _ in _packaged("aliases.csv"))]
+        teams = {name: self._teams.get(normalised(name)) for name in written}
+        return [(words_of(name), team) for name, team in teams.items() if team]
 
     def _with_mascot(self, name: str) -> int | None:
         """A school's name followed by that school's own mascot."""

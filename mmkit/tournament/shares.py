@@ -103,7 +103,7 @@ def _own_rows(sheet: Sheet, bracket: Bracket) -> Sheet:
     sheet.refuse_overflow()
     sheet.refuse_errors("Team")
     sheet.refuse(sheet.empty("Team"), "the team is missing")
-    foreign = genders_of(sheet, "Team", bracket.gender) != bracket.gender
+    foreign = genders_of(sheet, "Team", default=bracket.gender) != bracket.gender
     if "Season" in sheet.cells:
         foreign |= seasons_of(sheet) != bracket.season
     tournament = f"the {bracket.gender}'s {bracket.season} tournament"

@@ -122,7 +122,7 @@ def _given_moves(sheet: mmkit.Sheet, points: "pd.Series[float]") -> pd.DataFrame
             reasons.append(f"{who} gives {move:+z.1f}")
         else:
             reasons.append(f"{who} ({playing.Status[row]}) costs {-move:z.1f} of {-points[row]:z.1f}")
-    return pd.DataFrame({"Move": moves, "Reason": reasons})
+    return pd.DataFrame({"Move": moves, "Reason": pd.Series(reasons, moves.index, str)})
 
 
 def _team_totals(sheet: mmkit.Sheet, moves: pd.DataFrame, names: mmkit.TeamNames) -> "pd.Series[float]":

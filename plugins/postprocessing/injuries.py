@@ -15,7 +15,7 @@ from ..features.squads import ON_COURT
 from ..features.strength_model import Floats
 
 REPORT = {
-    "Player": ("PlayerName", "Athlete", "Name"),
+    "Player": ("PlayerName", "Players", "Athlete", "Name"),
     "Status": ("InjuryStatus", "GameStatus", "CurrentStatus", "Availability", "Designation"),
     "Chance": ("ChanceOfPlaying", "ChanceToPlay", "ProbabilityOfPlaying", "Probability", "Prob"),
     "Injury": ("InjuryType",),
@@ -105,7 +105,7 @@ def absences(
     """Each row's Move, beyond the forecast's own idea of who will play, and its Reason."""
     listed = _without_old_news(sheet, _listed(sheet, teams, found), snapshot)
     if listed.empty:
-        return pd.DataFrame({"Move": [], "Reason": []}, listed.index)
+        return pd.DataFrame({"Move": [], "Reason": []}, listed.index).astype({"Reason": str})
     at = listed.Row.to_numpy(), listed.Place.to_numpy()
     reported = found.squads.chances
     reported[at] = listed.Chance

@@ -97,6 +97,63 @@ def test_one_error_lists_every_unmatched_name_as_an_aliases_file(league):
     assert teams.to_numpy().tolist() == [[1104, 1101], [1114, 1114], [1102, 1104]]
 
 
+@pytest.fixture
+def lookalikes(simulated):
+    """Teams with names that are easily confused. The first five are the 2016 field."""
+    names = ["Iowa", "Northern Iowa", "SMU", "Boise St", "Connecticut"]
+    names += ["Ball St", "James Madison", "N Illinois", "Michigan", "Fairfield"]
+    teams = pd.DataFrame({"TeamID": range(1101, 1111), "TeamName": names})
+    seeds = pd.DataFrame(
+        {"Season": 2016, "Seed": ["W09", "W12", "X11", "Y12", "Z02"], "TeamID": teams.TeamID[:5]}
+    )
+    tables = {"teams": teams, "seeds": seeds}
+    league = simulated["men"].edited(lambda name, table: tables.get(name, table))
+    return TeamNames(league)
+
+
+@pytest.mark.parametrize(
+    ("name", "others", "guess"),
+    [
+        # Short words, initials and slips.
+        ("N Iowa", [], "Northern Iowa"),
+        ("Nrn Iowa Panthers", [], "Northern Iowa"),
+        ("JMU", [], "James Madison"),
+        ("Univ. of Michigan", [], "Michigan"),
+        ("Conneticut", [], "Connecticut"),
+        ("North Illinois", [], "N Illinois"),
+        # Other schools, and other words.
+        ("W Michigan", [], ""),
+        ("Iowa Wesleyan", [], ""),
+        ("Iona", [], ""),
+        ("TMU", [], ""),
+        ("Field", [], ""),
+        # The field and the seed.
+        ("BSU", [], "Boise St"),
+        ("BSU", ["Michigan"], ""),
+        ("(12) BSU", ["Michigan"], "Boise St"),
+        ("(3) N Iowa", [], ""),
+        # Who is left unnamed.
+        ("BSU", ["Michigan", "Boise St"], "Ball St"),
+        ("Mich", ["Michigan"], ""),
+        ("Mich", ["Michigan", "Michigan"], "Michigan"),
+        ("Storrs", ["Iowa", "Northern Iowa", "SMU", "Boise St"], "Connecticut"),
+        ("Storrs", ["Iowa", "Northern Iowa", "SMU"], ""),
+        ("Storrs", ["Iowa", "Northern Iowa", "SMU", "Boise St", "Xyzzy"], ""),
+        ("Storrs", ["Iowa", "Northern Iowa", "SMU", "Boise St", "Michigan"], ""),
+        ("12 Cedar Falls", ["Boise St", "2 Storrs"], "Northern Iowa"),
+        ("12 Cedar Falls", [], ""),
+    ],
+)
+def test_a_guess_is_the_right_team_or_none(lookalikes, name, others, guess):
+    error = lookalikes.unmatched("file.csv", pd.Series([name, *others]), 2016)
+    assert str(error).splitlines()[2] == f"{name},{guess}"
+
+
+def test_a_suggestion_is_never_a_mere_lookalike(lookalikes):
+    assert lookalikes.suggest("N Iowa") == ["Northern Iowa"]
+    assert lookalikes.suggest("BSU", likely=[1106]) == ["Ball St", "Boise St"]
+
+
 def test_an_error_cell_is_no_team_and_an_empty_one_is_none(league):
     sheet = mmkit.read_sheet(pd.DataFrame({"A": ["Duke", "#N/A"], "B": [None, "Ohio"]}), {"A": (), "B": ()})
     assert TeamNames(league).ids_of(sheet, ["B"]).B.fillna(0).tolist() == [0, 1101]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -44,3 +46,10 @@ def test_each_row_is_used_or_named(read):
 def test_a_faulty_row_is_refused(read, rows, cause):
     with pytest.raises(mmkit.MmkitError, match=cause):
         read(*rows)
+
+
+def test_a_file_named_for_the_other_gender_is_refused(simulated):
+    forecast = mmkit.read_forecast(pd.DataFrame({"ID": ["2016_50001_50002"], "Pred": 0.5}))
+    Path("womensResults.csv").write_text("Winner,Loser\nAlderbrook,Bramstead\n")
+    with pytest.raises(mmkit.MmkitError, match="not about the women's 2016 season"):
+        with_results(simulated, "womensResults.csv", forecast)

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from market_files import HERE, Tournament
 
+import mmkit
 from mmkit import MmkitError
 from mmkit_plugins.postprocessing import odds, override
 
@@ -73,3 +76,24 @@ def test_a_file_never_reaches_the_wrong_gender_or_season(men, step, header, row)
         assert men.changed == 0
     men.run(step, text.format(**men.ids), season=2016)
     assert men.changed > 0
+
+
+@pytest.mark.parametrize(
+    ("step", "text"),
+    [
+        ("override", "Winner\n{W02}\n"),
+        ("odds", "Team,Chance\n{W02},10%\n"),
+        ("adjust", "Team,Points\n{W02},-3\n"),
+    ],
+)
+def test_a_file_that_names_no_gender_is_the_runs(small, step, text):
+    def changed(file, gender):
+        Path(file).write_text(text.format(**Tournament(small["men"]).names))
+        run = mmkit.forecast(2016, small, gender=gender, post=[{"name": step, "file": file}])
+        return [part.gender for part in run.parts if len(part.changes[0].rows)]
+
+    assert changed("tips2016.csv", "men") == ["men"]
+    assert changed("mensTips2016.csv", "both") == ["men"]
+    assert changed("womensTips2016.csv", "men") == []
+    with pytest.raises(MmkitError, match="men or women"):
+        changed("tips2016.csv", "both")

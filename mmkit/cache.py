@@ -6,7 +6,7 @@ import json
 import shutil
 import sys
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -16,12 +16,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mmkit import storage
+from mmkit import reading, storage
 from mmkit.errors import MmkitError
 
 Arrays = dict[str, NDArray[Any]]
 FOLDER = storage.STATE / "cache"
 MAX_BYTES = 500 * 2**20
+_READ = ".read"  # among a result's arrays: the path and checksum of each file that was read for it
 
 
 def digest(*parts: object) -> str:
@@ -67,6 +68,8 @@ def load(key: str) -> Arrays | None:
 
 
 def save(key: str, arrays: Arrays) -> None:
+    if reading.in_doubt():  # the key may describe one version of a file, and the result another
+        return
     content = io.BytesIO()
     np.savez(content, **arrays)  # type: ignore[arg-type]
     with suppress(MmkitError, OSError):  # a run that cannot cache is only slower
@@ -79,10 +82,29 @@ def remember(key: str, compute: Callable[[], Arrays], keep: bool = True) -> Arra
     if not keep:
         return compute()
     arrays = load(key)
-    if arrays is None:
+    if arrays is not None and _read_again(arrays.pop(_READ, ())):
+        return arrays
+    with reading.recording() as read:
         arrays = compute()
-        save(key, arrays)
+    files = [(str(file.named), file.checksum) for file in read.values()]
+    save(key, {**arrays, _READ: np.array(files)} if files else arrays)
     return arrays
+
+
+def _read_again(files: Iterable[tuple[str, str]]) -> bool:
+    """Whether a result's files are unchanged. If so they count as read, just as if it were computed."""
+    found = []
+    for name, checksum in files:
+        try:
+            file = reading.recorded(Path(name)) or reading.DiskFile(Path(name))
+            if file.checksum != checksum:
+                return False
+        except (OSError, MmkitError):
+            return False
+        found.append(file)
+    for file in found:
+        reading.record(file)
+    return True
 
 
 def remember_text(key: str, compute: Callable[[], str], keep: bool = True) -> str:

@@ -1,9 +1,11 @@
 """The kinds of plugin. Each wraps a plain function, whose keyword arguments are its options."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
+from mmkit.arguments import listed
 from mmkit.errors import PluginError
 
 if TYPE_CHECKING:
@@ -16,13 +18,39 @@ Target = Literal["win", "margin"]
 Averages = Literal["log-odds", "chances"]
 
 
+def names_a_file(option: str) -> bool:
+    return option == "file" or option.endswith("_file")
+
+
 @dataclass(frozen=True)
 class Plugin:
+    """What every kind of plugin takes.
+
+    Parameters
+    ----------
+    name : str
+        What recipes call it.
+    function : callable
+        Its keyword arguments are the plugin's options. Those called `file`, or ending in `_file`,
+        name files, which an entry keeps.
+    cache : bool, default False
+        Keep its results between runs. That promises that they depend only on its arguments, its
+        own package, and the files in its options and in `reads`.
+    reads : path or list of path, optional
+        Files that it opens without an option to name them. An entry keeps them, and a change to
+        one renews cached results. A relative path starts from the working folder.
+
+    Examples
+    --------
+    >>> table = Path(__file__).with_name("budgets.csv")
+    >>> mmkit.Feature("budget", budget, reads=table, cache=True)
+    """
+
     name: str
     function: Callable[..., Any]
 
     cache: bool = field(default=False, kw_only=True)
-    """Keep its results between runs: they depend only on its arguments, its `file` options and its own package."""
+    reads: str | Path | Sequence[str | Path] = field(default=(), kw_only=True, compare=False)
 
     kind: ClassVar[Kind]
     given: ClassVar[int]
@@ -38,6 +66,8 @@ class Plugin:
             raise PluginError(
                 f"The plugin '{self.name}' needs a function, not a {type(self.function).__name__}."
             )
+        if not all(isinstance(path, str | Path) for path in listed(self.reads)):
+            raise PluginError(f"The `reads` of '{self.name}' must be a path or a list of paths.")
 
     @property
     def summary(self) -> str:

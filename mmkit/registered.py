@@ -4,7 +4,7 @@ import inspect
 import math
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -14,8 +14,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from mmkit.contracts import Plugin
+from mmkit.arguments import listed
+from mmkit.cache import digest
+from mmkit.contracts import Plugin, names_a_file
 from mmkit.errors import MmkitError, PluginError, unknown
+from mmkit.files.locations import File, local_file
 from mmkit.plugin_files import Neighbours
 
 P = TypeVar("P", bound=Plugin, covariant=True)
@@ -28,9 +31,36 @@ class Registered(Generic[P]):
     plugin: P
     distribution: str
     version: str
-    fingerprint: str
-    """Of the plugin's own source."""
+    code: str
+    """A hash of the plugin's own source."""
     neighbours: Neighbours | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """Of its source, and of the files that it reads without being given an option."""
+        files = self._declared_files({}, protected=False)
+        return digest(self.code, [file.fingerprint for file in files]) if files else self.code
+
+    def read_files(self, options: Mapping[str, Any]) -> None:
+        """Read what the plugin declares, so that an entry keeps it even if the plugin is never called."""
+        for file in self._declared_files(options, protected=True):
+            if file.disk and self.distribution != "mmkit":  # ours open nothing but through mmkit
+                file.disk.opened_by_plugin = True
+
+    def _declared_files(self, options: Mapping[str, Any], protected: bool) -> list[File]:
+        files = []
+        for path in listed(self.plugin.reads):
+            try:
+                files.append(local_file(path, protected))
+            except MmkitError as error:
+                raise MmkitError(
+                    f"The {self.plugin.kind} '{self.plugin.name}' reads a file: {error}"
+                ) from error
+        for name, value in {**self.defaults, **options}.items():
+            if names_a_file(name) and isinstance(value, str | Path):
+                with suppress(MmkitError):  # it may be a pattern, or a file that the plugin can do without
+                    files.append(local_file(value, protected))
+        return files
 
     @cached_property
     def _options(self) -> list[inspect.Parameter]:
@@ -50,6 +80,7 @@ class Registered(Generic[P]):
         return {"metric": metric, **options} if "metric" in self.defaults else dict(options)
 
     def check_options(self, options: Mapping[str, Any]) -> None:
+        """Every use of a plugin starts here, so this also reads its files."""
         named = [option.name for option in self._options if option.kind is not option.VAR_KEYWORD]
         if len(named) == len(self._options) and (stray := sorted(set(options) - set(named))):
             raise unknown(f"option of {self.plugin.kind} '{self.plugin.name}':", stray[0], named)
@@ -66,6 +97,7 @@ class Registered(Generic[P]):
             )
         if needed := [name for name in self.needs if name not in options]:
             raise MmkitError(f"The {self.plugin.kind} '{self.plugin.name}' needs the option '{needed[0]}'.")
+        self.read_files(options)
 
     def fault(self, season: object, what: str) -> PluginError:
         origin = f"{self.distribution} {self.version}".strip()

@@ -19,8 +19,8 @@ from mmkit.cache import digest, source_digest
 from mmkit.contracts import Plugin
 from mmkit.errors import MmkitError, PluginError, unknown
 from mmkit.hookspecs import HOOKS, Hooks
-from mmkit.notes import gathering
 from mmkit.plugin_files import Neighbours
+from mmkit.reading import DiskFile, recording
 from mmkit.registered import P, Registered, cause_of
 
 __all__ = ["PluginSource", "Registered", "Registry"]
@@ -38,12 +38,21 @@ class Failure:
     error: str
 
 
+@dataclass(frozen=True)
+class PluginFile:
+    path: Path
+    plugins: list[Registered[Plugin]]
+    read: list[DiskFile]
+    """The file itself, and the modules and tables that were read to load it."""
+
+
 class Registry:
     """The installed plugins, and any `extra` ones. Each run has its own."""
 
     def __init__(self, extra: OneOrMore[PluginSource] = ()) -> None:
         self.plugins: list[Registered[Plugin]] = []
         self.failures: list[Failure] = []
+        self.files: list[PluginFile] = []
         for point in sorted(entry_points(group="mmkit"), key=lambda point: point.value):
             name, version = (point.dist.name, point.dist.version) if point.dist else (point.name, "")
             try:
@@ -66,7 +75,8 @@ class Registry:
             if isinstance(source, Plugin):
                 self.plugins.append(Registered(source, "this program", "", _object_digest(source)))
             else:
-                self.plugins += _from_file(source)
+                self.files.append(_from_file(source))
+                self.plugins += self.files[-1].plugins
 
     def get(self, kind: type[P], name: str) -> Registered[P]:
         found: list[Any] = self.named(name, kind)
@@ -120,17 +130,18 @@ def _offered(module: ModuleType) -> list[Plugin]:
     return plugins
 
 
-def _from_file(path: Path) -> list[Registered[Plugin]]:
+def _from_file(path: Path) -> PluginFile:
     try:
-        with gathering() as loading:
+        with recording() as read:
             neighbours = Neighbours(path.parent)
             module = neighbours.run(path)
             with neighbours.importable():
                 plugins = _offered(module)
     except (Exception, SystemExit) as error:
         raise PluginError(f"The plugin file {path} failed to load.\n{cause_of(error)}") from error
-    fingerprint = digest(*map(source_digest, loading.inputs))
-    return [Registered(plugin, path.name, "", fingerprint, neighbours) for plugin in plugins]
+    code = digest([file.checksum for file in read.values()])
+    registered = [Registered(plugin, path.name, "", code, neighbours) for plugin in plugins]
+    return PluginFile(path, registered, list(read.values()))
 
 
 def _package_digest(module: ModuleType) -> str:

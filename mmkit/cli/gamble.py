@@ -18,6 +18,7 @@ from mmkit.report.gamble import gamble_page
 @click.command("gamble")
 @click.argument("file", type=options.PATH, required=False)
 @options.data
+@options.plugins
 @groups.season
 @options.gender
 @groups.contest
@@ -41,8 +42,10 @@ def command(file: Path | None, manifest: Path | None, as_json: bool, **rest: Any
 
     given = groups.stated(rest)
     if manifest:
-        if file or given.keys() - {"data", "rivals", "out"}:
-            raise click.UsageError("--manifest fixes the gamble; only --data, --rivals and --out apply.")
+        if file or given.keys() - {"data", "plugins", "rivals", "out"}:
+            raise click.UsageError(
+                "--manifest fixes the gamble; only --data, --plugin, --rivals and --out apply."
+            )
         found = reproduce_gamble(manifest, **given)
     elif file:
         path = split_columns(file)[0]

@@ -78,7 +78,17 @@ def command(recipe: str, manifest: Path | None, as_json: bool, **given: Any) -> 
         )
     for upload, slug in zip(entry.upload_commands, entry.uploads.values(), strict=True):
         click.echo(f"Upload it:\n{upload}\n{SELECT.format(slug)}")
-    if len(layout.seasons) == 1 and layout.format != "brackets":
+    # A reproduction's data and plugins may be copies, which `gamble` would not find by these options.
+    if not manifest and _can_gamble(entry):
         same_data = [word for path in data or () for word in ("--data", path)]
-        gamble = command_line("mmkit", "gamble", entry.files[0], *same_data)
-        click.echo(f"This is an honest forecast. To play for a prize instead: {gamble}")
+        same_data += [word for path in entry.run.data.plugin_files for word in ("--plugin", Path(path))]
+        gambles = [command_line("mmkit", "gamble", file, *same_data) for file in entry.files]
+        click.echo("\n".join(["This is an honest forecast. To play for a prize instead:", *gambles]))
+
+
+def _can_gamble(entry: "mmkit.Entry") -> bool:
+    """A prize is for one real tournament, and the search for it needs the seeds."""
+    data, layout = entry.run.data, entry.run.layout
+    if data.simulated or len(layout.seasons) > 1 or layout.format == "brackets":
+        return False
+    return all(data[gender].field(layout.seasons[0]) for gender in layout.genders)

@@ -12,6 +12,7 @@ from mmkit.notes import Notes
 
 if TYPE_CHECKING:
     from mmkit.files.locations import File
+    from mmkit.reading import DiskFile
 
 HOW_TO_GET_DATA = (
     "For real data run `mmkit data download` (with `--source espn` it needs no account), or put Kaggle's zip "
@@ -34,6 +35,19 @@ class Dataset:
     """What `load_data` takes to open the same data again; empty for data made in memory."""
     notes: Notes = field(default_factory=Notes, repr=False)
     """What came from where, which every run on this data repeats."""
+    added_files: "Sequence[File]" = field(default=(), repr=False)
+    """The files of sources, and typed fields."""
+    plugin_files: tuple[str, ...] = ()
+    """Those whose sources added to it, which `load_data` needs beside `paths`."""
+    inputs: "Sequence[DiskFile]" = field(default=(), repr=False)
+    """The user's own files that were read for it: lone tables, plugin files and what those read."""
+
+    @property
+    def files_read(self) -> "list[File]":
+        """What it is made of. A file that was only glanced at, to see what it is, does not count."""
+        tables = [file for parts in self.table_files.values() for file in parts]
+        files = [*tables, *self.added_files, *self.other_files]
+        return [file for file in files if file.disk and file.disk.read_whole]
 
     def __getitem__(self, gender: Gender) -> League:
         if gender not in self.leagues:

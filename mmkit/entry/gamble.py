@@ -11,16 +11,20 @@ import numpy as np
 import pandas as pd
 
 from mmkit import storage
-from mmkit.arguments import listed
+from mmkit.arguments import OneOrMore, listed
 from mmkit.data.forecast import Forecast, pair_ids
+from mmkit.entry.manifest import Manifest
+from mmkit.entry.releases import first_found, keep_data, kept_copies
 from mmkit.errors import MmkitError, some
-from mmkit.files.locations import TableSource, table_file
+from mmkit.files.locations import TableSource, local_file, table_file
 from mmkit.files.sheets import first_lines
 from mmkit.forecasting.records import read_stored
 from mmkit.kaggle.competitions import competition
 from mmkit.kaggle.submissions import COLUMNS, read_forecast
 from mmkit.loading import Data, load_data
-from mmkit.notes import Notes, Result, gathered, note, noted, notice, warn
+from mmkit.notes import Notes, Result, gathered, gathering, note, noted, notice, warn
+from mmkit.reading import absolute
+from mmkit.registry import PluginSource
 from mmkit.report.gamble import gamble_page
 from mmkit.report.html import to_html
 from mmkit.scoring.score import row_faults
@@ -28,7 +32,7 @@ from mmkit.tournament.payouts import check_effort
 from mmkit.tournament.prize.gambles import Gamble, choose
 from mmkit.tournament.prize.terms import Payout, Rivals, march_of, terms_of
 
-FORMAT = 1
+FORMAT = 2
 EXACT_DECIMALS = 12  # which survive being written and read again
 MANIFEST, REPORT, SOURCE, SECOND = ".manifest.json", ".report.html", ".source.csv", "-2.csv"
 
@@ -55,6 +59,13 @@ class GambleManifest(msgspec.Struct, frozen=True):
     """The versions of libraries, and checksums of the inputs."""
     files: list[str]
     """The SHA-256 of each submission file."""
+    # Format 1 ends here.
+    source: str | None = None
+    """The file that it was made from, if it was a file: relative to the manifest if beside it."""
+    plugin_files: list[str] = []
+    """Those whose sources added to the data."""
+    data_copies: dict[str, str] = {}
+    """Where each of `data_paths` and `plugin_files` is kept."""
 
 
 @noted
@@ -73,12 +84,13 @@ def gamble(
     out: str | Path | None = None,
     effort: float = 1,
     seed: int = 0,
+    plugins: OneOrMore[PluginSource] = (),
 ) -> Gamble:
     """Search for the submission with the highest expected prize, and write it to the file `out` if that is named.
 
     The contest's `entries` (ours included), `payout` (prizes from first place down, or a medal) and `metric`
     default to that year's. So does the number of `finals` that we enter, 1 or 2, unless `entries` is given.
-    `rivals` are submissions known to be among the entries.
+    `rivals` are submissions known to be among the entries. `plugins` hold any sources that the data needs.
     """
     check_effort(effort, seed)
     if finals not in (None, 1, 2):
@@ -86,7 +98,7 @@ def gamble(
     if out is not None and Path(out).suffix.lower() not in (".csv", ".txt", ""):
         raise MmkitError(f"A submission is a CSV file, so name it {Path(out).stem}.csv.")
     original, header = _read(forecast)
-    data = load_data(data, original.table.TeamA)
+    data = load_data(data, original.table.TeamA, plugins)
     march = march_of(original, data, season, gender, play_ins)
     for fault in row_faults(original, data):
         warn(f"{original.name}: {fault}")
@@ -116,7 +128,16 @@ def gamble(
     made_from |= {"source": _checksum(source.encode()), "rivals": _checksum(np.array(terms.known).tobytes())}
     checksums = [_checksum(text.encode()) for text in texts]
     manifest = GambleManifest(
-        FORMAT, options, _paths(data.paths), _paths(rivals), data.simulated, made_from, checksums
+        format=FORMAT,
+        options=options,
+        data_paths=_paths(data.paths),
+        rival_paths=_paths(rivals),
+        simulated=data.simulated,
+        made_from=made_from,
+        files=checksums,
+        source=_source_of(forecast, out),
+        plugin_files=list(data.plugin_files),
+        data_copies=keep_data(data),
     )
     found.notes.add(gathered())
     contents = {file.name: text for file, text in zip(files, texts, strict=True)} | {
@@ -130,19 +151,30 @@ def gamble(
 
 @noted
 def reproduce_gamble(
-    manifest: str | Path, data: Data = None, *, rivals: Rivals = (), out: str | Path | None = None
+    manifest: str | Path,
+    data: Data = None,
+    *,
+    rivals: Rivals = (),
+    out: str | Path | None = None,
+    plugins: OneOrMore[PluginSource] = (),
 ) -> Gamble:
     """Make a gamble again from its manifest, and warn if the bytes differ.
 
-    `data` and `rivals` are needed only if they have moved, or were not files.
+    `data`, `rivals` and `plugins` are needed only if they have moved, or were not files.
     """
     path = storage.expanded(manifest)
     was = read_stored(path, GambleManifest, FORMAT)
     note(Notes(inputs=[path]))
     stem = path.name.removesuffix(MANIFEST)
+
+    def found(paths: list[str]) -> list[str]:
+        places = (first_found(own, kept_copies(was.data_copies.get(own), path.absolute())) for own in paths)
+        return list(filter(None, places))
+
     again = gamble(
         path.with_name(stem + SOURCE),
-        data or [path for path in was.data_paths if Path(path).exists()] or None,
+        data or found(was.data_paths) or None,
+        plugins=listed(plugins) or found(was.plugin_files),
         rivals=listed(rivals) or was.rival_paths,
         out=out or path.with_name(f"{stem}-reproduced.csv"),
         **msgspec.structs.asdict(was.options),
@@ -156,6 +188,59 @@ def reproduce_gamble(
             f"This differs from the manifest's submission. What has changed: {some(changed) or 'the machine'}."
         )
     return again
+
+
+def replaced_source(manifest: Path) -> Path | None:
+    """The submission that a gamble was made from, if that file now holds another forecast."""
+    gamble = read_stored(manifest, GambleManifest, FORMAT)
+    if gamble.source is None:
+        sources = _entry_written_after(manifest, gamble.options.season)
+    else:
+        sources = [manifest.parent / gamble.source]
+    copy = manifest.with_name(manifest.name.removesuffix(MANIFEST) + SOURCE)
+    with gathering(quietly=True), suppress(MmkitError):  # a file that is gone replaces nothing
+        if sources and not any(_agree(_glance(copy), _glance(source)) for source in sources):
+            return sources[0]
+    return None
+
+
+def warn_of_outdated_gambles(folder: Path) -> None:
+    for manifest in sorted(folder.glob(f"*{MANIFEST}")):
+        with suppress(MmkitError):  # some other file of that name
+            if source := replaced_source(manifest):
+                name = manifest.name.removesuffix(MANIFEST)
+                warn(
+                    f"The gamble {folder / name} is outdated: it was made from an earlier {source.name}. "
+                    "Run `mmkit gamble` again before you upload one."
+                )
+
+
+def _source_of(forecast: object, out: Path) -> str | None:
+    """None for a table in memory, and for the copy from which a gamble is reproduced."""
+    if not isinstance(forecast, str | Path) or str(forecast).endswith(SOURCE):
+        return None
+    path = absolute(storage.expanded(forecast))
+    return path.name if path.parent == absolute(out.parent) else str(path)
+
+
+def _entry_written_after(manifest: Path, season: int) -> list[Path]:
+    """A gamble that does not name its source is taken to be of the entry whose folder it is in."""
+    entry = Manifest.found_in(manifest.parent)
+    if entry is None or season not in entry.seasons:
+        return []
+    files = [manifest.parent / name for name in entry.files]
+    written = manifest.stat().st_mtime
+    return files if any(file.exists() and file.stat().st_mtime > written for file in files) else []
+
+
+def _glance(path: Path) -> Forecast:
+    """Read a submission without making it an input of the run."""
+    return read_forecast(local_file(path, protected=False))
+
+
+def _agree(one: Forecast, other: Forecast) -> bool:
+    """To the decimals that a submission has."""
+    return bool(np.allclose(one.table.Pred, other.found(one.table), rtol=0, atol=1e-6))
 
 
 def slug_of(found: Gamble) -> str | None:

@@ -1,22 +1,30 @@
-"""The user's files behind an entry: found while it is made, kept with it, and put back to make it again."""
+"""The user's files behind an entry: kept with it as they were read, and put back to make it again."""
 
 import glob
 import hashlib
-import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import chdir, contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 import msgspec
 
 from mmkit import storage
-from mmkit.errors import MmkitError
+from mmkit.contracts import names_a_file
+from mmkit.errors import MmkitError, PluginError
 from mmkit.files.locations import split_columns
 from mmkit.notes import notice, warn
+from mmkit.reading import DiskFile, absolute, in_doubt, recording
 from mmkit.recipe import Recipe
 
-MAX_KEPT_BYTES = 20 * 2**20
+S = TypeVar("S", bound=msgspec.Struct)
+
+PATH_KEYS = ("plugins", "files", "aliases")  # a recipe's own; any plugin may add `file` options
+UNDECLARED = (
+    "This run had only the entry's own files. An entry keeps those that a plugin takes as `file` "
+    "options, lists in `reads`, or reads through mmkit."
+)
 
 
 class Inputs(msgspec.Struct, frozen=True):
@@ -25,20 +33,19 @@ class Inputs(msgspec.Struct, frozen=True):
     files: dict[str, str] = {}
     """The SHA-256 of each file, by its path."""
     links: dict[str, str] = {}
-    """Where the recipe's absolute paths and symbolic links led."""
+    """Where a path in the recipe led, if the file is listed under another."""
 
     @classmethod
-    def of(cls, recipe: Recipe, read: Iterable[Path]) -> "Inputs":
-        here, paths = Path.cwd(), sorted({*read, *_named_by(recipe)})
-        files, links = {}, {}
-        for path in paths:
-            files[str(path.relative_to(here) if path.is_relative_to(here) else path)] = checksum(path)
-        for text, named in _as_paths(recipe).items():
-            target = named.resolve()
-            direct = not named.is_absolute() and str(target) == os.path.normpath(here / named)
-            if named.name and not direct and any(_covers(target, path) for path in paths):
-                links[text] = f"{target}{split_columns(text)[1]}"
-        return cls(str(here), files, links) if files else cls()
+    def of(cls, recipe: Recipe, read: Iterable[DiskFile]) -> "Inputs":
+        files = {_listed_as(file.path): file.checksum for file in read}
+        if not files:
+            return cls()
+        links = {}
+        for plugin in recipe.plugins:
+            path = storage.expanded(plugin)
+            if path.resolve() != absolute(path):  # a plugin file is run from where it really is
+                links[plugin] = str(path.resolve())
+        return cls(str(Path.cwd()), dict(sorted(files.items())), links)
 
     @property
     def copies(self) -> dict[str, str]:
@@ -46,42 +53,83 @@ class Inputs(msgspec.Struct, frozen=True):
         return {path: f"inputs/{sha[:8]}/{Path(path).name}" for path, sha in self.files.items()}
 
     def copies_of(self, file: Path, entry: Path) -> list[Path]:
-        return [entry / copy for path, copy in self.copies.items() if Path(self.folder, path) == file]
+        names = (absolute(file), file.resolve())
+        return [entry / copy for path, copy in self.copies.items() if self._original(path) in names]
 
-    def to_keep(self, entry: Path = Path()) -> dict[str, bytes]:
-        """The content of each copy."""
-        kept = {}
-        for path, copy in self.copies.items():
-            if (found := self._find(path, entry)).stat().st_size <= MAX_KEPT_BYTES:
-                kept[copy] = found.read_bytes()
-            else:
-                notice(
-                    f"{path} is over {MAX_KEPT_BYTES >> 20} MB, so the entry has no copy. Keep it yourself."
-                )
-        return kept
+    def contents_among(self, read: Mapping[Path, DiskFile]) -> dict[str, bytes]:
+        """Each file's content, from the run that is making the entry."""
+        return {path: read[self._original(path)].hold() for path in self.files}
+
+    def contents_in(self, entry: Path) -> dict[str, bytes]:
+        """Each file's content, from an entry's folder."""
+        return {path: self._find(path, entry).read_bytes() for path in self.files}
 
     @contextmanager
-    def restored(self, recipe: Recipe, entry: Path) -> Iterator[Recipe]:
-        """The recipe, with its files as they were: in place if none has changed, or else in a scratch folder."""
-        if not self.files or self._unchanged(recipe):
-            yield recipe
+    def restored(self, recipe: Recipe, contents: Mapping[str, bytes]) -> Iterator[dict[str, str]]:
+        """Inside the block the files are as they were. It gives the new paths for `relocated`.
+
+        If any has changed, the block runs in a scratch folder that is laid out like the original.
+        """
+        # These serve a plugin that asks mmkit for a file by a path that no recipe holds.
+        originals = [DiskFile(self._original(path), content) for path, content in contents.items()]
+        targets = self._targets(recipe)
+        if self._in_place(targets):
+            with recording(originals):
+                yield {}
             return
+
+        notice("The recipe's files have changed or moved, so the entry's own copies were used.")
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
 
             def moved(path: str) -> Path:
-                return Path(scratch, *Path(os.path.normpath(Path(self.folder, path))).parts[1:])
+                return Path(scratch, *self._original(path).parts[1:])
 
-            contents = {moved(path): self._find(path, entry).read_bytes() for path in self.files}
-            storage.write_together(contents, durable=False)
-            links = {text: str(moved(target)) for text, target in self.links.items()}
-            notice("The recipe's files have changed or moved, so the entry's own copies were used.")
+            storage.write_together({moved(path): contents[path] for path in contents}, durable=False)
             moved(".").mkdir(parents=True, exist_ok=True)
-            with chdir(moved(".")):
-                yield msgspec.convert(_replaced(msgspec.to_builtins(recipe), links), Recipe)
+            new_paths = {
+                text: str(moved(target))
+                for text, target in targets.items()
+                if text in self.links or _leaves_the_folder(text)
+            }
+            try:
+                with chdir(moved(".")), recording(originals):
+                    yield new_paths
+            except PluginError as error:
+                raise PluginError(f"{error}\n{UNDECLARED}") from error
 
-    def _unchanged(self, recipe: Recipe) -> bool:
-        now = Inputs.of(recipe, [Path(path).resolve() for path in self.files if Path(path).is_file()])
-        return (now.files, now.links) == (self.files, self.links)
+    def not_restored(self) -> list[Path]:
+        """Inside `restored`: changed files that a plugin opens by a whole path, which cannot be redirected."""
+        originals = {self._original(path) for path in self.files}
+        return [file.path for file in in_doubt() if file.path in originals]
+
+    def _original(self, path: str | Path) -> Path:
+        return absolute(Path(self.folder, storage.expanded(path)))
+
+    def _targets(self, recipe: Recipe) -> dict[str, str]:
+        """Where each of the recipe's paths led, if it led to any of the files."""
+        files = [self._original(path) for path in self.files]
+        targets = {}
+        for text in _paths_in(msgspec.to_builtins(recipe)):
+            named = self._original(split_columns(text)[0])
+            if any(_covers(named, file) for file in files):
+                targets[text] = text
+        return targets | self.links
+
+    def _in_place(self, named: Iterable[str]) -> bool:
+        """Whether the recipe, as it is written, would now read the same files and no others."""
+        for file, sha in self.files.items():
+            if not Path(file).is_file() or checksum(Path(file)) != sha:
+                return False
+        for text in named:
+            path = split_columns(text)[0]
+            matches = [] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207
+            if not all(self._has(Path(match)) for match in matches or [str(path)]):
+                return False
+        return True
+
+    def _has(self, path: Path) -> bool:
+        """A parent counts, since the path may lead into a zip."""
+        return any(_listed_as(each) in self.files for each in [path, path.resolve(), *path.parents])
 
     def _find(self, path: str, entry: Path) -> Path:
         places = (entry / self.copies[path], Path(self.folder, path), Path(path))
@@ -94,41 +142,56 @@ class Inputs(msgspec.Struct, frozen=True):
         return (intact or found)[0]
 
 
+def relocated(stored: S, new_paths: Mapping[str, str]) -> S:
+    """A recipe or a fit, with the paths that `Inputs.restored` gave."""
+
+    def replaced(value: Any, key: str) -> Any:
+        if isinstance(value, dict):
+            return {name: replaced(item, name) for name, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [replaced(item, key) for item in value]
+        # Not only `file` options: the links of mmkit 0.2.0's entries may be for any option.
+        if isinstance(value, str) and key not in ("name", "label", "model"):
+            return new_paths.get(value, value)
+        return value
+
+    return msgspec.convert(replaced(msgspec.to_builtins(stored), ""), type(stored))
+
+
+def moved_back(stored: S, new_paths: Mapping[str, str]) -> S:
+    return relocated(stored, {new: old for old, new in new_paths.items()})
+
+
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _named_by(recipe: Recipe) -> Iterator[Path]:
-    """Any option may name a file, and an outside table may name several by a pattern."""
-    paths = _as_paths(recipe)
-    patterns = [
-        str(paths[file]) for table in recipe.men.outside + recipe.women.outside for file in table.files
-    ]
-    matches = [Path(match) for pattern in patterns for match in glob.glob(pattern, recursive=True)]  # noqa: PTH207
-    return map(Path.resolve, filter(os.path.isfile, [*paths.values(), *matches]))
+def _listed_as(path: Path) -> str:
+    path = absolute(path)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def _as_paths(recipe: Recipe) -> dict[str, Path]:
-    return {text: split_columns(text)[0] for text in _texts(msgspec.to_builtins(recipe))}
+def _paths_in(value: object, key: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _paths_in(item, str(name))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _paths_in(item, key)
+    elif isinstance(value, str) and (key in PATH_KEYS or names_a_file(key)):
+        yield value
 
 
 def _covers(named: Path, file: Path) -> bool:
-    """Whether a path means this file, its folder, a member of it, or a pattern that it fits."""
-    return file.is_relative_to(named) or named.is_relative_to(file) or file.match(str(named))
+    """Whether a path means this file, a member of it, or a pattern that it may fit."""
+    pattern = glob.has_magic(str(named))
+    while pattern and glob.has_magic(str(named)):
+        named = named.parent
+    return file.is_relative_to(named) if pattern else named.is_relative_to(file)
 
 
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
-
-
-def _replaced(value: object, texts: dict[str, str]) -> object:
-    if isinstance(value, dict):
-        return {key: _replaced(item, texts) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_replaced(item, texts) for item in value]
-    return texts.get(value, value) if isinstance(value, str) else value
+def _leaves_the_folder(text: str) -> bool:
+    """Any other path means the same in a scratch folder as it did in the working folder."""
+    path = storage.expanded(text)
+    return path.is_absolute() or ".." in path.parts

@@ -54,7 +54,7 @@ def entries(folder: str | Path | None = None) -> Entries:
     if folder and not root.is_dir():
         raise MmkitError(f"{folder} is not a folder. Name one that `submit --out` wrote to.")
     kept = {own for found in root.rglob(storage.EARLIER) for own in storage.earlier(found.parent)}
-    manifests = [path for path in root.rglob(f"*{NAME}") if not path.parent.name.endswith(".tmp")]
+    manifests = [path for path in root.rglob(f"*{NAME}") if path.parent.suffix != ".tmp"]
     latest = {path.parent for path in manifests if path.name == NAME} - kept
     rows = []
     for path in (path for path in manifests if path.name.endswith(gamble.MANIFEST)):
@@ -87,6 +87,8 @@ def _describe(folder: Path, state: str) -> dict[str, str]:
 
 def _describe_gamble(path: Path, state: str) -> dict[str, str]:
     manifest = read_stored(path, gamble.GambleManifest, gamble.FORMAT)
+    if state == "latest" and (source := gamble.replaced_source(path)):
+        state = f"outdated: {source.name} has changed"
     return {
         "folder": str(path),
         "written": str(datetime.fromtimestamp(path.stat().st_mtime)),

@@ -46,11 +46,17 @@ class Manifest(msgspec.Struct, frozen=True):
     leave_one_out: bool = False
     allow_leaks: bool = False
     data_copies: dict[str, str] = {}
-    """Where those of `data_paths` that a later download would replace are kept."""
+    """Where each of `data_paths` is kept."""
 
     @classmethod
     def of(
-        cls, run: Run, files: Mapping[str, str], inputs: Inputs, leave_one_out: bool, allow_leaks: bool
+        cls,
+        run: Run,
+        fits: list[Fit],
+        files: Mapping[str, str],
+        inputs: Inputs,
+        leave_one_out: bool,
+        allow_leaks: bool,
     ) -> "Manifest":
         versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
         return cls(
@@ -60,7 +66,7 @@ class Manifest(msgspec.Struct, frozen=True):
             submission_format=run.layout.format,
             recipe=run.recipe,
             seed=run.recipe.seed,
-            fits=run.fits,
+            fits=fits,
             data=run.data.origin,
             simulated=run.data.simulated,
             data_fingerprints={gender: run.data[gender].fingerprint for gender in run.layout.genders},

@@ -9,11 +9,14 @@ from mmkit import storage
 from mmkit.arguments import OneOrMore, listed
 from mmkit.data.dataset import simulate
 from mmkit.entry import gamble
+from mmkit.entry.inputs import moved_back, relocated
 from mmkit.entry.manifest import NAME, Manifest
-from mmkit.entry.submit import Entry, check_folder, default_folder, render, write_entry
+from mmkit.entry.releases import first_found, keep_data, kept_copies
+from mmkit.entry.submit import Entry, check_folder, default_folder, one_word, render, write_entry
 from mmkit.errors import MmkitError
 from mmkit.files.locations import split_columns
 from mmkit.forecasting.forecast import forecast
+from mmkit.forecasting.review import review
 from mmkit.loading import Data, load_data
 from mmkit.notes import Notes, note, noted, notice, warn
 from mmkit.registry import PluginSource
@@ -45,34 +48,43 @@ def reproduce(
     if out:
         storage.destination(Path(out, NAME))
     found = _original_data(original, path.parent) if data is None else _anchored(data)
-    with original.inputs.restored(original.recipe, path.parent) as recipe:
+    contents = original.inputs.contents_in(path.parent)
+    with original.inputs.restored(original.recipe, contents) as new_paths:
         run = forecast(
             original.seasons,
             found,
-            recipe,
-            gender="both" if len(original.genders) > 1 else original.genders[0],
+            relocated(original.recipe, new_paths),
+            gender=one_word(original.genders),
             format=original.submission_format,
-            pinned=original.fits,
+            pinned=[relocated(fit, new_paths) for fit in original.fits],
             plugins=plugins,
             jobs=jobs,
             scheduler=scheduler,
             leave_one_out=original.leave_one_out,
             allow_leaks=original.allow_leaks,
         )
+        fits = [moved_back(fit, new_paths) for fit in run.fits]
+        reviewed = review(run)
+        not_restored = original.inputs.not_restored()
     run = replace(run, recipe=original.recipe)
     texts = render(run)
-    again = Manifest.of(run, texts, original.inputs, original.leave_one_out, original.allow_leaks)
+    again = Manifest.of(run, fits, texts, original.inputs, original.leave_one_out, original.allow_leaks)
     if data is None and original.data_paths and original.fits_data(run.data):
         again = msgspec.structs.replace(
             again, data_paths=original.data_paths, data_copies=original.data_copies
         )
+    else:
+        again = msgspec.structs.replace(again, data_copies=keep_data(run.data))
     if again.files == original.files:
         notice("Reproduced byte for byte.")
     else:
-        causes = "; ".join(original.causes(again, run.data))
+        opened = [f"a plugin opens {file} by that whole path, and it has changed" for file in not_restored]
+        causes = "; ".join([*opened, *original.causes(again, run.data)])
         warn(f"This differs from the manifest's submission: {causes or UNKNOWN_CAUSE}.")
     folder = storage.expanded(out or f"{default_folder(run)}-reproduced")
-    return write_entry(run, folder, again, texts, original.inputs.to_keep(path.parent))
+    if not out and folder.resolve() == path.parent.resolve():  # this entry is itself a reproduction
+        folder = Path(f"{folder}-reproduced")
+    return write_entry(run, reviewed, folder, again, texts, contents)
 
 
 def _original_data(original: Manifest, entry: Path) -> Data:
@@ -88,12 +100,8 @@ def _original_data(original: Manifest, entry: Path) -> Data:
 
 def _find(named: str, original: Manifest, entry: Path) -> str:
     """Empty if neither the path nor a copy exists."""
-    path, columns = split_columns(named)
-    places = [*original.inputs.copies_of(path.resolve(), entry), path]
-    if kept := original.data_copies.get(named):
-        nearby = storage.STATE.joinpath(*Path(kept).parts[-3:])  # if the working folder has moved
-        places = [Path(kept), nearby, *places]
-    return next((f"{place.absolute()}{columns}" for place in places if place.exists()), "")
+    in_the_entry = original.inputs.copies_of(split_columns(named)[0], entry)
+    return first_found(named, [*kept_copies(original.data_copies.get(named), entry), *in_the_entry])
 
 
 def _anchored(data: Data) -> Data:

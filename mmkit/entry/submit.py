@@ -1,7 +1,7 @@
 """Make an entry: forecast, check the files, and write them with their manifest, report and inputs."""
 
-import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Unpack
@@ -10,22 +10,23 @@ import msgspec
 
 from mmkit import storage
 from mmkit.arguments import listed
-from mmkit.data.dataset import Dataset
+from mmkit.contracts import Plugin
 from mmkit.data.forecast import PAIR, Forecast
 from mmkit.data.seasons import Seasons, span_of
-from mmkit.entry.inputs import Inputs
+from mmkit.entry.gamble import warn_of_outdated_gambles
+from mmkit.entry.inputs import Inputs, moved_back, relocated
 from mmkit.entry.manifest import CHANCES, NAME, REPORT, Manifest
 from mmkit.entry.releases import keep_data
-from mmkit.entry.watching import listen, nearby, opened_by_plugins
 from mmkit.errors import MmkitError, some
-from mmkit.files.locations import SAVED, TableSource, split_columns
+from mmkit.files.locations import TableSource, table_file
 from mmkit.forecasting.forecast import Options, forecast
-from mmkit.forecasting.review import review
+from mmkit.forecasting.review import Review, review
 from mmkit.forecasting.run import Run
 from mmkit.kaggle.layout import Target
 from mmkit.kaggle.submissions import forecast_csv
 from mmkit.loading import Data
-from mmkit.notes import Result, gathered, gathering, noted, warn
+from mmkit.notes import Result, gathered, noted, warn
+from mmkit.reading import Files, in_doubt, recording
 from mmkit.recipe_files import RecipeSource, load_recipe
 from mmkit.report.html import to_html
 from mmkit.report.page import Page
@@ -91,37 +92,79 @@ def submit(
     check_folder(out)
     recipe = load_recipe(recipe)  # here, since the manifest holds it and the entry needs no copy
     options["plugins"] = listed(options.get("plugins", ()))
-    if recipe.plugins or options["plugins"] or options.get("tuned"):
-        listen()
-    start = time.time()
-    with gathering() as read, opened_by_plugins() as opened:
+    scores = None if leaderboard is None else table_file(leaderboard)
+    with recording() as read:
         run = forecast(season, data, recipe, gender=gender, format=format, **options)
-    inputs = Inputs.of(
-        run.recipe, [*read.inputs, *nearby(opened, run.recipe.plugins), *_typed_tables(run.data)]
-    )
-    _warn_of_edits(inputs, start)
-    folder, copies = storage.expanded(out or default_folder(run)), keep_data(run)
+        fits = run.fits
+        reviewed = review(run, play_ins, scores)
+        doubtful = in_doubt()
+    if doubtful:
+        # A plugin opens the file for itself, so nobody knows which version it saw.
+        with _again_from_copies(run, read, options) as (again, new_paths):
+            fits = [moved_back(fit, new_paths) for fit in again.fits]
+            reviewed = review(again, play_ins, scores)
+        run = replace(again, recipe=run.recipe)
+    run = _with_the_datas_inputs(run, read)
+    if changed := some(file.named for file in read.values() if file.has_changed()):
+        warn(
+            f"{changed} has changed since it was read. The entry is made from the earlier version, "
+            "and keeps that. Run again to use the new one."
+        )
+
+    folder = storage.expanded(out or default_folder(run))
     # With `--data .` the search for tables has seen the last entry, which does not make that an input.
     last = {(folder / name).resolve() for name in _former_contents(folder)}
-    gathered().inputs = [*(set(gathered().inputs) - last), *(Path(path).resolve() for path in inputs.files)]
+    gathered().inputs = [*(path for path in gathered().inputs if path.resolve() not in last), *read]
+
     texts = render(run)
+    inputs = Inputs.of(run.recipe, read.values())
     study = options.get("leave_one_out", False), options.get("allow_leaks", False)
-    manifest = msgspec.structs.replace(Manifest.of(run, texts, inputs, *study), data_copies=copies)
-    return write_entry(run, folder, manifest, texts, inputs.to_keep(), play_ins, leaderboard)
+    manifest = Manifest.of(run, fits, texts, inputs, *study)
+    manifest = msgspec.structs.replace(manifest, data_copies=keep_data(run.data))
+    return write_entry(run, reviewed, folder, manifest, texts, inputs.contents_among(read))
 
 
-def _warn_of_edits(inputs: Inputs, start: float) -> None:
-    own = [path for path in inputs.files if Path(path).name != SAVED]
-    if edited := some(path for path in own if start < Path(path).stat().st_mtime <= time.time()):
-        warn(f"{edited} changed during this run, so the entry's copy may not be what was read. Run it again.")
+@contextmanager
+def _again_from_copies(run: Run, read: Files, options: Options) -> Iterator[tuple[Run, dict[str, str]]]:
+    """The same run on its files as they were first read, with the paths that those have in the block."""
+    inputs = Inputs.of(run.recipe, read.values())
+    objects = [plugin for plugin in options["plugins"] if isinstance(plugin, Plugin)]
+    with inputs.restored(run.recipe, inputs.contents_among(read)) as new_paths:
+        again = forecast(
+            run.layout.seasons,
+            run.data,
+            relocated(run.recipe, new_paths),
+            gender=one_word(run.layout.genders),
+            format=run.layout.format,
+            plugins=objects,
+            jobs=options.get("jobs"),
+            scheduler=options.get("scheduler"),
+            leave_one_out=options.get("leave_one_out", False),
+            allow_leaks=options.get("allow_leaks", False),
+        )
+        yield again, new_paths
+        if changed := some(inputs.not_restored()):
+            raise MmkitError(
+                f"{changed} changed during this run, and a plugin opens it for itself. Nothing was written; "
+                "run it again."
+            )
 
 
-def _typed_tables(data: Dataset) -> list[Path]:
-    """Small files joined to the data, such as a field, which users edit as they do a recipe's."""
-    paths = (split_columns(path)[0].resolve() for path in data.paths)
-    return [
-        path for path in paths if path.is_file() and path.suffix != ".zip" and path.stat().st_size < 2**18
-    ]
+def _with_the_datas_inputs(run: Run, read: Files) -> Run:
+    """Add to `read` and to the recipe what loading the data took, which may have been before this run."""
+    for file in run.data.inputs:
+        if read.setdefault(file.path, file).checksum != file.checksum:
+            raise MmkitError(
+                f"{file.named} has changed since the data was loaded, and this run uses both versions. "
+                "Load the data again."
+            )
+    named = {storage.expanded(plugin).resolve() for plugin in run.recipe.plugins}
+    unnamed = [plugin for plugin in run.data.plugin_files if Path(plugin) not in named]
+    return replace(run, recipe=msgspec.structs.replace(run.recipe, plugins=[*run.recipe.plugins, *unnamed]))
+
+
+def one_word(genders: Sequence[str]) -> str:
+    return "both" if len(genders) > 1 else genders[0]
 
 
 def check_folder(out: str | Path | None) -> None:
@@ -141,24 +184,24 @@ def render(run: Run) -> dict[str, str]:
 
 def write_entry(
     run: Run,
+    reviewed: Review,
     folder: Path,
     manifest: Manifest,
     texts: Mapping[str, str],
-    copies: Mapping[str, bytes],
-    play_ins: bool = False,
-    leaderboard: TableSource | None = None,
+    inputs: Mapping[str, bytes],
 ) -> Entry:
     former = Manifest.found_in(folder)
     if former and run.data.simulated and not former.simulated:
         raise MmkitError(
             f"{folder} holds a real entry, and this run is simulated. Name the real data with --data."
         )
-    reviewed = review(run, play_ins, leaderboard)
     page = entry_page(reviewed)
+    copies = {manifest.inputs.copies[path]: content for path, content in inputs.items()}
     contents: dict[str, str | bytes] = {**copies, **texts, REPORT: to_html(page)}
     if run.layout.format == "brackets":
         contents[CHANCES] = forecast_csv(run.forecast.table)
     storage.publish(folder, contents | {NAME: manifest.to_json()}, _former_contents)
+    warn_of_outdated_gambles(folder)
     return Entry(folder, [folder / name for name in texts], reviewed.score, run, page, manifest)
 
 

@@ -1,14 +1,17 @@
 """Files on disk or inside zip archives, read in memory and never unpacked."""
 
+import atexit
 import io
 import lzma
 import os
 import re
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, TypeAlias
 
@@ -16,6 +19,7 @@ import pandas as pd
 
 from mmkit.errors import MmkitError
 from mmkit.notes import Notes, note
+from mmkit.reading import DiskFile, record, recorded
 from mmkit.storage import STATE, expanded, write
 
 MAX_BYTES = 512 * 2**20  # per file, packed or unpacked; Massey's ordinals are 130 MB
@@ -34,6 +38,8 @@ class File:
     stated_checksum: int | None = None
     columns: str = ""
     """Which column is which, as the user wrote it after the path: `@Team=home@Opponent=away`."""
+    disk: DiskFile | None = field(default=None, repr=False, compare=False)
+    """The file itself or the zip that it is in. None for a table in memory."""
 
     @property
     def basename(self) -> str:
@@ -45,13 +51,24 @@ class File:
         return IN_MEMORY if self.basename == SAVED and f"{STATE.name}/" in self.name else self.name
 
     def read(self, most: int = MAX_BYTES) -> bytes:
-        if self.size > MAX_BYTES:
-            raise MmkitError(f"{self.name} holds {self.size >> 20:,} MB; the limit is {MAX_BYTES >> 20} MB.")
+        self.check_size()
+        if self.disk and most == MAX_BYTES:
+            self.disk.read_whole = True
         try:
             with self.open() as stream:
                 return stream.read(most)
         except _UNREADABLE as error:
             raise MmkitError(f"Cannot read {self.name}: {error}. Save or download it again.") from error
+
+    def hold(self) -> None:
+        """Keep it in memory, so that it can be read as it is now whatever happens on the disk."""
+        if self.disk:
+            self.check_size()
+            self.disk.hold()
+
+    def check_size(self) -> None:
+        if self.size > MAX_BYTES:
+            raise MmkitError(f"{self.name} holds {self.size >> 20:,} MB; the limit is {MAX_BYTES >> 20} MB.")
 
     @cached_property
     def fingerprint(self) -> str:
@@ -80,7 +97,19 @@ def table_file(source: TableSource) -> File:
 def saved(file: File) -> Path:
     """Keep a table that was passed in memory, so that a manifest can name it as it names any file."""
     path = STATE / "tables" / file.fingerprint / SAVED
-    return path if path.exists() else write(path, file.read())
+    try:
+        return path if os.path.exists(path) else write(path, file.read())  # noqa: PTH110 (Path's may raise)
+    except MmkitError:  # the working folder is read-only
+        path = _scratch_folder() / path
+        return path if path.exists() else write(path, file.read())
+
+
+@cache
+def _scratch_folder() -> Path:
+    """It lasts as long as the process, as a recipe that names a file in it may."""
+    folder = tempfile.mkdtemp(prefix="mmkit-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 def split_columns(path: str | Path) -> tuple[Path, str]:
@@ -93,26 +122,34 @@ def split_columns(path: str | Path) -> tuple[Path, str]:
 
 
 def local_file(path: str | Path, protected: bool = True) -> File:
-    """A `protected` file counts as an input, which no output of the run may replace."""
-    path, columns = split_columns(path)
-    if not path.exists():
-        archives = (parent for parent in path.parents if parent.suffix.lower() == ".zip" and parent.is_file())
-        if inside := [file for zip_ in archives for file in list_files(zip_) if file.name == path.as_posix()]:
-            return replace(inside[0], columns=columns)
-        raise MmkitError(f"{path} does not exist. Check the path.")
-    if path.is_dir():
-        raise MmkitError(f"{path} is a folder; name a file.")
-    found, whole = path.stat(), path.resolve()
-    if protected:
-        note(Notes(inputs=[whole]))
+    """A `protected` file counts as an input: an entry keeps it, and no output of the run may replace it."""
+    file = _located(path)
+    if protected and file.disk:
+        file.check_size()
+        record(file.disk)
+    return file
 
-    def reopen() -> IO[bytes]:
-        # Tables are read when first needed, and must be the ones that were fingerprinted.
-        if (whole.stat().st_mtime_ns, whole.stat().st_size) != (found.st_mtime_ns, found.st_size):
-            raise MmkitError(f"{path} has changed since the data was opened. Load the data again.")
-        return whole.open("rb")
 
-    return File(path.as_posix(), found.st_size, reopen, columns=columns)
+def _located(named: str | Path) -> File:
+    path, columns = split_columns(named)
+    disk = recorded(path)
+    if disk is None:
+        if not path.exists():
+            return replace(_member(path), columns=columns)
+        if path.is_dir():
+            raise MmkitError(f"{path} is a folder; name a file.")
+        disk = DiskFile(path)
+    return File(path.as_posix(), disk.size, disk.open, columns=columns, disk=disk)
+
+
+def _member(path: Path) -> File:
+    """The file at a path that leads into a zip."""
+    for parent in path.parents:
+        if parent.suffix.lower() == ".zip" and (recorded(parent) or parent.is_file()):
+            for file in list_files(parent):
+                if file.name == path.as_posix():
+                    return file
+    raise MmkitError(f"{path} does not exist. Check the path.")
 
 
 def memory_file(name: str, text: str) -> File:
@@ -126,8 +163,9 @@ def list_files(path: str | Path) -> list[File]:
     found: list[File] = []
     read = []
     for own in _walk(path) if path.is_dir() else [path]:
-        read.append(own.resolve())
-        for file in _expand(local_file(own, protected=own == path)):
+        stored = _located(own)
+        read += [stored.disk.path] if stored.disk else []
+        for file in _expand(stored):
             found.append(replace(file, columns=columns))
             if len(found) > MAX_FILES:
                 raise MmkitError(
@@ -138,12 +176,19 @@ def list_files(path: str | Path) -> list[File]:
 
 
 def archive_members(file: File) -> list[File]:
+    file.hold()  # the archive stays in memory anyway
     try:
         archive = zipfile.ZipFile(io.BytesIO(file.read()))
     except _UNREADABLE as error:
         raise MmkitError(f"{file.name} is damaged or not a zip. Save or download it again.") from error
     return [
-        File(f"{file.name}/{info.filename}", info.file_size, partial(archive.open, info), info.CRC)
+        File(
+            f"{file.name}/{info.filename}",
+            info.file_size,
+            partial(archive.open, info),
+            info.CRC,
+            disk=file.disk,
+        )
         for info in archive.infolist()
         if not info.is_dir() and not _hidden(PurePosixPath(info.filename).parts)
     ]

@@ -19,7 +19,9 @@ from mmkit.kaggle.archive import DOWNLOADED, from_files
 from mmkit.kaggle.editions import sort_files
 from mmkit.loading.fields import with_fields
 from mmkit.loading.joining import Plugins, Sources
-from mmkit.notes import Notes, gathered, gathering, note, notice, warn
+from mmkit.notes import Notes, gathering, note, notice, warn
+from mmkit.reading import record, recording
+from mmkit.sources import Source
 
 LOCAL = Path("data")
 DOWNLOADS = storage.STATE / "downloads"
@@ -38,11 +40,10 @@ def load_data(data: Data = None, teams: Iterable[int] = (), plugins: OneOrMore[P
     `plugins` may hold sources that are not installed.
     """
     given = [] if data is None else [data] if isinstance(data, pd.DataFrame) else listed(data)
-    with gathering(quietly=True) as notes:
+    with gathering(quietly=True):
         dataset = _choose(list(map(_part, given)), next(iter(teams), None), Sources(plugins))
-        seen, notes.inputs = notes.inputs, []
-    # No output may replace these, but they are not among the files that a recipe read, which its entry keeps.
-    gathered().add(Notes(inputs=seen))
+    # No output may replace these, even if the data was loaded before this run.
+    note(Notes(inputs=[file.disk.path for file in dataset.files_read if file.disk]))
     with gathering():
         notice(f"Data: {dataset.origin}")
         note(dataset.notes)
@@ -89,7 +90,7 @@ def _is_sheet(part: Part) -> bool:
         return False
     path = split_columns(part)[0]
     is_table = path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".txt", *WORKBOOKS)
-    return is_table and not sort_files([table_file(part)])[0]
+    return is_table and not sort_files(list_files(part))[0]
 
 
 def _find(sources: Sources) -> list[Part]:
@@ -128,14 +129,17 @@ def _open(parts: list[Part], sources: Sources) -> Dataset:
         return opened[0]
     with gathering() as notes:
         given = [part for part in parts if not isinstance(part, Dataset)]
-        sheets = [table_file(part) for part in given if _is_sheet(part)]
+        sheets = [file for part in given if _is_sheet(part) for file in list_files(part)]
         places = {str(Path(part)): list_files(part) for part in given if not _is_sheet(part)}
         files = list({file.name: file for found in [*places.values(), sheets] for file in found}.values())
         claimed = sources.claimed(files)
         names = [*(data.origin for data in opened), *places, *(sheet.label for sheet in sheets)]
         base = _edition(some(names), opened, places, claimed)
         typed = [sheet for sheet in sheets if sheet not in claimed]
-        leagues = sources.join(base.leagues, claimed)
+        _hold(base, [*claimed, *typed])
+        with recording() as read:
+            plugin_files = _record_sources(sources, claimed)
+            leagues = sources.join(base.leagues, claimed)
         if not leagues:
             raise MmkitError(f"{base.origin} holds no games. {HOW_TO_GET_DATA}")
         if claimed or typed:
@@ -143,7 +147,41 @@ def _open(parts: list[Part], sources: Sources) -> Dataset:
     told = Notes(notes.notices, notes.warnings)
     told.add(base.notes)
     paths = [str(storage.expanded(part).absolute()) for part in given]
-    return replace(base, origin=some(names), leagues=leagues, paths=(*base.paths, *paths), notes=told)
+    return replace(
+        base,
+        origin=some(names),
+        leagues=leagues,
+        paths=(*base.paths, *paths),
+        notes=told,
+        added_files=[*base.added_files, *claimed, *typed],
+        plugin_files=(*base.plugin_files, *plugin_files),
+        inputs=[*base.inputs, *read.values(), *(sheet.disk for sheet in sheets if sheet.disk)],
+    )
+
+
+def _hold(edition: Dataset, added: list[File]) -> None:
+    """Tables are parsed when first needed, by which time a download may have replaced their files."""
+    tables = [file for parts in edition.table_files.values() for file in parts]
+    samples = [file for file in edition.other_files if "sample" in file.basename.lower()]
+    for file in [*tables, *samples, *added]:
+        file.hold()
+
+
+def _record_sources(sources: Sources, claimed: list[File]) -> list[str]:
+    """Record the code and the declared files of the sources in use, and return their plugin files."""
+    if not claimed:
+        return []
+    registry = sources.registry
+    used = [
+        each for each in registry.plugins if isinstance(each.plugin, Source) and each.plugin.claim(claimed)
+    ]
+    for source in used:
+        source.read_files({})
+    plugin_files = [file for file in registry.files if any(source in file.plugins for source in used)]
+    for plugin_file in plugin_files:
+        for file in plugin_file.read:
+            record(file)
+    return [str(file.path) for file in plugin_files]
 
 
 def _edition(

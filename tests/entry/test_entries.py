@@ -20,15 +20,17 @@ import pandas as pd
 import mmkit
 import entry_neighbour
 
-def bonus(snapshot, table):
+BESIDE = Path(__file__).with_name("beside.txt")
+
+def bonus(snapshot, table_file):
     print("a plugin's chatter")
-    files = [table, "unnamed.txt", Path(__file__).with_name("beside.txt")]
+    files = [table_file, "unnamed.txt", BESIDE]
     step = entry_neighbour.STEP + sum(int(Path(file).read_text()) for file in files)
     return pd.Series(snapshot.teams % step, snapshot.teams)
 
 @mmkit.hookimpl
 def mmkit_features():
-    return [mmkit.Feature("bonus", bonus)]
+    return [mmkit.Feature("bonus", bonus, reads=["unnamed.txt", BESIDE])]
 """
 
 
@@ -114,7 +116,7 @@ def test_an_entry_reproduces_from_elsewhere_once_its_file_is_gone(submit, adjust
         mmkit.reproduce("entry/manifest.json", small)
 
 
-def test_a_plugin_is_kept_with_all_that_it_reads_and_its_print_spares_the_json(cli, small_folder):
+def test_a_plugin_is_kept_with_all_that_it_declares_and_its_print_spares_the_json(cli, small_folder):
     Path("code").mkdir()
     files = {"code/mine.py": PLUGIN}
     files |= {
@@ -129,7 +131,7 @@ def test_a_plugin_is_kept_with_all_that_it_reads_and_its_print_spares_the_json(c
         "--plugin",
         "code/mine.py",
         "--feature",
-        "bonus:table=named.txt",
+        "bonus:table_file=named.txt",
         "--model",
         "ridge",
         "--trials",
@@ -143,12 +145,6 @@ def test_a_plugin_is_kept_with_all_that_it_reads_and_its_print_spares_the_json(c
     Path("named.txt").write_text("40")
     Path("unnamed.txt").unlink()
     assert SAME in cli("submit", "--manifest", "out/manifest.json").stderr
-
-
-def test_a_hidden_file_that_a_plugin_opens_is_not_copied(submit):
-    Path(".token").write_text("7")
-    feature = mmkit.Feature("mod", lambda s: pd.Series(s.teams % int(Path(".token").read_text()), s.teams))
-    assert submit(features="mod", plugins=feature).manifest.inputs.files == {}
 
 
 def test_data_in_the_working_folder_is_not_copied_and_allows_a_second_run(small_folder, adjust):
@@ -210,12 +206,6 @@ def test_an_entry_outlives_a_release_copied_over_its_own(small_folder, tmp_path,
     assert SAME in mmkit.reproduce("again").notices
 
 
-def test_data_is_kept_only_for_its_latest_season(small_folder):
-    shutil.copytree(small_folder, "data")
-    mmkit.submit(2015, gender="men", features="seed", models="ridge", trials=0)
-    assert not Path(".mmkit/kept").exists()
-
-
 def test_tables_that_the_first_release_did_not_read_are_no_change_of_data(small_folder):
     shutil.copytree(
         small_folder,
@@ -266,13 +256,11 @@ def test_gambles_are_listed_by_their_marks(submit, small):
 
 def test_a_release_takes_the_space_only_of_what_has_changed(small_folder):
     shutil.copytree(small_folder, "data")
-    for note in ("first", "second"):
-        Path("data/notes.txt").write_text(note)
+    for name in ("First", "Second"):
+        Path("data/Conferences.csv").write_text(f"ConfAbbrev,Description\na,{name}\n")
         early_entry()
-    assert sorted(path.read_text() for path in Path(".mmkit/kept").glob("*/data/notes.txt")) == [
-        "first",
-        "second",
-    ]
+    kept = Path(".mmkit/kept").glob("*/data/Conferences.csv")
+    assert sorted(path.read_text().split()[1] for path in kept) == ["a,First", "a,Second"]
     first, second = Path(".mmkit/kept").glob("*/data/MTeams.csv")
     assert first.samefile(second)
     assert not first.samefile("data/MTeams.csv")
@@ -307,3 +295,14 @@ def test_an_entry_and_its_run_go_where_a_submission_does(small_folder, submit):
         assert mmkit.compare(given, entry.files[0], small_folder).difference == pytest.approx(0, abs=1e-6)
         assert mmkit.score(given, small_folder).brier == pytest.approx(entry.score.brier, abs=1e-6)
     assert mmkit.blend([entry, entry.run]).members["name"][0] == str(entry.folder)
+
+
+def test_an_entry_of_the_second_release_is_made_again_from_its_copies(submit, small):
+    """Its plugin opens three files that it does not declare, which add up to 9."""
+    again = mmkit.reproduce(STORED / "entry-1413349", small, out="again")
+    bonus = mmkit.Feature("bonus", lambda snapshot: pd.Series(snapshot.teams % 9, snapshot.teams))
+    changes = pd.DataFrame({"Season": 2016, "Team": [50055, 50008], "Points": [-3, -2]})
+    steps = [{"name": "adjust", "file": changes[:1]}, {"name": "adjust", "file": changes[1:]}]
+    afresh = submit(features=["seed", "bonus"], post=steps, plugins=bonus)
+    assert again.files[0].read_bytes() == afresh.files[0].read_bytes()
+    assert files_of("again/inputs") == files_of(STORED / "entry-1413349/inputs")

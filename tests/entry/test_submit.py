@@ -19,6 +19,7 @@ def test_with_no_data_it_simulates_says_so_and_can_score_the_result(cli):
     assert "SIMULATED" in result.stdout
     assert "mmkit data download" in result.stderr
     assert "kaggle competitions" not in result.stdout
+    assert "gamble" not in result.stdout
     assert sorted(path.name for path in folder.iterdir()) == [
         "manifest.json",
         "report.html",

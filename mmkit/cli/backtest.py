@@ -55,16 +55,10 @@ def command(
 
     changes = assembly.take_changes(given)
     loaded = [mmkit.load_recipe(recipe) for recipe in recipes or ["default"]]
-    loaded = [mmkit.load_recipe(recipe, name=recipe.name, **changes) for recipe in loaded]
-    loaded += [
-        mmkit.load_recipe(loaded[0], models=assembly.parse_model(model), name=model) for model in singles
-    ]
-    loaded += [
-        mmkit.load_recipe(loaded[0], add_features=assembly.parse_step(f), name=f"with {f}") for f in added
-    ]
-    if "metric" in changes:
-        given["metric"] = changes["metric"]
-    backtest = mmkit.backtest(recipes=loaded, **given)
+    for model in singles:
+        loaded.append(mmkit.load_recipe(loaded[0], models=assembly.parse_model(model), name=model))
+    features = [assembly.parse_step(feature) for feature in added]
+    backtest = mmkit.backtest(recipes=loaded, add_features=features, **changes, **given)
     comparison = backtest.comparison
     summary = {
         "metric": comparison.metric,
@@ -75,6 +69,8 @@ def command(
         "by_gender": comparison.scores("Gender").to_dict(),
         "by_season": comparison.scores("Season").to_dict(),
         "differences": comparison.differences().to_dict("records"),
+        "suspects": dict(comparison.suspects),
+        "like_with_like": list(comparison.like_with_like),
         "warnings": backtest.warnings,
     }
     show(backtest_page(backtest), summary if as_json else None, report)

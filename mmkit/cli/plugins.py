@@ -53,9 +53,15 @@ def new(name: str, kind: Kind) -> None:
 @command.command()
 @click.argument("targets", metavar="[NAME[:KEY=VALUE,...] | FILE]...", nargs=-1)
 @options.plugins
+@options.data
 @options.as_json
-def check(targets: tuple[str, ...], plugins: tuple[Path, ...], as_json: bool) -> None:
-    """Run the contract checks on the simulated league: on the named plugins or files, or else on all."""
+def check(
+    targets: tuple[str, ...], plugins: tuple[Path, ...], data: tuple[Path, ...] | None, as_json: bool
+) -> None:
+    """Run the contract checks on the named plugins or files, or else on all.
+
+    They use the simulated league. Your own features are tried on your data too, if you have any.
+    """
     from mmkit.report.plugins import checks_page
     from mmkit.testing import check_registered
 
@@ -66,7 +72,7 @@ def check(targets: tuple[str, ...], plugins: tuple[Path, ...], as_json: bool) ->
     if not named:
         own = {file.name for file in files}
         chosen = [(entry, {}) for entry in registry.plugins if not own or entry.distribution in own]
-    results = check_registered(chosen)
+    results = check_registered(chosen, registry, data)
     show(checks_page(results), {"checks": list(map(asdict, results))} if as_json else None)
     faults = [f"{r.plugin} fails {r.check}: {r.detail}" for r in results if r.outcome == "failed"]
     if not targets and not files:

@@ -1,37 +1,36 @@
 """Compare recipes and other people's forecasts on the same past games."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Unpack
+from typing import Literal, Unpack
 
-import numpy as np
+import msgspec
 import pandas as pd
 
 from mmkit.arguments import OneOrMore, listed
-from mmkit.data.forecast import Forecast, all_pairs
-from mmkit.data.league import League
+from mmkit.data.forecast import Floats, Forecast
 from mmkit.data.seasons import Seasons, parse_seasons
 from mmkit.data.teams import GENDERS, parse_genders
-from mmkit.errors import MmkitError, some, unknown
+from mmkit.errors import MmkitError, unknown
 from mmkit.files.headers import distinct
 from mmkit.files.locations import TableSource
+from mmkit.forecasting import regular
 from mmkit.forecasting.cautions import warn_if_too_good
-from mmkit.forecasting.forecast import Options, forecast_slates, open_run, warn_of_idle_steps
-from mmkit.forecasting.matchups import MIN_SEASONS
-from mmkit.forecasting.pipeline import Pipeline
-from mmkit.forecasting.regular import BETTING_LINE, regular_entrants
-from mmkit.forecasting.slates import Slate
+from mmkit.forecasting.controls import on_shared_games
+from mmkit.forecasting.entrants import name_of, recipes_to_run
+from mmkit.forecasting.forecast import Options, forecast_slates, open_runs, warn_of_idle_steps
+from mmkit.forecasting.leaks import could_leak, own_features
+from mmkit.forecasting.pipeline import Pipeline, SeasonRun
+from mmkit.forecasting.schedules import Schedule, late_weeks, latest_seasons, tournaments
 from mmkit.kaggle.losses import LOSSES
-from mmkit.kaggle.submissions import DECIMALS, read_forecast
+from mmkit.kaggle.submissions import read_forecast
 from mmkit.loading import Data
-from mmkit.notes import Result, noted, notice, warn
+from mmkit.notes import Result, noted, warn
 from mmkit.recipe_files import RecipeSource, load_recipe
 from mmkit.scoring.comparison import Comparison
-from mmkit.scoring.score import played_games
 from mmkit.shorthand import short_name
 
 GAMES = ("tournaments", "regular")
-LATEST = 10  # seasons
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,17 @@ class Backtest(Result):
     """The entrants that are recipes."""
     leave_one_out: bool
     simulated: bool
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A recipe, a file or a benchmark, with its chance for each game."""
+
+    name: str
+    chances: Floats
+    could_leak: bool
+    pipeline: Pipeline | None = None
+    parts: Sequence[SeasonRun] = ()
 
 
 @noted
@@ -57,91 +67,159 @@ def backtest(
     aliases: TableSource | None = None,
     **options: Unpack[Options],
 ) -> Backtest:
-    """Score everything on the same games. The first entrant is the reference; the default is the last ten seasons.
+    """Forecast past games from earlier seasons, and compare recipes and files on them.
 
-    `files` are submissions, or for the regular season betting lines, whose team names `aliases` can settle.
-    Other keywords replace keys of every recipe; `metric` is what is scored too, and is otherwise Brier.
+    Parameters
+    ----------
+    seasons : int, str or list of int, optional
+        Such as 2016 or "2015-2024". The last ten played by default.
+    data : path, Dataset or a list of them, optional
+        Found in the usual places by default.
+    recipes : str, path or Recipe, or a list of them
+        The first is the reference, with which every other entrant is compared.
+    files : path, DataFrame or Forecast, or a list of them
+        Submissions; or for the regular season, tables of betting lines.
+    games : {"tournaments", "regular"}
+        Late regular seasons have thirty times as many games.
+    gender : {"men", "women", "both"}, optional
+        Both by default, if the data has both.
+    play_ins : bool
+        Score the games before the first round too.
+    aliases : path or DataFrame, optional
+        Other names for the teams in a table of lines.
+    **options
+        Each of `add_features` makes one more entrant: the first recipe with that feature. Other
+        keywords replace keys of every recipe, and its name then says so. `metric` is also what is
+        scored, which is otherwise Brier.
+
+    Returns
+    -------
+    Backtest
+        Its `comparison` has `scores("Season")`, `differences()` and `suspects`.
     """
     metric = str(options.get("metric") or "brier")
     if metric not in LOSSES:
         raise unknown("metric", metric, LOSSES)
     if games not in GAMES:
         raise unknown("kind of games", games, GAMES)
-    loaded = [load_recipe(recipe) for recipe in listed(recipes)]
-    if not loaded:
-        raise MmkitError("A backtest needs at least one recipe. `score` compares files alone.")
     files = [file for file in listed(files) if file is not None]
-    given = [read_forecast(file) for file in files if games == "tournaments"]
+    submissions = [read_forecast(file) for file in files if games == "tournaments"]
+    teams = submissions[0].table.TeamA if submissions else ()
+    runs = recipes_to_run(recipes, options)
 
-    for key in {"plugins", "tuned"} & options.keys():  # an iterator would serve only the first recipe
-        options[key] = listed(options[key] or ())  # type: ignore[literal-required]
-    with ExitStack() as opened:
-        pipelines: list[Pipeline] = []
-        for recipe in loaded:
-            pipelines.append(
-                opened.enter_context(open_run(data, recipe, options, given[0].table.TeamA if given else ()))
-            )
-            data = dataset = pipelines[0].data
+    with open_runs(data, runs, teams) as opened:
+        dataset = opened[0].data
         leagues = [dataset[each] for each in (parse_genders(gender) if gender else dataset.leagues)]
-        years = _latest(leagues, games) if seasons is None else parse_seasons(seasons)
+        years = latest_seasons(leagues, games) if seasons is None else parse_seasons(seasons)
         if games == "regular":
-            played, entrants = regular_entrants(pipelines, leagues, years, files, aliases)
+            schedule = late_weeks(leagues, years)
         else:
-            played, entrants = _tournament_entrants(pipelines, leagues, years, given, play_ins)
-    own = [f"{recipe.name}, tuned" if options.get("tuned") else recipe.name for recipe in loaded]
-    names = distinct(own + [name for name, _ in entrants[len(loaded) :]])
-    table = pd.DataFrame(np.column_stack([chances for _, chances in entrants]), columns=names)
-    comparison, leave_one_out = Comparison(played, table, metric), options.get("leave_one_out", False)
+            schedule = tournaments(leagues, years, submissions, play_ins)
+
+        pipelines = []
+        for pipeline, (recipe, changes) in zip(opened, runs, strict=True):
+            named = msgspec.structs.replace(pipeline.recipe, name=name_of(recipe, pipeline.recipe, changes))
+            pipelines.append(schedule.ready(pipeline.with_recipe(named)))
+
+        others = []
+        if games == "regular":
+            for file in files:
+                line = regular.betting_line(file, leagues, schedule.games, aliases)
+                others.append(Entrant(regular.BETTING_LINE, line, could_leak=True))
+            others.append(Entrant("plain rating benchmark", schedule.games.ByRating.to_numpy(), False))
+        else:
+            for submission in submissions:
+                others.append(Entrant(short_name(submission.name), schedule.chances_in(submission), True))
+            others.append(Entrant("seed benchmark", schedule.games.BySeed.to_numpy(), False))
+
+        entrants = [_run(pipeline, schedule) for pipeline in pipelines] + others
+        by_name = dict(zip(distinct(entrant.name for entrant in entrants), entrants, strict=True))
+        comparison = Comparison(
+            schedule.games,
+            pd.DataFrame({name: entrant.chances for name, entrant in by_name.items()}),
+            metric,
+            recipes=list(by_name)[: len(pipelines)],
+            suspects=dict(_suspects(by_name, schedule, pipelines[0])),
+            like_with_like=dict(_like_with_like(by_name, schedule)),
+        )
     _warn_of_leaks(comparison)
-    return Backtest(comparison, games, names[: len(loaded)], leave_one_out, dataset.simulated)
+    leave_one_out = options.get("leave_one_out", False)
+    return Backtest(comparison, games, list(comparison.recipes), leave_one_out, dataset.simulated)
 
 
-def _latest(leagues: list[League], games: str) -> list[int]:
-    """The last seasons played, of those that have earlier ones to learn from."""
-    played = [league.seasons if games == "regular" else league.tournaments for league in leagues]
-    if not (years := sorted(set.intersection(*map(set, played)))[MIN_SEASONS:][-LATEST:]):
-        raise MmkitError("The data has too few seasons to choose from. Name some with --season.")
-    return years
+def _run(pipeline: Pipeline, schedule: Schedule) -> Entrant:
+    parts = forecast_slates(pipeline, schedule.slates)
+    if schedule.regular:
+        regular.name_absent_inputs(schedule.slates, parts)
+    else:
+        warn_of_idle_steps(pipeline.recipe, parts)
+    return Entrant(
+        pipeline.recipe.name, schedule.chances(parts), could_leak(pipeline, parts), pipeline, parts
+    )
+
+
+def _like_with_like(entrants: dict[str, Entrant], schedule: Schedule) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The reference and each recipe that learnt from other games, when both learn from the same."""
+
+    def limited(entrant: Entrant, other: Entrant) -> Floats | None:
+        if not entrant.pipeline or not other.pipeline:
+            return None
+        parts = on_shared_games(entrant.pipeline, schedule.slates, entrant.parts, other.parts)
+        return None if parts is None else schedule.chances(parts)
+
+    reference, *names = entrants
+    for name in names:
+        changed = {
+            reference: limited(entrants[reference], entrants[name]),
+            name: limited(entrants[name], entrants[reference]),
+        }
+        if any(chances is not None for chances in changed.values()):
+            columns = {key: entrants[key].chances if new is None else new for key, new in changed.items()}
+            yield name, pd.DataFrame(columns)
+
+
+def _suspects(
+    entrants: dict[str, Entrant], schedule: Schedule, pipeline: Pipeline
+) -> Iterator[tuple[str, str]]:
+    """The entrants that know more than an honest forecast can, with the likely cause."""
+    doubted = {name: entrant for name, entrant in entrants.items() if entrant.could_leak}
+    if not doubted:
+        return
+    try:
+        test = schedule.leak_test(pipeline, _by_default(list(entrants.values()), schedule))
+    except MmkitError as error:
+        warn(f"Nothing was checked for leaks, since 'default' cannot forecast these games: {error}")
+        return
+    for name, entrant in doubted.items():
+        cause = None
+        if entrant.pipeline:
+            steps = [own_features(entrant.pipeline, part) for part in entrant.parts]
+            cause = test.of_features(entrant.pipeline, steps)
+        if not cause and test.too_good(entrant.chances):
+            culprit = "One of its plugins or files" if entrant.pipeline else "It"
+            cause = f"{culprit} has probably seen these games' results."
+        if cause:
+            yield name, cause
+
+
+def _by_default(entrants: list[Entrant], schedule: Schedule) -> Floats | None:
+    """`default`'s chances, if it is one of the entrants."""
+    for entrant in entrants:
+        if entrant.pipeline:
+            default = schedule.ready(entrant.pipeline.with_recipe(load_recipe("default")))
+            if all(entrant.pipeline.recipe[gender] == default.recipe[gender] for gender in GENDERS):
+                return entrant.chances
+    return None
 
 
 def _warn_of_leaks(comparison: Comparison) -> None:
     for name, chances in comparison.forecasts.items():
         for gender in GENDERS:
             warn_if_too_good(str(name), gender, comparison.games.assign(Pred=chances)[chances.notna()])
-    if BETTING_LINE in comparison.forecasts:
-        against = comparison.against(BETTING_LINE).differences().query("who == 'all' and verdict == 'better'")
-        for name in against.entrant[~against.entrant.str.startswith(BETTING_LINE)]:
+    for name, cause in comparison.suspects.items():
+        warn(f"'{name}' is too good to be honest. {cause}")
+    line = regular.BETTING_LINE
+    if line in comparison.forecasts:
+        against = comparison.against(line).differences().query("who == 'all' and verdict == 'better'")
+        for name in against.entrant[~against.entrant.str.startswith(line)]:
             warn(f"'{name}' clearly beats the betting line. Suspect a leak, or a fault in the file of lines.")
-
-
-def _tournament_entrants(
-    pipelines: list[Pipeline], leagues: list[League], years: list[int], given: list[Forecast], play_ins: bool
-) -> tuple[pd.DataFrame, list[tuple[str, Any]]]:
-    slates, played, gaps = [], [], []
-    for league in leagues:
-        covered = [
-            y for y in years if y in league.tournaments and all(f.has(league.gender, y) for f in given)
-        ]
-        if left_out := [year for year in years if year not in covered and not league.cancelled(year)]:
-            lack = "results or a file's forecasts" if given else "results"
-            gaps.append(f"Left out for lack of {lack}: {league.gender} {some(left_out, 12)}.")
-            notice(gaps[-1])
-        slates += [
-            Slate(league.gender, year, all_pairs(year, league.require_field(year).teams)) for year in covered
-        ]
-        played += [played_games(league, year, play_ins) for year in covered]
-    if not slates:
-        raise MmkitError(" ".join(["There is no tournament to compare on.", *gaps, "Try --games regular."]))
-    games = pd.concat(played, ignore_index=True)
-    for pipeline in pipelines:
-        pipeline.check(slates)
-    forecasts = []
-    for pipeline in pipelines:
-        parts = forecast_slates(pipeline, slates)
-        warn_of_idle_steps(pipeline.recipe, parts)
-        table = pd.concat([part.table for part in parts], ignore_index=True)
-        forecasts.append(Forecast(table.round({"Pred": DECIMALS})))
-    entrants = [
-        (short_name(f.name), f.chance(games.Season, games.TeamA, games.TeamB)) for f in forecasts + given
-    ]
-    return games, [*entrants, ("seed benchmark", games.BySeed.to_numpy())]

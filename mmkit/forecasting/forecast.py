@@ -1,10 +1,11 @@
 """Forecast any number of seasons and genders with one recipe."""
 
+import copy
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import msgspec
 import numpy as np
@@ -29,6 +30,7 @@ from mmkit.registry import Registry
 
 LEAVE_ONE_OUT = "LEAVE-ONE-SEASON-OUT: models also learnt from later seasons, which no real entry could do."
 SET_BY_TUNING = (*INHERITED, "add_features", "outside")
+NOT_OF_THE_RECIPE = ("jobs", "scheduler", "tuned", "leave_one_out", "allow_leaks", "plugins")
 
 
 class Options(Changes, total=False):
@@ -97,27 +99,61 @@ def open_run(
     data: Data, source: RecipeSource, options: Options, teams: Iterable[int] = ()
 ) -> Iterator[Pipeline]:
     """The pipeline's recipe has the options' changes, and names every plugin file of the run."""
-    changes = options.copy()
-    jobs, scheduler = changes.pop("jobs", None), changes.pop("scheduler", None)
-    allow_leaks, leave_one_out = changes.pop("allow_leaks", False), changes.pop("leave_one_out", False)
-    records, extra = _records(changes.pop("tuned", None)), listed(changes.pop("plugins", None) or ())
-    recipe = with_tuned(load_recipe(source, **changes), records)  # type: ignore[misc]
-    if records and (idle := [key for key in SET_BY_TUNING if changes.get(key) is not None]):
-        warn(f"A tuned model keeps the settings that it was tuned with, so it ignores the new {some(idle)}.")
-    plugins = [*recipe.plugins, *extra]
-    files = list(dict.fromkeys(str(plugin) for plugin in plugins if isinstance(plugin, str | Path)))
-    recipe, registry = msgspec.structs.replace(recipe, plugins=files), Registry(plugins)
-    dataset = load_data(data, teams, registry)
+    with open_runs(data, [(source, options)], teams) as pipelines:
+        yield pipelines[0]
+
+
+@contextmanager
+def open_runs(
+    data: Data, runs: Sequence[tuple[RecipeSource, Options]], teams: Iterable[int] = ()
+) -> Iterator[list[Pipeline]]:
+    """A pipeline for each recipe and its options. They share the data, and the first one's workers."""
+    recipes, registries = [], []
+    for source, options in runs:
+        recipe, registry = _load(source, options)
+        recipes.append(recipe)
+        registries.append(registry)
+
+    dataset = load_data(data, teams, _joined(registries))
     # What a plugin derived in an earlier run may rest on a file or a setting that has since changed.
     leagues = {gender: league.afresh() for gender, league in dataset.leagues.items()}
     dataset = replace(dataset, leagues=leagues)
-    for record in records:
+
+    _, options = runs[0]
+    for record in _records(options.get("tuned")):
         if record.simulated and not dataset.simulated:
             raise MmkitError(f"{record.id} was tuned on simulated data. Tune it on the real data.")
+    allow_leaks = options.get("allow_leaks", False)
+    leave_one_out = options.get("leave_one_out", False)
     if leave_one_out:
         warn(LEAVE_ONE_OUT)
-    with Workers(jobs, scheduler) as workers:
-        yield Pipeline(dataset, recipe, registry, workers, allow_leaks, leave_one_out)
+    with Workers(options.get("jobs"), options.get("scheduler")) as workers:
+        yield [
+            Pipeline(dataset, recipe, registry, workers, allow_leaks, leave_one_out)
+            for recipe, registry in zip(recipes, registries, strict=True)
+        ]
+
+
+def _load(source: RecipeSource, options: Options) -> tuple[Recipe, Registry]:
+    changes: Any = {key: value for key, value in options.items() if key not in NOT_OF_THE_RECIPE}
+    records = _records(options.get("tuned"))
+    recipe = with_tuned(load_recipe(source, **changes), records)
+    if records and (idle := [key for key in SET_BY_TUNING if changes.get(key) is not None]):
+        warn(f"A tuned model keeps the settings that it was tuned with, so it ignores the new {some(idle)}.")
+    plugins = [*recipe.plugins, *listed(options.get("plugins") or ())]
+    files = list(dict.fromkeys(str(plugin) for plugin in plugins if isinstance(plugin, str | Path)))
+    return msgspec.structs.replace(recipe, plugins=files), Registry(plugins)
+
+
+def _joined(registries: list[Registry]) -> Registry:
+    """Every recipe's plugins once, so that the data is read with all of their sources."""
+    plugins = {}
+    for registry in registries:
+        for entry in registry.plugins:
+            plugins[entry.plugin.kind, entry.plugin.name, entry.fingerprint] = entry
+    joined = copy.copy(registries[0])
+    joined.plugins = list(plugins.values())
+    return joined
 
 
 def forecast_slates(pipeline: Pipeline, slates: list[Slate], pinned: Sequence[Fit] = ()) -> list[SeasonRun]:

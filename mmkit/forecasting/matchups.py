@@ -17,7 +17,7 @@ from mmkit.errors import MmkitError, some
 from mmkit.forecasting.features import Features
 from mmkit.forecasting.inputs import VENUE, Inputs, OutsideTables
 from mmkit.forecasting.slates import Slate, tournament, weeks
-from mmkit.forecasting.training import Training
+from mmkit.forecasting.training import SlateKey, Training
 from mmkit.notes import notice, warn
 from mmkit.outside.policy import OutsideTable
 from mmkit.progress import track
@@ -78,8 +78,13 @@ class Matchups:
             )
         return inputs
 
-    def training(self, model: ModelSpec, asked: Inputs) -> Training:
-        """Use the inputs that the forecast season has, and the earlier games that have all of those."""
+    def training(
+        self, model: ModelSpec, asked: Inputs, within: frozenset[SlateKey] | None = None
+    ) -> Training:
+        """Use the inputs that the forecast season has, and the earlier games that have all of those.
+
+        `within` limits the games further.
+        """
         slate = asked.slate
         specs = self.recipe.tables_for(model, slate.gender)
         past = [
@@ -95,6 +100,10 @@ class Matchups:
                 )
             wanted = [name for name in wanted if name in theirs]
         usable = [each for each in past if set(each.names) >= set(wanted)]
+        if within is not None:
+            usable = [
+                each for each in usable if (each.slate.gender, each.slate.season, each.slate.day) in within
+            ]
         if len({each.slate.season for each in usable}) < MIN_SEASONS:
             raise self._too_few(model, slate, wanted, past)
         sides = np.stack([np.hstack([each.whole[name] for each in usable]) for name in wanted], axis=-1)
@@ -188,7 +197,8 @@ def _shortfalls(model: ModelSpec, asked: Inputs, past: list[Inputs], usable: lis
         for name in [*each.columns, *each.pair_columns]
         if name.partition(".")[0] not in asked.absent
     }
-    if absent := sorted({*asked.absent, *(earlier - {*asked.columns, *asked.pair_columns})}):
+    absent = sorted({*asked.absent, *(earlier - {*asked.columns, *asked.pair_columns})})
+    if absent and not asked.slate.regular:  # one week says little; a backtest sums them up
         yield f"{asked.slate}: not available, so left out of training too: {some(absent, 12)}."
     for gaps in sorted(set(asked.gaps.values())):
         names = some(name for name, count in asked.gaps.items() if count == gaps)
@@ -196,6 +206,11 @@ def _shortfalls(model: ModelSpec, asked: Inputs, past: list[Inputs], usable: lis
     kept = {each.slate for each in usable}
     for gender, regular in product(GENDERS, (False, True)):
         slates = [each.slate for each in past if (each.slate.gender, each.slate.regular) == (gender, regular)]
-        if lost := [slate.season for slate in slates if slate not in kept]:
-            what = f"the {gender}'s {'regular seasons' if regular else 'tournaments'} of {spans(lost)}"
+        lost = {slate.season for slate in slates if slate not in kept}
+        learnt = {slate.season for slate in slates if slate in kept}
+        if lost & learnt:
+            yield f"'{model.title}' does not learn from the weeks that lack some of its inputs."
+        if lost - learnt:
+            kind = "regular seasons" if regular else "tournaments"
+            what = f"the {gender}'s {kind} of {spans(lost - learnt)}"
             yield f"'{model.title}' does not learn from {what}, which lack some of its inputs."

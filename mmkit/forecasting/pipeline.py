@@ -24,7 +24,7 @@ from mmkit.forecasting.members import Member, Trained
 from mmkit.forecasting.postprocessing import Change, post_process
 from mmkit.forecasting.records import side_by_side
 from mmkit.forecasting.slates import Slate
-from mmkit.forecasting.training import Training
+from mmkit.forecasting.training import SlateKey, Training
 from mmkit.forecasting.tuning import Trial, best_params, quick_search, ranges_of
 from mmkit.forecasting.workers import Workers
 from mmkit.kaggle.competitions import competition
@@ -102,13 +102,25 @@ class Pipeline:
                 self._guests.check(spec, slate)
 
     def forecast(
-        self, slate: Slate, pinned: Mapping[str, Params] | None = None, genders: Sequence[Gender] = ()
+        self,
+        slate: Slate,
+        pinned: Mapping[str, Params] | None = None,
+        genders: Sequence[Gender] = (),
+        within: Mapping[str, frozenset[SlateKey]] | None = None,
     ) -> SeasonRun:
-        """`pinned` gives parameters by model, in place of a search. `genders` are the whole run's."""
+        """`pinned` gives parameters by model, in place of a search. `genders` are the whole run's.
+
+        `within` gives, by model, the only slates to learn from.
+        """
         settings = self.recipe[slate.gender]
         snapshot = self.data[slate.gender].snapshot(slate.season, slate.day)
         specs = [self.matchups.feasible(settings.resolved(spec), slate) for spec in settings.models]
-        models = {spec.title: self._model(spec, slate, pinned) for spec in specs if spec.learns}
+        limits = within or {}
+        models = {
+            spec.title: self._model(spec, slate, pinned, limits.get(spec.title))
+            for spec in specs
+            if spec.learns
+        }
         ours = from_log_odds(np.mean([log_odds(member.chances) for member in models.values()], axis=0))
         members = [
             models.get(spec.title) or Member(spec.title, self._guests.chances(spec, slate, ours))
@@ -136,7 +148,9 @@ class Pipeline:
     def metric(self, slate: Slate) -> str:
         return self.recipe[slate.gender].metric or competition(slate.season).metric
 
-    def train(self, spec: ModelSpec, asked: Inputs, search: Search) -> Trained:
+    def train(
+        self, spec: ModelSpec, asked: Inputs, search: Search, within: frozenset[SlateKey] | None = None
+    ) -> Trained:
         """Choose the parameters, cross-validate them, and enter them in the registry if a search chose them."""
         slate = asked.slate
         if spec.tuned_through is not None and spec.tuned_through >= slate.season:
@@ -149,7 +163,7 @@ class Pipeline:
         def training(params: Params) -> Training:
             tuned = spec.with_options(params)
             if (key := msgspec.json.encode(tuned.features)) not in trainings:
-                trainings[key] = self.matchups.training(tuned, asked)
+                trainings[key] = self.matchups.training(tuned, asked, within)
             return trainings[key]
 
         model, ranges = self.registry.get(Model, spec.name), ranges_of(spec, self.registry)
@@ -160,17 +174,23 @@ class Pipeline:
         params = best_params(trials, spec.params)
         trained = Trained(spec, self.recipe, self.data[slate.gender], slate.season, folds, params, trials)
         warn_if_too_good(spec.title, slate.gender, trained.out_of_fold, trained.training)
-        if trials and not self._allow_leaks and not slate.regular:
+        if trials and not self._allow_leaks and not slate.regular and within is None:
             trained.record.save()
         return trained
 
-    def _model(self, spec: ModelSpec, slate: Slate, pinned: Mapping[str, Params] | None) -> Member:
+    def _model(
+        self,
+        spec: ModelSpec,
+        slate: Slate,
+        pinned: Mapping[str, Params] | None,
+        within: frozenset[SlateKey] | None,
+    ) -> Member:
         if pinned:
             spec = msgspec.structs.replace(spec, params=dict(pinned[spec.title]), trials=0)
         asked = self.matchups.asked(spec.with_options(spec.params), slate)
-        key = (spec.title, slate.gender, slate.season, tuple(asked.names))
+        key = (spec.title, slate.gender, slate.season, tuple(asked.names), within)
         if key not in self._trained:
-            self._trained[key] = self.train(spec, asked, quick_search)
+            self._trained[key] = self.train(spec, asked, quick_search, within)
         trained = self._trained[key]
         if trained.folds.ranges:
             asked = self.matchups.asked(spec.with_options(trained.params), slate)

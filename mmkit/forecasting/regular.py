@@ -1,21 +1,19 @@
 """Forecast late regular-season games a week at a time, which gives thirty times as many as tournaments do."""
 
-from typing import Any
-
 import msgspec
 import numpy as np
 import pandas as pd
 
 from mmkit.contracts import Postprocessor
-from mmkit.data.forecast import from_margins
+from mmkit.data.forecast import Floats, from_margins
 from mmkit.data.league import League
 from mmkit.data.ratings import rate_margins
+from mmkit.data.seasons import spans
 from mmkit.data.teams import GENDERS
 from mmkit.errors import MmkitError, some
 from mmkit.files.locations import TableSource
-from mmkit.forecasting.forecast import forecast_slates
-from mmkit.forecasting.pipeline import Pipeline
-from mmkit.forecasting.slates import CUTS, Slate, weeks
+from mmkit.forecasting.pipeline import Pipeline, SeasonRun
+from mmkit.forecasting.slates import CUTS, Slate
 from mmkit.markets import game_lines
 from mmkit.notes import notice
 from mmkit.threads import one_thread
@@ -25,39 +23,51 @@ GOOD = 1 / 3  # the share of teams that count as good; a tournament takes a fift
 HOME_EDGE, GAME_SPREAD = 3.0, 12.0  # points, for the benchmark
 
 
-def regular_entrants(
-    pipelines: list[Pipeline],
-    leagues: list[League],
-    years: list[int],
-    lines: list[TableSource],
-    aliases: TableSource | None,
-) -> tuple[pd.DataFrame, list[tuple[str, Any]]]:
-    """The games; and the chances of each recipe, each file of lines and a benchmark."""
-    slates = []
-    for league in leagues:
-        slates += [week for year in years for week in league.derive(weeks, year)]
-        if left_out := [year for year in years if not league.derive(weeks, year)]:
-            notice(f"Left out for lack of games after day {CUTS[0]}: {league.gender} {some(left_out, 12)}.")
-    if not slates:
-        raise MmkitError(f"The data has no games after day {CUTS[0]} in {some(years)}.")
-    pipelines = [for_regular_seasons(pipeline) for pipeline in pipelines]
-    for pipeline in pipelines:
-        pipeline.check(slates)
-    games = pd.concat([described(pipelines[0].data[week.gender], week) for week in slates], ignore_index=True)
-    markets = []
-    for file in lines:
-        reference = games.assign(Pred=games.ByRating)  # only to spot wrong signs
-        found = [
-            game_lines(file, league, reference[games.Gender == league.gender], aliases) for league in leagues
-        ]
-        if (market := pd.concat(found).reindex(games.index)).isna().all():
-            raise MmkitError("The file of lines covers none of these games. Check its seasons and gender.")
-        markets.append((BETTING_LINE, market))
-    entrants = [
-        (each.recipe.name, np.concatenate([part.table.Pred for part in forecast_slates(each, slates)]))
-        for each in pipelines
+def betting_line(
+    file: TableSource, leagues: list[League], games: pd.DataFrame, aliases: TableSource | None
+) -> Floats:
+    """The market's chances, with NaN for the games that have no line."""
+    reference = games.assign(Pred=games.ByRating)  # only to spot wrong signs
+    found = [
+        game_lines(file, league, reference[games.Gender == league.gender], aliases) for league in leagues
     ]
-    return games, [*entrants, *markets, ("plain rating benchmark", games.ByRating)]
+    market = pd.concat(found).reindex(games.index)
+    if market.isna().all():
+        raise MmkitError("The file of lines covers none of these games. Check its seasons and gender.")
+    return np.asarray(market, np.float64)
+
+
+def name_absent_inputs(slates: list[Slate], parts: list[SeasonRun]) -> None:
+    """Say once for each input which of the games were forecast without it."""
+    lacking: dict[str, list[Slate]] = {}
+    for slate, part in zip(slates, parts, strict=True):
+        absent = {name for member in part.members if member.inputs for name in member.inputs.absent}
+        for name in sorted(absent):
+            lacking.setdefault(name, []).append(slate)
+    total = sum(len(slate.pairs) for slate in slates)
+    for name, without in lacking.items():
+        count = sum(len(slate.pairs) for slate in without)
+        if count == total:
+            notice(f"'{name}' has no values in any of these weeks, so it was not used.")
+        else:
+            notice(
+                f"'{name}' was used for {total - count:,} of the {total:,} games. "
+                f"It has no values for {_which_weeks(without, slates)}."
+            )
+
+
+def _which_weeks(chosen: list[Slate], slates: list[Slate]) -> str:
+    """Such as "the men of 2022-2024 in weeks that follow day 90, 97"."""
+    phrases = []
+    for gender in GENDERS:
+        own = [slate for slate in chosen if slate.gender == gender]
+        seasons = {slate.season for slate in own}
+        whole = [slate for slate in slates if slate.gender == gender and slate.season in seasons]
+        if own:
+            days = sorted({slate.day for slate in own})
+            when = "" if len(own) == len(whole) else f" in weeks that follow day {some(days, len(CUTS))}"
+            phrases.append(f"the {gender} of {spans(seasons)}{when}")
+    return "; ".join(phrases)
 
 
 def for_regular_seasons(pipeline: Pipeline) -> Pipeline:

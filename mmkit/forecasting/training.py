@@ -12,6 +12,9 @@ from mmkit.cache import digest
 from mmkit.data.forecast import Floats
 from mmkit.threads import one_thread
 
+SlateKey = tuple[str, int, int]
+"""A slate's gender, season and day."""
+
 
 @dataclass(frozen=True, eq=False)
 class Training:
@@ -41,6 +44,11 @@ class Training:
         about = {"Season": self.seasons, "Day": self.days, "Gender": self.genders}
         outcome = {"Margin": self.margins, "Won": self.won, "Weight": self.weights}
         return pd.DataFrame(about | {"TeamA": self.teams[0], "TeamB": self.teams[1]} | outcome)
+
+    @cached_property
+    def slates(self) -> frozenset[SlateKey]:
+        """The tournaments and weeks that the games come from."""
+        return frozenset(zip(self.genders.tolist(), self.seasons.tolist(), self.days.tolist(), strict=True))
 
     @cached_property
     def fingerprint(self) -> str:

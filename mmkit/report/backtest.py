@@ -7,12 +7,17 @@ import pandas as pd
 from mmkit.data.seasons import span_of
 from mmkit.forecasting.backtest import Backtest
 from mmkit.report.page import METRIC_NAMES, Page, Section, Table
+from mmkit.scoring.comparison import Comparison
 
 COIN_FLIP = {"brier": "0.25", "log_loss": "0.69"}
 SHORTER = {"good teams, neutral court": "good, neutral"}
 ASK_THE_REGULAR_SEASON = (
     "Tournaments are too few to separate these recipes. Run the same backtest with --games regular "
     '(in Python, games="regular"), which has thirty times as many games.'
+)
+LIKE_WITH_LIKE = (
+    "  Some earlier games lack a feature, so for this verdict both learnt only from the games that have it. "
+    "The mean scores below are those of the recipes as they are."
 )
 INTERVAL = "Below zero is better. A difference within its +/- (a 95% interval) may be luck."
 GROUPS = (
@@ -34,6 +39,8 @@ def backtest_page(backtest: Backtest) -> Page:
     ]
     for place, (entrant, rows) in enumerate(differences.groupby("entrant", sort=False)):
         title = f"'{entrant}' against '{whole.columns[0]}'"
+        if entrant in comparison.like_with_like:
+            title += ", both learning from the same games"
         sections.append(Section(title, [_paired(rows), *(notes if place == 0 else [])]))
     sections.append(Section("By season", [Table(by_season.reset_index(allow_duplicates=True))]))
     title = "Leave-one-season-out" if backtest.leave_one_out else "Walk-forward"
@@ -54,25 +61,60 @@ def _paired(rows: pd.DataFrame) -> Table:
 
 
 def _answer(backtest: Backtest, differences: pd.DataFrame) -> Iterator[str]:
-    losses, metric = backtest.comparison.losses, backtest.comparison.metric
-    overall, reference = losses.dropna(axis=1).mean(), f"'{losses.columns[0]}'"
-    yield (
-        f"'{overall.idxmin()}' did best on {len(losses):,} games, with a {METRIC_NAMES[metric]} of "
-        f"{overall.min():.4f}. Lower is better, and a coin flip scores {COIN_FLIP[metric]}."
-    )
+    comparison = backtest.comparison
+    yield _headline(comparison)
     rows = differences[differences.who == "all"]
     for name, games, gap, verdict in zip(
         rows.entrant, rows.games, rows.difference, rows.verdict, strict=True
     ):
-        entrant = (
-            f"'{name}'" if games == len(losses) else f"On the {games:,} games that it covers, the {name}"
-        )
-        if verdict != "within noise":
-            yield f"{entrant} is clearly {verdict} than {reference}, by {abs(gap):.4f}."
-        elif round(gap, 4):
-            yield f"{entrant} is {abs(gap):.4f} {'behind' if gap > 0 else 'ahead of'} {reference}, which may be luck."
-        else:
-            yield f"{entrant} is level with {reference}."
+        yield _verdict(comparison, name, games, gap, verdict)
+        if name in comparison.like_with_like:
+            yield LIKE_WITH_LIKE
     undecided = rows[(rows.verdict == "within noise") & rows.entrant.isin(backtest.recipes)]
     if backtest.games == "tournaments" and len(undecided):
         yield ASK_THE_REGULAR_SEASON
+
+
+def _headline(comparison: Comparison) -> str:
+    """Who did best of those that can be trusted, counting the lines on the games that they cover."""
+    losses = comparison.losses.drop(columns=list(comparison.suspects))
+    metric = METRIC_NAMES[comparison.metric]
+    scale = f"Lower is better, and a coin flip scores {COIN_FLIP[comparison.metric]}."
+    aside = "Leaving aside what is suspect, " if comparison.suspects else ""
+    overall = losses.dropna(axis=1).mean()
+    best = str(overall.idxmin())
+    for name in losses.columns.drop(overall.index):
+        covered = losses[[name, best]].dropna()
+        means = covered.mean()
+        if means[name] < means[best]:
+            return (
+                f"{aside}'{name}' did best on the {len(covered):,} games that it covers, with a "
+                f"{metric} of {means[name]:.4f} against {means[best]:.4f} for '{best}'. {scale}"
+            )
+    return (
+        f"{aside}'{best}' did best on {len(losses):,} games, with a {metric} of {overall.min():.4f}. {scale}"
+    )
+
+
+def _verdict(comparison: Comparison, name: str, games: int, gap: float, verdict: str) -> str:
+    first = comparison.forecasts.columns[0]
+    reference = f"'{first}'"
+    entrant = f"'{name}'"
+    if games < len(comparison.games):
+        entrant = f"On the {games:,} games that it covers, the {name}"
+    standing = f"{abs(gap):.4f} {'behind' if gap > 0 else 'ahead of'} {reference}"
+
+    if verdict == "untested":
+        return (
+            f"{entrant} is untested: it forecast every game as {reference} did, so its change was never "
+            "used. A feature is left out where it is empty, adds nothing new or gives no team an edge."
+        )
+    if verdict == "suspect" and gap < 0:
+        return f"{entrant} is {standing}, but is suspect. {comparison.suspects[name]}"
+    if verdict == "suspect":
+        return f"{entrant} is {standing}, which is suspect. {comparison.suspects[first]}"
+    if verdict != "within noise":
+        return f"{entrant} is clearly {verdict} than {reference}, by {abs(gap):.4f}."
+    if round(gap, 4):
+        return f"{entrant} is {standing}, which may be luck."
+    return f"{entrant} is level with {reference}."

@@ -45,7 +45,12 @@ def checks_page(results: Sequence["Result"]) -> Page:
     outcomes = [result.outcome for result in results]
     answer = ", ".join(f"{outcomes.count(outcome)} {outcome}" for outcome in ("passed", "failed", "skipped"))
     skipped = dict.fromkeys(
-        f"{r.plugin} was skipped: {r.detail}" for r in results if r.outcome == "skipped" and r.detail
+        f"Checks of {r.plugin} were skipped: {r.detail}"
+        for r in results
+        if r.outcome == "skipped" and r.detail
     )
     section = Section("", [Table(pd.DataFrame(rows.values())), *skipped])
-    return Page("Contract checks, on the SIMULATED league", f"Checks: {answer}.", [section])
+    title = "Contract checks, on the SIMULATED league"
+    for origin in dict.fromkeys(result.data for result in results if result.data):
+        title += f" and on {origin}"
+    return Page(title, f"Checks: {answer}.", [section])

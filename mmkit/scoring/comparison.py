@@ -1,6 +1,7 @@
 """Paired comparison of forecasts on the same games."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pandas as pd
 from mmkit.kaggle.losses import LOSSES
 
 Z_95 = 1.96
+ROUNDING = 1e-9
+COLUMNS = ["entrant", "who", "games", "difference", "low", "high", "verdict"]
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,17 @@ class Comparison:
     games: pd.DataFrame
     forecasts: pd.DataFrame
     metric: str = "brier"
+    recipes: Sequence[str] = ()
+    """The entrants that are recipes. One that forecasts just as the reference does is untested."""
+    suspects: Mapping[str, str] = field(default_factory=dict)
+    """The entrants that are too good to be honest, each with the likely cause."""
+    like_with_like: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """For an entrant that learnt from other games than the reference did: the reference's forecasts
+    and its own, when both learn only from the games that they share. Its differences use these."""
 
     @property
     def losses(self) -> pd.DataFrame:
-        return self.forecasts.apply(lambda chance: LOSSES[self.metric](chance, self.games.Won))
+        return self._losses(self.forecasts)
 
     @property
     def groups(self) -> dict[str, "pd.Series[bool]"]:
@@ -37,23 +47,52 @@ class Comparison:
         return {who: rows for who, rows in groups.items() if rows.any()}
 
     def against(self, reference: str) -> "Comparison":
-        return replace(self, forecasts=self.forecasts[[reference, *self.forecasts.columns.drop(reference)]])
+        """The same comparison with another entrant as the reference."""
+        order = [reference, *self.forecasts.columns.drop(reference)]
+        return replace(self, forecasts=self.forecasts[order], like_with_like={})
 
     def scores(self, *by: str) -> pd.DataFrame:
         """Each entrant's mean loss, by Season, Gender or both."""
         return self.losses.groupby([self.games[column] for column in by]).mean()
 
     def differences(self) -> pd.DataFrame:
-        """Each entrant's loss minus the reference's, with a 95% interval, in each group of games."""
-        losses, rows = self.losses, []
+        """Each entrant's loss minus the reference's, with a 95% interval, in each group of games.
+
+        The verdict is "better", "worse" or "within noise"; or "suspect" if whichever of the two is
+        ahead is too good to be honest; or "untested" if a recipe's change was never used.
+        """
+        reference, *entrants = self.forecasts.columns
+        gaps = {}
+        for entrant in entrants:
+            forecasts = self.like_with_like.get(entrant, self.forecasts[[reference, entrant]])
+            losses = self._losses(forecasts)
+            gaps[entrant] = losses[entrant] - losses[reference]
+
+        rows = []
         for who, chosen in self.groups.items():
-            for entrant in losses.columns[1:]:
-                gaps = (losses[entrant] - losses.iloc[:, 0])[chosen].dropna()
-                if len(gaps):
-                    mean, margin = gaps.mean(), margin_of_error(gaps, self.games.loc[gaps.index])
-                    verdict = "within noise" if abs(mean) <= margin else "worse" if mean > 0 else "better"
-                    rows.append((entrant, who, len(gaps), mean, mean - margin, mean + margin, verdict))
-        return pd.DataFrame(rows, columns=["entrant", "who", "games", "difference", "low", "high", "verdict"])
+            for entrant in entrants:
+                own = gaps[entrant][chosen].dropna()
+                if own.empty:
+                    continue
+                mean = own.mean()
+                margin = margin_of_error(own, self.games.loc[own.index])
+                verdict = self._verdict(entrant, own, margin)
+                rows.append((entrant, who, len(own), mean, mean - margin, mean + margin, verdict))
+        return pd.DataFrame(rows, columns=COLUMNS)
+
+    def _losses(self, forecasts: pd.DataFrame) -> pd.DataFrame:
+        return forecasts.apply(lambda chance: LOSSES[self.metric](chance, self.games.Won))
+
+    def _verdict(self, entrant: str, gaps: "pd.Series[float]", margin: float) -> str:
+        if entrant in self.recipes and gaps.abs().max() < ROUNDING:
+            return "untested"
+        ahead = gaps.mean() < 0
+        leader = entrant if ahead else self.forecasts.columns[0]
+        if leader in self.suspects:
+            return "suspect"
+        if abs(gaps.mean()) <= margin:
+            return "within noise"
+        return "better" if ahead else "worse"
 
 
 def margin_of_error(gaps: "pd.Series[float]", games: pd.DataFrame) -> float:

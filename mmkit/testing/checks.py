@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mmkit.cache import digest
-from mmkit.contracts import Plugin
+from mmkit.contracts import PairFeature, Plugin
 from mmkit.data.dataset import Dataset, simulate
 from mmkit.data.league import League
 from mmkit.data.seasons import DEADLINE
@@ -21,6 +21,10 @@ from mmkit.testing.probes import SEASON, Probe
 Edit = Callable[[str, pd.DataFrame], pd.DataFrame]
 TOLERANCE = 1e-5
 MID_SEASON = 100
+OTHER_GAMES = (
+    "its answer for a game depends on the other games that it is asked about, though a team's later "
+    "games tell that it won its earlier ones. Judge each game alone."
+)
 TEAM_COLUMNS = ("TeamID", "OpponentID", "TeamA", "TeamB")
 
 
@@ -30,21 +34,29 @@ def _simulated(players: bool) -> Dataset:
 
 
 class Subject:
-    def __init__(self, entry: Registered[Plugin], options: Mapping[str, Any]) -> None:
-        self.probe, self.kind = Probe(entry, options), entry.plugin.kind
+    """A plugin under test, and the data that it is tried on: by default, the simulated league."""
+
+    def __init__(
+        self,
+        entry: Registered[Plugin],
+        options: Mapping[str, Any],
+        data: Dataset | None = None,
+        season: int = SEASON,
+    ) -> None:
+        self.probe = Probe(entry, options, season=season)
+        self.kind = entry.plugin.kind
+        self.data = data or _simulated(players=self.kind == "feature")
 
     def league(self, gender: Gender, edit: Edit = lambda name, table: table) -> League:
         """A fresh copy, so that nothing remembered from another call can hide a fault."""
-        return _simulated(players=self.kind == "feature")[gender].edited(edit)
+        return self.data[gender].edited(edit)
 
     @cached_property
     def expected(self) -> dict[Gender, pd.DataFrame]:
         """Models never see a league, so one gender is enough for them."""
         self.probe.entry.check_options(self.probe.options)
-        return {
-            gender: self.probe.answers(self.league(gender))
-            for gender in (GENDERS[:1] if self.kind == "model" else GENDERS)
-        }
+        genders = GENDERS[:1] if self.kind == "model" else self.data.leagues
+        return {gender: self.probe.answers(self.league(gender)) for gender in genders}
 
     def differs(self, answers: Callable[[Gender], pd.DataFrame], tolerance: float = TOLERANCE) -> bool:
         return not all(_same(table, answers(gender), tolerance) for gender, table in self.expected.items())
@@ -173,25 +185,44 @@ def _in_worker(probe: Probe, gender: Gender) -> pd.DataFrame:
 
 
 def look_ahead(subject: Subject) -> str | None:
-    """Deleting the future changes nothing; nor, for a model, does leaving out other pairs that it is asked about."""
-    thinned = replace(subject.probe, arrange=lambda pairs: pairs[pairs.RatingGap > 5])
-    probe = thinned if subject.kind == "model" else subject.probe
+    """Deleting the future changes nothing, and nor does leaving out other games that it is asked about."""
+    probe = subject.probe
     if subject.differs(lambda gender: probe.answers(_known_by(subject, gender, DEADLINE))):
         return "its answer depends on something that was not known at the deadline."
-    early = replace(probe, day=MID_SEASON)
-    for gender in subject.expected if subject.kind == "feature" else ():
-        if not _same(
-            early.answers(subject.league(gender)),
-            early.answers(_known_by(subject, gender, MID_SEASON)),
-            TOLERANCE,
-        ):
-            return f"its answer on day {MID_SEASON} of a season depends on something that came later."
+    if subject.kind == "feature":
+        return _looks_ahead_in_mid_season(subject)
+    # Like models, steps that calibrate are given a whole week of a regular season at once.
+    if subject.kind == "model" or getattr(probe.entry.plugin, "calibrates", False):
+        thinned = replace(probe, arrange=lambda pairs: pairs[pairs.RatingGap > 5])
+        if subject.differs(lambda gender: thinned.answers(subject.league(gender))):
+            return OTHER_GAMES
     return None
+
+
+def _looks_ahead_in_mid_season(subject: Subject) -> str | None:
+    early = replace(subject.probe, day=MID_SEASON)
+    thinned = replace(early, arrange=_some_games)
+    for gender in subject.expected:
+        expected = early.answers(subject.league(gender))
+        if not _same(expected, early.answers(_known_by(subject, gender, MID_SEASON)), TOLERANCE):
+            return f"its answer on day {MID_SEASON} of a season depends on something that came later."
+        paired = isinstance(subject.probe.entry.plugin, PairFeature)
+        if paired and not _same(expected, thinned.answers(subject.league(gender)), TOLERANCE):
+            return OTHER_GAMES
+    return None
+
+
+def _some_games(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Still in both orders, but with more games for some teams than for others."""
+    middle = pairs.TeamA.median()
+    kept = (pairs.TeamA + pairs.TeamB).gt(2 * middle)
+    return pairs.loc[kept]
 
 
 def _known_by(subject: Subject, gender: Gender, day: int) -> League:
     whole = subject.league(gender)
-    return subject.league(gender, lambda name, rows: whole.declaration(name).known(rows, SEASON, day))
+    season = subject.probe.season
+    return subject.league(gender, lambda name, rows: whole.declaration(name).known(rows, season, day))
 
 
 CHECKS: dict[str, Callable[[Subject], str | None]] = {

@@ -25,6 +25,8 @@ from mmkit.registry import Registered
 
 SEASON = 2016
 PAST = range(2011, SEASON)
+MOST_TEAMS = 128  # the simulated league's; all pairs of a real one would be slow
+TEAMS_IN_A_WEEK = 20
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Probe:
     options: Mapping[str, Any]
     arrange: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame.copy
     day: int = DEADLINE
+    season: int = SEASON
+    """For a feature; other kinds are tried only on the simulated league."""
 
     def answers(self, league: League) -> pd.DataFrame:
         """Indexed by TeamID or by TeamA and TeamB, and by Season where there are several."""
@@ -55,16 +59,25 @@ class Probe:
 
 
 def _feature(probe: Probe, league: League) -> pd.DataFrame:
-    teams = probe.arrange(
-        league.table("conferences", SEASON)[["TeamID"]].sort_values("TeamID")
-    ).TeamID.to_numpy()
-    snapshot = league.snapshot(SEASON, probe.day)
+    snapshot = league.snapshot(probe.season, probe.day)
     if not isinstance(probe.entry.plugin, PairFeature):
         return compute_feature(probe.entry, snapshot, None, probe.options).rename_axis("TeamID")
-    pairs = ordered_pairs(SEASON, teams)
+    if probe.day < DEADLINE:
+        pairs = probe.arrange(_later_games(league, probe)).reset_index(drop=True)
+    else:
+        teams = probe.arrange(snapshot.teams[:MOST_TEAMS].to_frame(index=False)).TeamID.to_numpy()
+        pairs = ordered_pairs(probe.season, teams)
     asked = pd.MultiIndex.from_frame(pairs[["TeamA", "TeamB"]])
     table = compute_feature(probe.entry, snapshot, pairs, probe.options)
     return table if table.empty else table.set_axis(asked)
+
+
+def _later_games(league: League, probe: Probe) -> pd.DataFrame:
+    """Made-up games in both orders, so that they stay the same when the future is deleted."""
+    teams = league.snapshot(probe.season, probe.day).teams[:TEAMS_IN_A_WEEK].to_numpy()
+    pairs = ordered_pairs(probe.season, teams)
+    home = np.sign(pairs.TeamA - pairs.TeamB)
+    return pairs.assign(Home=home)
 
 
 def _model(probe: Probe, league: League) -> pd.DataFrame:

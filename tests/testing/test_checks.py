@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -33,6 +34,13 @@ def broken_plugins():
         later = snapshot._league.table("tourney_games", snapshot.season)
         return later.WTeamID.value_counts().reindex(snapshot.teams, fill_value=0)
 
+    def counts_games(snapshot, pairs):
+        games = pairs.TeamA.value_counts()
+        return pairs.TeamA.map(games) - pairs.TeamB.map(games)
+
+    def sharpens_if_many(forecasts, history, snapshot):
+        return mmkit.from_log_odds(mmkit.log_odds(forecasts.Pred) * len(forecasts) / 2000)
+
     def sure_of_itself(model, inputs):
         return np.full(len(inputs), 0.9)
 
@@ -52,6 +60,8 @@ def broken_plugins():
         ("worker", mmkit.Feature("x", lambda s: pd.Series(float(os.getpid() == home), s.teams))),
         ("look-ahead", mmkit.Feature("x", peeks)),
         ("look-ahead", mmkit.Model("x", lambda seed: Centres())),
+        ("look-ahead", mmkit.PairFeature("x", counts_games)),
+        ("look-ahead", mmkit.Postprocessor("x", sharpens_if_many, calibrates=True)),
     ]
 
 
@@ -87,6 +97,47 @@ def test_built_ins_that_read_a_file_pass(simulated):
     for name, (option, text) in files.items():
         Path(f"{name}.csv").write_text(text)
         check_plugin(name, **{option: str(Path(f"{name}.csv").resolve())})
+
+
+OWN_TABLE = """
+import pandas as pd
+import mmkit
+
+TABLE = pd.read_csv("table.csv").set_index(["Season", "TeamID"]).Margin
+
+@mmkit.hookimpl
+def mmkit_features():
+    return [mmkit.Feature("own", lambda snapshot: TABLE[snapshot.season])]
+"""
+
+
+@pytest.mark.parametrize(("seasons_late", "look_ahead"), [(0, "failed"), (1, "passed")])
+def test_a_feature_with_its_own_table_is_checked_on_the_users_data(cli, small, seasons_late, look_ahead):
+    """The table has the men of some seasons, under IDs that the built-in league lacks."""
+
+    def renumber(name, table):
+        return table.assign(**{column: table[column] + 500 for column in table if column.endswith("TeamID")})
+
+    leagues = {gender: league.edited(renumber) for gender, league in small.leagues.items()}
+    mmkit.write_data(mmkit.Dataset("mine", leagues), "mine")
+    games = pd.concat(
+        mmkit.team_games(leagues["men"].snapshot(season)).assign(Season=season + seasons_late)
+        for season in range(2011, 2016)
+    )
+    margins = games.assign(Margin=games.Score - games.Allowed).groupby(["Season", "TeamID"]).Margin.mean()
+    margins.to_csv("table.csv")
+    Path("own.py").write_text(OWN_TABLE)
+
+    assert "name your data with --data" in cli("plugins", "check", "own.py", fails=True).stderr
+    found = cli("plugins", "check", "own.py", "--data", "mine", "--json", fails=look_ahead == "failed")
+    outcomes = {check["check"]: check["outcome"] for check in json.loads(found.stdout)["checks"]}
+    assert outcomes == {
+        **dict.fromkeys(CHECKS, "passed"),
+        "symmetry": "skipped",
+        "worker": "skipped",
+        "look-ahead": look_ahead,
+    }
+    assert ("never changes during a season" in found.stderr) == (look_ahead == "failed")
 
 
 def test_the_command_fails_with_the_cause(cli):

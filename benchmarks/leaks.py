@@ -1,0 +1,154 @@
+"""What a backtest says of honest and leaky features, and how well each foretells `default`'s errors.
+
+The limits in mmkit/forecasting/leaks.py are the honest features' correlations, rounded up. Every
+feature is passed as a user's own, since built-in ones are not suspected.
+"""
+
+import contextlib
+import logging
+import tempfile
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from measure import DATA, KAGGLE
+
+import mmkit
+from mmkit.data.seasons import DEADLINE
+from mmkit.forecasting.leaks import partial_correlation
+from mmkit_plugins.features.lineup import lineup
+from mmkit_plugins.features.massey import massey
+from mmkit_plugins.features.seeding import seed
+
+SEASONS = "2015-2024"
+NOISY_FEATURES = 100
+
+
+@cache
+def data():
+    return mmkit.load_data([KAGGLE, DATA / "espn/women"])
+
+
+@cache
+def kenpom(name):
+    return mmkit.read_outside(DATA / "ratings" / name, data()["men"]).table
+
+
+def on_day(snapshot, day):
+    return data()[snapshot.gender].snapshot(snapshot.season, day)
+
+
+def mean_of(column, snapshot):
+    games = mmkit.team_games(snapshot)
+    games = games.assign(Margin=games.Score - games.Allowed)
+    return games.groupby("TeamID")[column].mean().dropna()
+
+
+def kenpom_of(name, snapshot):
+    rows = kenpom(name).query("Season == @snapshot.season").set_index("TeamID")
+    return rows.AdjEM if snapshot.gender == "men" else pd.Series(dtype=float)
+
+
+def composite(snapshot):
+    return massey(snapshot).get("composite", pd.Series(dtype=float))
+
+
+def tournament_wins(snapshot):
+    games = data()[snapshot.gender].table("tourney_games", snapshot.season)
+    return games.WTeamID.value_counts().reindex(snapshot.teams, fill_value=0)
+
+
+def noise(snapshot, draw):
+    random = np.random.default_rng([draw, snapshot.season])
+    return pd.Series(random.normal(size=len(snapshot.teams)), snapshot.teams)
+
+
+FEATURES = {
+    "regular": {
+        "honest: last season's margin": lambda s: mean_of("Margin", s.previous),
+        "honest: Massey's composite": composite,
+        "honest: Massey's composite of day 16": lambda s: composite(on_day(s, 16)),
+        "leak: whole season's margin": lambda s: mean_of("Margin", on_day(s, DEADLINE)),
+        "leak: whole season's record": lambda s: mean_of("Won", on_day(s, DEADLINE)),
+        "leak: whole season's assists": lambda s: mean_of("Ast", on_day(s, DEADLINE)),
+        "leak: whole season's blocks": lambda s: mean_of("Blk", on_day(s, DEADLINE)),
+        "leak: whole season's turnovers": lambda s: mean_of("TO", on_day(s, DEADLINE)),
+        "leak: seeds": lambda s: seed(on_day(s, DEADLINE)),
+        "leak: KenPom in March": lambda s: kenpom_of("kenpom-pre.csv", s),
+        "leak: margin, a week late": lambda s: mean_of("Margin", on_day(s, s.day + 7)),
+        "leak: record, three days late": lambda s: mean_of("Won", on_day(s, s.day + 3)),
+        "leak: margin, a day late": lambda s: mean_of("Margin", on_day(s, s.day + 1)),
+    },
+    "tournaments": {
+        "honest: last season's margin": lambda s: mean_of("Margin", s.previous),
+        "honest: seeds": seed,
+        "honest: KenPom in March": lambda s: kenpom_of("kenpom-pre.csv", s),
+        "leak: KenPom in April": lambda s: kenpom_of("kenpom-post.csv", s),
+        "leak: the Final Four": lambda s: tournament_wins(s).ge(4).astype(float),
+        "leak: the champion": lambda s: tournament_wins(s).ge(6).astype(float),
+    },
+}
+
+
+def correlation(comparison, edges):
+    known = edges.notna().to_numpy()
+    margins = comparison.games.Margin.to_numpy(float)
+    expected = mmkit.log_odds(comparison.forecasts.iloc[:, 0].to_numpy())
+    return abs(partial_correlation(edges.to_numpy()[known], margins[known], expected[known]))
+
+
+def edges_by(function, games):
+    edges = []
+    for (gender, season, day), rows in games.groupby(["Gender", "Season", "Week"]):
+        values = function(data()[gender].snapshot(season, day))
+        edges.append(rows.TeamA.map(values) - rows.TeamB.map(values))
+    return pd.concat(edges).reindex(games.index).astype(float)
+
+
+def show(name, comparison, edges):
+    row = comparison.differences().iloc[0]
+    print(
+        f"  {name:40} {correlation(comparison, edges):.3f}  {row.difference:+.4f}  {row.verdict}", flush=True
+    )
+
+
+def try_feature(name, function, games, seasons=SEASONS, add="x", **options):
+    # By name, since a plugin that holds the data could not be pickled.
+    globals()["current"] = function
+    plugin = mmkit.Feature("x", lambda snapshot: __import__("__main__").current(snapshot))
+    found = mmkit.backtest(seasons, data(), games=games, plugins=plugin, add_features=add, **options)
+    played = found.comparison.games
+    played = played if games == "regular" else played.assign(Week=DEADLINE)
+    show(name, found.comparison, edges_by(function, played))
+
+
+logging.disable(logging.WARNING)
+with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    for games, features in FEATURES.items():
+        print(f"{games}, {SEASONS}: correlation, change in Brier score, verdict")
+        for name, function in features.items():
+            try_feature(name, function, games)
+
+    print("Known gains in regular seasons")
+    lines = DATA / "field/lines-2011-2026.csv"
+    market = mmkit.backtest(SEASONS, data(), files=lines, games="regular", gender="men").comparison
+    chances = market.forecasts["betting line"]
+    show("honest: the betting line", market, pd.Series(mmkit.log_odds(chances), chances.index))
+    try_feature(
+        "honest: lineup, women 2023-2026",
+        lineup,
+        "regular",
+        "2023-2026",
+        {"name": "x", "add_to": "strength"},
+        gender="women",
+        features=["strength", "home-court"],
+    )
+
+    for games in FEATURES:
+        added = [{"name": "noise", "draw": draw} for draw in range(NOISY_FEATURES)]
+        plugin = mmkit.Feature("noise", noise)
+        found = mmkit.backtest(
+            "2022-2024", data(), games=games, gender="men", plugins=plugin, add_features=added
+        )
+        suspects = len(found.comparison.suspects)
+        print(f"{games}, men 2022-2024: {suspects} of {NOISY_FEATURES} features of noise are suspect")

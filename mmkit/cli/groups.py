@@ -42,7 +42,7 @@ season = click.option("--season", type=int, help="Needed if the file has several
 ratings = _together(
     click.argument("files", type=options.PATH, nargs=-1, required=True, metavar="FILE..."),
     options.data,
-    click.option("--gender", type=click.Choice(["men", "women"], False), default="men", show_default=True),
+    options.gender,
     click.option("--column", "columns", multiple=True, help="Use only this column. May be repeated."),
     click.option("--season", type=int, help="The season to read, or that of a file that does not say."),
     options.aliases,

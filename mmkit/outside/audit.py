@@ -5,23 +5,31 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from mmkit.arguments import OneOrMore, listed
-from mmkit.data.dataset import SIMULATED
+from mmkit.data.dataset import SIMULATED, Dataset
 from mmkit.data.league import League
 from mmkit.data.snapshot import FinishedSeason
 from mmkit.data.teams import parse_genders
 from mmkit.errors import MmkitError
 from mmkit.files.locations import TableSource
 from mmkit.loading import Data, load_data
-from mmkit.notes import noted
+from mmkit.notes import noted, warn
 from mmkit.outside.counts import Counts
 from mmkit.outside.evidence import FOLLOWS_THE_WINS, TELLS_THE_ROUND, Finding, judge
+from mmkit.outside.genders import files_by_gender
 from mmkit.outside.ratings import Ratings
 from mmkit.outside.rounds import Rounds
 from mmkit.outside.tables import read_outside
 from mmkit.outside.tracing import trace
-from mmkit.outside.verdicts import CONVINCING_FIT, Audit, SeasonAudit, conclude, outcome_columns
+from mmkit.outside.verdicts import (
+    CONVINCING_FIT,
+    Audit,
+    JointAudit,
+    SeasonAudit,
+    conclude,
+    joined,
+    outcome_columns,
+)
 from mmkit.progress import track
-from mmkit.registry import Registry
 
 BETTER_FIT = 0.08
 
@@ -30,35 +38,69 @@ BETTER_FIT = 0.08
 def audit(
     files: OneOrMore[TableSource],
     data: Data = None,
-    gender: str = "men",
+    gender: str | None = None,
     columns: OneOrMore[str] = (),
     season: int | None = None,
     aliases: TableSource | None = None,
-) -> Audit:
-    """Audit a table of ratings, or a set of them. With `columns`, only those are evidence."""
-    ratings, league, other = open_ratings(files, data, gender, listed(columns), season, aliases)
-    return Auditor(ratings.only(listed(columns)), league, other).report(ratings.seasons)
+) -> Audit | JointAudit:
+    """Find tournament results hidden in outside ratings, season by season.
+
+    Parameters
+    ----------
+    files : path, pattern or DataFrame, or a list of them
+        Together they make one table.
+    data : path or Dataset, optional
+        The games to hold the ratings against.
+    gender : {"men", "women", "both"}, optional
+        Whose rows to audit. By default, or with "both", those of each gender that the table has.
+    columns : str or list of str, optional
+        Only these are evidence.
+    season : int, optional
+        The one season to read, or that of a file that does not say.
+    aliases : path or DataFrame, optional
+        Your own names for teams.
+
+    Returns
+    -------
+    Audit or JointAudit
+        The latter for both genders. In either, `seasons[2024].verdict` is "clean", "contaminated"
+        or "unknown".
+
+    Examples
+    --------
+    >>> mmkit.audit("kenpom.csv").having("contaminated")
+    """
+    dataset = load_data(data)
+    columns = listed(columns)
+    audits = []
+    for ratings in open_ratings(files, dataset, gender, columns, season, aliases):
+        audits.append(Auditor.of(ratings.only(columns), dataset).report(ratings.seasons))
+    return joined(audits)
 
 
 def open_ratings(
     files: OneOrMore[TableSource],
-    data: Data,
-    gender: str,
+    data: Dataset,
+    gender: str | None,
     columns: Sequence[str],
     season: int | None,
     aliases: TableSource | None,
-    registry: Registry | None = None,
-) -> tuple[Ratings, League, League | None]:
-    """A command's table, its league, and the other gender's."""
-    dataset = load_data(data, plugins=registry or ())
-    chosen, *more = parse_genders(gender)
-    if more:
-        raise MmkitError("Ratings are audited for one gender at a time. Choose men or women.")
-    league = dataset[chosen]
+) -> list[Ratings]:
+    """A command's table: the ratings of the gender that was asked for, or of each that it has."""
+    genders = parse_genders(gender or "both")
+    sources = listed(files)
     try:
-        return read_outside(files, league, season, aliases, columns), league, dataset.other(chosen)
+        if len(genders) == 1:
+            shares = {genders[0]: sources}
+        else:
+            shares = files_by_gender(sources, data, list(data.leagues), season, aliases, columns)
+        if any(own in data.leagues for own in shares):
+            for lacking in shares.keys() - data.leagues.keys():
+                warn(f"The {lacking}'s ratings are left out, as the data has no {lacking}'s games.")
+                del shares[lacking]
+        return [read_outside(shares[own], data[own], season, aliases, columns) for own in shares]
     except MmkitError as error:
-        if league.simulated:
+        if data.simulated:
             raise MmkitError(f"{error}\n{SIMULATED}") from None
         raise
 
@@ -69,6 +111,11 @@ class Auditor:
     def __init__(self, ratings: Ratings, league: League, other: League | None = None) -> None:
         self.ratings, self.league, self.other = ratings, league, other
         self._findings: dict[int, list[Finding]] = {}
+
+    @classmethod
+    def of(cls, ratings: Ratings, data: Dataset) -> "Auditor":
+        gender = ratings.names.gender
+        return cls(ratings, data[gender], data.other(gender))
 
     def report(self, seasons: Iterable[int]) -> Audit:
         """`audit`, with a note of what was left out and of any doubts."""

@@ -14,14 +14,14 @@ from mmkit.data.seasons import spans
 from mmkit.data.snapshot import FinishedSeason
 from mmkit.errors import MmkitError, some
 from mmkit.files.locations import TableSource
-from mmkit.loading import Data
+from mmkit.loading import Data, load_data
 from mmkit.notes import Result, noted, notice, warn
 from mmkit.outside.audit import Auditor, open_ratings
 from mmkit.outside.ratings import KEY
 from mmkit.outside.repaired import MARK
 from mmkit.outside.tables import write_outside
 from mmkit.outside.tracing import GOOD_FIT
-from mmkit.outside.verdicts import Audit
+from mmkit.outside.verdicts import Audit, JointAudit, joined
 from mmkit.registry import PluginSource, Registered, Registry
 from mmkit.threads import one_thread
 
@@ -31,7 +31,7 @@ class Decontaminated(Result):
     """`table` has Season, TeamID, the columns that are safe to use, and the mark of any repaired seasons."""
 
     table: pd.DataFrame
-    audit: Audit
+    audit: Audit | JointAudit
     method: str
     repaired: list[int]
 
@@ -39,7 +39,8 @@ class Decontaminated(Result):
     def taken_out(self) -> pd.DataFrame:
         """Each value as given, less its repair, by Season and TeamID."""
         after = self.table.set_index(KEY).drop(columns=MARK, errors="ignore")
-        return (self.audit.outside.numbers[after.columns] - after).loc[self.repaired]
+        given = pd.concat(part.outside.during(part.repairable).numbers for part in self.audit.parts)
+        return given[after.columns] - after.loc[given.index]
 
 
 @noted
@@ -49,26 +50,62 @@ def decontaminate(
     method: str = "replay",
     options: Mapping[str, Any] | None = None,
     data: Data = None,
-    gender: str = "men",
+    gender: str | None = None,
     columns: OneOrMore[str] = (),
     season: int | None = None,
     aliases: TableSource | None = None,
     plugins: OneOrMore[PluginSource] = (),
 ) -> Decontaminated:
-    """Audit a table and repair its contaminated seasons with the plugin `method`; write a CSV to `out`."""
+    """Audit outside ratings, and take the tournament out of the contaminated seasons.
+
+    Parameters
+    ----------
+    files : path, pattern or DataFrame, or a list of them
+        Together they make one table.
+    out : path, optional
+        Where to write the result, as a CSV.
+    method : str
+        The decontamination plugin.
+    options : dict, optional
+        That plugin's options.
+    data, gender, season, aliases
+        As for `audit`. A table of both genders is repaired for both, and stays one table.
+    columns : str or list of str, optional
+        The columns to keep. By default, all that hold numbers and are safe.
+    plugins : path or plugin, or a list of them, optional
+        Plugins of your own.
+
+    Returns
+    -------
+    Decontaminated
+
+    Examples
+    --------
+    >>> mmkit.decontaminate("kenpom.csv", "repaired.csv").repaired
+    """
     registry = Registry(plugins)
     registered = registry.get(Decontaminator, method)
     registered.check_options(options or {})
-    ratings, league, other = open_ratings(files, data, gender, listed(columns), season, aliases, registry)
-    found = Auditor(ratings, league, other).report(ratings.seasons)
-    table = repair(found, safe_columns(found, listed(columns)), registered, options or {})
-    if doubtful := {*ratings.seasons} - {*found.having("clean"), *found.repairable}:
-        warn(f"{ratings.name}: left as they were, but not shown to be clean: {spans(doubtful)}.")
-    if marked := [*found.repairable, *ratings.repaired]:
-        table[MARK] = table.Season.isin(marked)
+    dataset = load_data(data, plugins=registry)
+    columns = listed(columns)
+    audits = []
+    tables = []
+    for ratings in open_ratings(files, dataset, gender, columns, season, aliases):
+        found = Auditor.of(ratings, dataset).report(ratings.seasons)
+        table = repair(found, safe_columns(found, columns), registered, options or {})
+        if doubtful := {*ratings.seasons} - {*found.having("clean"), *found.repairable}:
+            warn(f"{ratings.name}: left as they were, but not shown to be clean: {spans(doubtful)}.")
+        table[MARK] = table.Season.isin([*found.repairable, *ratings.repaired])
+        audits.append(found)
+        tables.append(table)
+    table = pd.concat(tables, ignore_index=True)
+    marks = table.pop(MARK)
+    if marks.any():
+        table[MARK] = marks
     if out is not None:
         notice(f"Wrote {write_outside(table, out)}")
-    return Decontaminated(table, found, method, found.repairable)
+    repaired = sorted({year for found in audits for year in found.repairable})
+    return Decontaminated(table, joined(audits), method, repaired)
 
 
 def safe_columns(found: Audit, named: Sequence[str]) -> list[str]:

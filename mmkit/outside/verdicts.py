@@ -17,6 +17,7 @@ from mmkit.outside.moments import Moment
 from mmkit.outside.ratings import KEY, Ratings
 
 CONVINCING_FIT = 0.9
+WORST_FIRST = ("contaminated", "unknown", "clean")
 _FIGURES = ("like", "fit", "share", "error")
 
 
@@ -60,6 +61,11 @@ class Audit(Result):
     league: League
     seasons: dict[int, SeasonAudit]
     outcome_columns: dict[str, str]
+
+    @property
+    def parts(self) -> list["Audit"]:
+        """An audit for each gender, as a `JointAudit` has."""
+        return [self]
 
     def having(self, verdict: Verdict) -> list[int]:
         return [season for season, found in self.seasons.items() if found.verdict == verdict]
@@ -128,6 +134,62 @@ class Audit(Result):
         }
         about = {"gender": self.league.gender, "simulated": self.league.simulated}
         return {"seasons": seasons, "outcome_columns": self.outcome_columns, **about}
+
+
+@dataclass(frozen=True)
+class JointAudit(Result):
+    """The audit of a table that has both genders' ratings.
+
+    Attributes
+    ----------
+    parts : list of Audit
+        The men's, then the women's.
+    seasons : dict of int to SeasonAudit
+        For each season, the worse of their verdicts.
+    outcome_columns : dict of str to str
+        The columns that give away either tournament, each with what it does.
+    """
+
+    parts: list[Audit]
+
+    @property
+    def seasons(self) -> dict[int, SeasonAudit]:
+        return {season: self._worst(season).seasons[season] for season in self._years}
+
+    @property
+    def outcome_columns(self) -> dict[str, str]:
+        return {column: what for part in self.parts for column, what in part.outcome_columns.items()}
+
+    def having(self, verdict: Verdict) -> list[int]:
+        """The seasons with this verdict."""
+        return [season for season, found in self.seasons.items() if found.verdict == verdict]
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints. Each gender's own summary is under `genders`."""
+        genders = {part.league.gender: part.summary() for part in self.parts}
+        seasons = {}
+        for season in self._years:
+            worst = genders[self._worst(season).league.gender]
+            seasons[str(season)] = worst["seasons"][str(season)]
+        return {
+            "seasons": seasons,
+            "outcome_columns": self.outcome_columns,
+            "gender": "both",
+            "simulated": self.parts[0].league.simulated,
+            "genders": genders,
+        }
+
+    @property
+    def _years(self) -> list[int]:
+        return sorted({season for part in self.parts for season in part.seasons})
+
+    def _worst(self, season: int) -> Audit:
+        parts = [part for part in self.parts if season in part.seasons]
+        return min(parts, key=lambda part: WORST_FIRST.index(part.seasons[season].verdict))
+
+
+def joined(audits: Sequence[Audit]) -> Audit | JointAudit:
+    return audits[0] if len(audits) == 1 else JointAudit(list(audits))
 
 
 def outcome_columns(

@@ -1,10 +1,12 @@
 """The pages of an audit and of a repair."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from mmkit.data.seasons import spans
 from mmkit.outside.repair import Decontaminated
-from mmkit.outside.verdicts import Audit
+from mmkit.outside.verdicts import Audit, JointAudit
 from mmkit.report.page import Chart, Page, Section, Table
 
 ROUND = "Round of elimination (0: play-in, 7: champion)"
@@ -33,38 +35,63 @@ COLUMNS = (
 )
 
 
-def audit_page(audit: Audit) -> Page:
-    answer = [
-        f"{verdict.capitalize()} in {spans(seasons)}: {MEANINGS[verdict]}."
-        for verdict in ("contaminated", "clean", "unknown")
-        if (seasons := audit.having(verdict))
-    ]
-    sections = [Section("What to do next", _advice(audit)), *_findings(audit)]
-    if len(columns := audit.by_column):
-        sections += _details(audit, columns.index[0])
+def audit_page(audit: Audit | JointAudit) -> Page:
+    answer = []
+    sections = []
+    for part in audit.parts:
+        for verdict in ("contaminated", "clean", "unknown"):
+            if seasons := part.having(verdict):
+                line = f"{verdict.capitalize()} in {spans(seasons)}{_whose(audit, part)}"
+                answer.append(f"{line}: {MEANINGS[verdict]}.")
+        own = [Section("What to do next", _advice(part)), *_findings(part)]
+        if len(columns := part.by_column):
+            own += _details(part, columns.index[0])
+        sections += _labelled(own, audit, part)
     return Page(_title("Audit", audit), "\n".join(answer), sections, audit.notes)
 
 
 def repair_page(result: Decontaminated) -> Page:
-    audit, title = result.audit, _title("Repair", result.audit)
-    if not result.repaired:
-        answer = "No season could be shown to hold its tournament and be repaired, so no number was changed."
-        return Page(title, answer, _findings(audit), result.notes)
-    answer = (
-        f"Repaired by {result.method}: {spans(result.repaired)}. These seasons can now train a model, but "
-        "not test one, since a little of each tournament stays in them."
-    )
-    sizes = result.taken_out.abs()
+    audit = result.audit
+    sections = []
+    repaired = []
+    for part in audit.parts:
+        own = _findings(part)
+        if part.repairable:
+            own = _changes(result, part)
+            repaired.append(f"{spans(part.repairable)}{_whose(audit, part)}")
+        sections += _labelled(own, audit, part)
+    answer = "No season could be shown to hold its tournament and be repaired, so no number was changed."
+    if repaired:
+        answer = (
+            f"Repaired by {result.method}: {'; '.join(repaired)}. These seasons can now train a model, "
+            "but not test one, since a little of each tournament stays in them."
+        )
+    return Page(_title("Repair", audit), answer, sections, result.notes)
+
+
+def _changes(result: Decontaminated, part: Audit) -> list[Section]:
+    taken = result.taken_out
+    sizes = taken[taken.index.isin(part.outside.numbers.index)].dropna(axis=1, how="all").abs()
     changes = pd.DataFrame({"Column": sizes.columns, "Mean change": sizes.mean(), "Largest": sizes.max()})
-    sections = [Section("What changed, in each column's own units", [Table(changes)]), *_findings(audit)]
-    if len(drawn := audit.by_column.index.intersection(sizes.columns, sort=False)):
-        sections += _details(audit, drawn[0], result)
-    return Page(title, answer, sections, result.notes)
+    sections = [Section("What changed, in each column's own units", [Table(changes)]), *_findings(part)]
+    if len(drawn := part.by_column.index.intersection(sizes.columns, sort=False)):
+        sections += _details(part, drawn[0], result)
+    return sections
 
 
-def _title(what: str, audit: Audit) -> str:
-    simulated = ", simulated" if audit.league.simulated else ""
-    return f"{what} of {audit.outside.name} ({audit.league.gender}{simulated})"
+def _whose(audit: Audit | JointAudit, part: Audit) -> str:
+    return f" ({part.league.gender})" if len(audit.parts) > 1 else ""
+
+
+def _labelled(sections: list[Section], audit: Audit | JointAudit, part: Audit) -> list[Section]:
+    return [replace(section, title=section.title + _whose(audit, part)) for section in sections]
+
+
+def _title(what: str, audit: Audit | JointAudit) -> str:
+    names = " and ".join(dict.fromkeys(part.outside.name for part in audit.parts))
+    genders = " and ".join(part.league.gender for part in audit.parts)
+    simulated = ", simulated" if audit.parts[0].league.simulated else ""
+    return f"{what} of {names} ({genders}{simulated})"
 
 
 def _advice(audit: Audit) -> list[str]:

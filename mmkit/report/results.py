@@ -14,7 +14,7 @@ from mmkit.forecasting.tune import Tuned
 from mmkit.kaggle.blend import Blend
 from mmkit.notes import Notes, Result, gathering, note
 from mmkit.outside.repair import Decontaminated
-from mmkit.outside.verdicts import Audit
+from mmkit.outside.verdicts import Audit, JointAudit
 from mmkit.report.audit import audit_page, repair_page
 from mmkit.report.backtest import backtest_page
 from mmkit.report.bracket import bracket_page
@@ -47,6 +47,7 @@ PAGES: dict[type, Callable[[Any], Page]] = {
     Disagreement: disagreement_page,
     Explanation: explain_page,
     Gamble: gamble_page,
+    JointAudit: audit_page,
     Outlook: outlook_page,
     Pool: pool_page,
     PortfolioScore: portfolio_page,

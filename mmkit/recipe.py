@@ -56,10 +56,15 @@ class OutsideSpec(Part, frozen=True):
     name: str
     files: Annotated[list[str], Meta(min_length=1)]
     columns: list[str] = []
-    gender: Gender = "men"
+    gender: Gender | None = "men"
+    """None, which is what a recipe file gets, leaves it to the table. A run settles it first."""
     season: int | None = None
     aliases: str | None = None
     decontaminate: Step = field(default_factory=lambda: Step("replay"))
+
+    def serves(self, gender: Gender) -> bool:
+        """Whether it is this gender's, or may turn out to be."""
+        return self.gender in (gender, None)
 
 
 class ModelSpec(Part, frozen=True):
@@ -148,12 +153,12 @@ class Recipe(Part, frozen=True):
     def __getitem__(self, gender: Gender) -> Settings:
         """One gender's settings, without the other's outside tables and ratings."""
         settings = self.as_written(gender)
-        own = [table for table in settings.outside if table.gender == gender]
+        own = [table for table in settings.outside if table.serves(gender)]
         foreign = {table.name for table in settings.outside} - {table.name for table in own}
         models = [
             replace(model, features=model.features and [s for s in model.features if s.name not in foreign])
             for model in settings.models
-            if not model.ratings or model.ratings.gender == gender
+            if not model.ratings or model.ratings.serves(gender)
         ]
         return replace(settings, outside=own, models=models)
 

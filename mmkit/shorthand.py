@@ -23,9 +23,8 @@ def expand_settings(written: Keys, gender: str, folder: Path) -> Keys:
     if not isinstance(own, dict):
         raise MmkitError(f"'{gender}' must be a table, written [{gender}]")
     refuse_unknown(own, Settings.__struct_fields__)
-    for table in listed(own.get("outside", [])):
-        if isinstance(table, dict):
-            table.setdefault("gender", gender)
+    if "outside" in own:
+        own["outside"] = [{"gender": gender} | _table(table) for table in listed(own["outside"])]
     for model in listed(own.get("models", [])):
         if isinstance(model, dict) and "ratings" in model:
             model["ratings"] = {"gender": gender} | _table(model["ratings"])
@@ -134,6 +133,8 @@ def _outside(item: object, folder: Path) -> Keys:
     if not paths:
         raise MmkitError("an outside table needs a file")
     table = {"name": split_columns(paths[0])[0].stem.strip("*-_") or "outside", "files": paths} | table
+    if table.get("gender", "both") == "both":
+        table["gender"] = None
     table["columns"] = listed(table.get("columns", []))
     if "aliases" in table:
         table["aliases"] = beside(folder, table["aliases"])

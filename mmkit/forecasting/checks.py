@@ -7,7 +7,7 @@ from mmkit.data.teams import Gender
 from mmkit.errors import MmkitError, some, unknown
 from mmkit.files.locations import local_file
 from mmkit.forecasting.features import Features
-from mmkit.notes import warn
+from mmkit.notes import notice, warn
 from mmkit.recipe import ModelSpec, Recipe, Settings, own_params
 from mmkit.registry import Registry
 
@@ -37,13 +37,21 @@ def check_recipe(recipe: Recipe, gender: Gender, registry: Registry, features: F
 
 
 def warn_of_idle_tables(recipe: Recipe, genders: list[Gender]) -> None:
-    """A table is the men's unless it says otherwise, which is easily forgotten."""
+    """Name the tables of a gender that this run does not forecast."""
     for settings in map(recipe.as_written, genders):
-        for table in [*settings.outside, *(model.ratings for model in settings.models if model.ratings)]:
-            if table.gender not in genders and not any(settings.resolved(m).pooled for m in settings.models):
+        if any(settings.resolved(model).pooled for model in settings.models):
+            continue
+        tables = [*settings.outside, *(model.ratings for model in settings.models if model.ratings)]
+        used = {table.name for table in tables if table.gender in genders}
+        for table in tables:
+            if table.gender in genders:
+                continue
+            if table.name in used:
+                notice(f"The {table.gender}'s rows of '{table.name}' are not used in this run.")
+            else:
                 warn(
-                    f"'{table.name}' is not used, as it is taken to be the {table.gender}'s. If it is not, give it "
-                    f'gender = "{genders[0]}" (FILE:gender={genders[0]} on the command line).'
+                    f"'{table.name}' is not used, as it is taken to be the {table.gender}'s. If it is not, "
+                    f'give it gender = "{genders[0]}" (FILE:gender={genders[0]} on the command line).'
                 )
 
 

@@ -59,6 +59,10 @@ def test_points_add_up(no_players):
     assert moves == pytest.approx([-5.5, 2, 0])
 
 
+def test_half_the_sigma_makes_a_point_worth_twice_as_much(no_players):
+    assert no_players.run("Team,Points\n{A},-3\n", sigma=5.5, **HERE)[0] == pytest.approx(-6)
+
+
 def test_a_team_gains_as_much_on_either_side_of_a_pair(desk):
     forecasts = pd.DataFrame({"TeamA": [desk.a, desk.b], "TeamB": [desk.b, desk.a], "Pred": NORMAL.cdf(4)})
     chances = adjust(forecasts, None, desk.snapshot, pd.DataFrame({"Team": [desk.a], "Points": [3]}), **HERE)

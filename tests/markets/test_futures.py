@@ -209,6 +209,31 @@ def test_odds_too_few_to_show_their_margin_lose_the_usual_one(men):
     assert titles(men)["W01"] == pytest.approx(0.2176, abs=0.003)
 
 
+def test_a_bookmakers_odds_never_stand_for_more_than_break_even(men):
+    # With the other teams, these add up to less than 1, as if the book paid a margin to bettors.
+    prices = 0.8 * titles(men).nlargest(6)
+    assert prices.sum() > 0.4
+    table = pd.DataFrame({"Team": prices.index.map(men.names), "Odds": (100 / prices - 100).round()})
+    men.run_on(odds, table, weight=1, **HERE)
+    assert titles(men)[prices.index].tolist() == pytest.approx(prices.tolist(), abs=0.003)
+
+
+@pytest.mark.parametrize(("prices", "firm"), [([0.02] * 2, True), ([0.02] * 3, False), ([0, 0], False)])
+def test_a_shared_longest_price_and_a_zero_lift_no_long_shot(men, prices, firm):
+    before = titles(men)
+    long_shots = before[before < 0.002].nlargest(len(prices)).index
+    table = pd.DataFrame({"Team": long_shots.map(men.names), "Chance": prices})
+    men.run_on(odds, table, weight=1, **HERE)
+    assert (men.changed > 0) == firm
+
+
+def test_title_odds_get_a_quarter_of_the_weight_by_default(men):
+    men.run(odds, "Team,Chance\n{W01},30%\n", weight=1, **HERE)
+    whole = shifts_of(men)
+    men.run(odds, "Team,Chance\n{W01},30%\n", **HERE)
+    assert shifts_of(men) == pytest.approx(whole / 4, abs=1e-6)
+
+
 @pytest.mark.parametrize("gender", ["men", "women"])
 def test_real_tables_give_their_own_title_chances(real_data, kaggle, gender):
     real, file = Tournament(kaggle[gender], 2024), real_data / "field" / f"advancement-{gender}-2024.csv"

@@ -44,6 +44,7 @@ def fair(own, other):
         ("Team,Opponent,Chance\n{W15},{W02},10%\n", 0.9),
         ("Team,Opponent,Chance\n{W02},{W15},90\n", 0.9),
         ("Team,Opponent,Chance,OpponentChance\n{W02},{W15},0.9,0.13\n", fair(0.9, 0.13)),
+        ("Team,Opponent,Chance,OpponentChance\n{W02},{W15},,0.1\n", 0.9),
     ],
 )
 def test_prices_become_chances_without_the_bookmakers_margin(men, text, expected):
@@ -55,6 +56,17 @@ def test_the_weight_blends_log_odds(men):
     men.forecasts["Pred"] = 0.5
     chance = men.run(odds, "Team,Opponent,Chance\n{W02},{W15},0.9\n", weight=0.5, **HERE)
     assert chance("W02", "W15") == pytest.approx(3 / 4)
+
+
+def test_a_line_gets_three_quarters_of_the_weight_by_default(men):
+    men.forecasts["Pred"] = 0.5
+    chance = men.run(odds, f"Team,Opponent,Chance\n{{W02}},{{W15}},{16 / 17}\n", **HERE)
+    assert chance("W02", "W15") == pytest.approx(8 / 9)  # odds of 16 to 1 become 8 to 1
+
+
+def test_sigma_turns_a_spread_into_a_chance(men):
+    chance = men.run(odds, "Team,Opponent,Spread\n{W02},{W15},-14\n", weight=1, sigma=14, **HERE)
+    assert chance("W02", "W15") == pytest.approx(NormalDist().cdf(1))
 
 
 @pytest.mark.parametrize("prices", ["-20000,+3000", '"-20,000","+3,000"', "1.005,31", "1.006,101"])

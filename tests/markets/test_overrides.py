@@ -22,6 +22,12 @@ def test_overrides_fix_a_game_or_a_champion(men):
     assert "row 2 has no Chance" in men.said
 
 
+def test_a_champions_chance_holds_on_either_side_of_a_pair(men):
+    seed = men.field.labels[sorted(men.field.teams)[30]]
+    chance = men.run(override, f"Winner,Chance\n{{{seed}}},90%\n", **HERE)
+    assert [chance(seed, other) for other in men.ids if other != seed] == pytest.approx([0.9] * 67)
+
+
 def test_a_data_frame_serves_as_a_file(men):
     table = pd.DataFrame({"Winner": [men.ids["W15"]], "Loser": [men.ids["W02"]]})
     assert men.run_on(override, table, season=2016)("W15", "W02") == 1

@@ -70,6 +70,14 @@ def test_the_womens_first_round_ends_a_day_later(latest):
     assert used == [True, False]
 
 
+@pytest.mark.parametrize(
+    ("gender", "season", "last"), [("men", 2021, 19), ("women", 2021, 21), ("women", 2014, 20)]
+)
+def test_some_first_rounds_ended_later(simulated, gender, season, last):
+    past = Tournament(simulated[gender], season)
+    assert [is_used(past, NEWS, "GameDate", f"3/{day}") for day in (last, last + 1)] == [True, False]
+
+
 def test_a_past_season_is_checked_as_the_latest_is(simulated):
     past = Tournament(simulated["men"], 2015)
     assert [is_used(past, NEWS, "Date", day) for day in ("11/20", "3/16", "3/24")] == [False, True, False]

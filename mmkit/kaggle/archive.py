@@ -9,6 +9,8 @@ import pandas as pd
 from mmkit import cache, storage
 from mmkit.data.dataset import HOW_TO_GET_DATA, Dataset
 from mmkit.data.league import League
+from mmkit.data.seasons import spans
+from mmkit.data.tables import TABLES
 from mmkit.data.teams import GENDERS
 from mmkit.errors import MmkitError
 from mmkit.files.locations import File
@@ -18,6 +20,8 @@ from mmkit.notes import notice
 
 DOWNLOADED = storage.STATE / "kaggle.zip"
 ESSENTIAL = {"teams": "teams", "games": "regular-season results", "tourney_games": "tournament results"}
+CORRECTED = 0.05  # the share of a season's rows that a release may drop or change
+SHRUNK = 0.75  # of a file's size, for tables whose rows cannot be told apart
 
 
 def from_files(origin: str, files: list[File]) -> Dataset:
@@ -34,6 +38,26 @@ def from_files(origin: str, files: list[File]) -> Dataset:
     if not leagues:
         raise MmkitError(f"{origin} holds none of Kaggle's tables, such as MTeams.csv. {HOW_TO_GET_DATA}")
     return Dataset(origin, leagues, others, tables)
+
+
+def losses(old: Dataset, new: Dataset) -> list[str]:
+    """What a new release of an edition lacks of an old one, beyond what corrections explain."""
+    lost = []
+    for (gender, name), files in old.table_files.items():
+        table = TABLES[name]
+        successors = new.table_files.get((gender, name), [])
+        if not successors:
+            lost.append(files[0].basename)
+        elif "Season" in table.key:
+            rows = table.identity(old[gender].table(name))
+            kept = table.identity(new[gender].table(name))
+            is_lost = ~pd.MultiIndex.from_frame(rows).isin(pd.MultiIndex.from_frame(kept))
+            shares = pd.Series(is_lost).groupby(rows.Season).mean()
+            if seasons := shares.index[shares > CORRECTED].tolist():
+                lost.append(f"rows of {spans(seasons)} in {files[0].basename}")
+        elif sum(file.size for file in successors) < SHRUNK * sum(file.size for file in files):
+            lost.append(f"much of {files[0].basename}")
+    return list(dict.fromkeys(lost))
 
 
 def _read(files: Mapping[str, list[File]], name: str) -> pd.DataFrame:

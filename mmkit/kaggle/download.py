@@ -18,11 +18,12 @@ from mmkit import storage
 from mmkit.data.dataset import Dataset
 from mmkit.data.tables import TABLES
 from mmkit.data.teams import parse_genders
-from mmkit.errors import MmkitError
+from mmkit.errors import MmkitError, some
 from mmkit.files import network
-from mmkit.files.locations import MAX_BYTES, list_files
-from mmkit.kaggle.archive import DOWNLOADED, from_files
+from mmkit.files.locations import MAX_BYTES, File, archive_members, list_files, local_file
+from mmkit.kaggle.archive import DOWNLOADED, from_files, losses
 from mmkit.kaggle.competitions import competition
+from mmkit.notes import gathering
 
 OPENS_AFTER = timedelta(days=45)  # each year's competition opens in mid-February
 COMPETITIONS = "https://www.kaggle.com/competitions"
@@ -37,7 +38,7 @@ class _Answer(msgspec.Struct):
 
 
 def download(season: int | None = None, gender: str | None = None) -> Dataset:
-    """Replace the previous download once the new one has been read without fault."""
+    """Replace the previous download once the new one has been read, and found to have lost nothing."""
     season = season or (date.today() - OPENS_AFTER).year
     offered = competition(season).slugs
     slugs = sorted({slug for own, slug in offered.items() if own in parse_genders(gender or "both")})
@@ -47,9 +48,11 @@ def download(season: int | None = None, gender: str | None = None) -> Dataset:
     # kagglehub empties the folder that it is given before it has anything to put there.
     with tempfile.TemporaryDirectory() as scratch:
         files = [file for slug in slugs for file in list_files(_fetch(slug, Path(scratch, slug)))]
-        for league in from_files("The download", files).leagues.values():
+        release = from_files("The download", files)
+        for league in release.leagues.values():
             for name in TABLES.keys() - {"ordinals"}:
                 league.table(name)
+        _refuse_if_worse(release, slugs)
         with zipfile.ZipFile(packed, "w") as archive:
             for file in files:
                 if file.size <= MAX_BYTES:  # some years add gigabytes of play-by-play
@@ -57,6 +60,27 @@ def download(season: int | None = None, gender: str | None = None) -> Dataset:
                     archive.writestr(name, file.read(), zipfile.ZIP_DEFLATED, compresslevel=1)
     storage.write(DOWNLOADED, packed.getvalue())
     return replace(from_files(str(DOWNLOADED), list_files(DOWNLOADED)), paths=(str(DOWNLOADED.absolute()),))
+
+
+def _refuse_if_worse(release: Dataset, slugs: list[str]) -> None:
+    """Only the same competition's releases compare: to ask for an older edition is to ask for less."""
+    folders = tuple(f"{DOWNLOADED.as_posix()}/{slug}/" for slug in slugs)
+    try:
+        with gathering(quietly=True):
+            saved = [file for file in _saved_files() if file.name.startswith(folders)]
+            lost = losses(from_files(str(DOWNLOADED), saved), release)
+    except MmkitError:  # there is no earlier download, or none worth keeping
+        return
+    if lost:
+        raise MmkitError(
+            f"Kaggle's new release lacks what your last download has: {some(lost, 3)}. Your data is as "
+            f"it was. Try again later, or delete {DOWNLOADED} to take the new release anyway."
+        )
+
+
+def _saved_files() -> list[File]:
+    """Not through `list_files`, which would protect the download from being replaced."""
+    return archive_members(local_file(DOWNLOADED, protected=False))
 
 
 def _fetch(slug: str, folder: Path) -> str:

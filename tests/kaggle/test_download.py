@@ -7,6 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import mmkit
@@ -88,6 +89,44 @@ def test_a_download_is_found_and_a_newer_release_replaces_it(server, cli, small,
     shutil.rmtree("data")
     mmkit.download(2016)
     assert "byte for byte" in cli("submit", "--manifest", early).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [
+        ("MRegularSeasonCompactResults.csv", "Season < 2016 or DayNum > 100"),
+        ("WRegularSeasonCompactResults.csv", "Season < 2016"),
+        ("MRegularSeasonDetailedResults.csv", "Season != 2013"),
+        ("WNCAATourneySeeds.csv", "Season < 2016"),
+        ("MMasseyOrdinals.csv", "Season < 2013"),
+        ("MTeamCoaches.csv", None),
+    ],
+)
+def test_a_release_that_has_lost_rows_does_not_replace_the_last(server, cli, small_folder, name, kept):
+    mmkit.download(2016)
+    before = Path(".mmkit/kaggle.zip").read_bytes()
+    path = Path(shutil.copytree(small_folder, "worse"), name)
+    if kept:
+        pd.read_csv(path).query(kept).to_csv(path, index=False)
+    else:
+        path.unlink()
+    server.archive = zipped("worse")
+    assert name in cli(*DOWNLOAD, fails=True).stderr
+    assert Path(".mmkit/kaggle.zip").read_bytes() == before
+
+
+@pytest.mark.parametrize(("season", "lost"), [(2016, 3), (2015, 1000)])
+def test_a_correction_or_another_edition_replaces_the_last(server, small_folder, season, lost):
+    before = len(mmkit.download(2016)["men"].table("games"))
+    path = Path(shutil.copytree(small_folder, "other"), "MRegularSeasonCompactResults.csv")
+    pd.read_csv(path)[:-lost].to_csv(path, index=False)
+    server.archive = zipped("other")
+    assert len(mmkit.download(season)["men"].table("games")) == before - lost
+
+
+def test_a_damaged_download_is_replaced(server):
+    storage.write(".mmkit/kaggle.zip", "half a zip")
+    assert mmkit.download(2016)["men"].seasons[-1] == 2016
 
 
 def test_the_users_own_files_do_not_hide_a_download(server):

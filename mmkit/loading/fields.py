@@ -50,7 +50,7 @@ def _typed_fields(file: File, leagues: Mapping[Gender, League]) -> Iterator[tupl
     if sheet.cells.empty:
         raise MmkitError(f"{sheet.name} has a header but no teams.")
     only = next(iter(leagues)) if len(leagues) == 1 else None
-    genders = genders_of(sheet, "Team" if "Team" in sheet.cells else "Region", only)
+    genders = genders_of(sheet, "Team" if "Team" in sheet.cells else "Region", default=only)
     for gender in genders.unique():
         if gender not in leagues:
             raise MmkitError(f"{sheet.name} lists {gender}'s teams, and the data has no {gender}'s games.")

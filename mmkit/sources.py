@@ -1,7 +1,7 @@
 """The kind of plugin that adds tables to the data."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from fnmatch import fnmatchcase
 
 import pandas as pd
@@ -39,6 +39,10 @@ class Source(Plugin):
     """Raises an MmkitError if a file that was fetched is not fit to replace the last one."""
     write: Callable[[League], Iterable[tuple[str, bytes]]] | None = None
     """For `data simulate`: a league in this source's layout, as the name and content of each file."""
+    _: KW_ONLY
+    merge: Callable[[File, File], bytes] | None = None
+    """`merge(old, new)` gives the content to keep when a fetched file differs from a sound earlier copy,
+    so that what the new one has lost need not go. By default the new one is kept."""
 
     kind = "source"
     given = 2

@@ -9,23 +9,45 @@ from mmkit.data.seasons import SELECTION_SUNDAY, spans
 REGULAR_SINCE = 2006
 QUIET_DAYS = [*range(20), *range(45, 60)]  # the first weeks, and Christmas
 GAP = 40  # games; no finished season of Kaggle's seems to lack so many
+PANDEMIC = 2021  # it started late, and a third of its games were never played
+SETTLED = 45  # by this day, it matters little in which week a season opened
+FEWEST = 0.7  # of the games that the season before had by the same day
 
 
 def data_status(league: League, season: int) -> tuple[str, bool]:
-    """The last day of data, days that are missing and whether seeds are out; and whether the season is whole."""
+    """The last day of data, games that are missing and whether seeds are out; and whether the season is whole."""
     days = league.snapshot(season).games.DayNum
     seeded = league.field(season) is not None
     seeds = "out" if seeded else "not out"
     status = f"{league.gender.title()} {season}: games through day {days.max()}; seeds are {seeds}."
-    if season >= REGULAR_SINCE and (missing := _missing_days(days)):
-        return (
-            f"{status} The season is unfinished: games are missing on day {spans(missing)}. Get the data again.",
-            False,
-        )
+    if season >= REGULAR_SINCE and (gap := _gap(league, season)):
+        return f"{status} The season is unfinished: {gap}. Get the data again.", False
     last_day = SELECTION_SUNDAY if season >= REGULAR_SINCE else SELECTION_SUNDAY - 1
     if league.cancelled(season) or (seeded and days.max() >= last_day):
         return status, True
     return f"{status} The season is unfinished: get the data again and rerun after Selection Sunday.", False
+
+
+def _gap(league: League, season: int) -> str | None:
+    """What is missing before the last day of data."""
+    snapshot = league.snapshot(season)
+    days = snapshot.games.DayNum
+    if days.min() > _latest_opening(season):
+        return f"its start is missing, with no games before day {days.min()}"
+    if missing := _missing_days(days):
+        return f"games are missing on day {spans(missing)}"
+    if snapshot.previous and season != PANDEMIC and days.max() >= SETTLED:
+        usual = (snapshot.previous.games.DayNum <= days.max()).sum()
+        if len(days) < FEWEST * usual:
+            return f"it has {len(days):,} games, where the season before had {usual:,} by that day"
+    return None
+
+
+def _latest_opening(season: int) -> int:
+    """No real season has started after this day."""
+    if season == PANDEMIC:
+        return 23
+    return 8 if season >= 2019 else 11  # since 2019, play starts three days sooner
 
 
 def _missing_days(days: "pd.Series[int]") -> list[int]:

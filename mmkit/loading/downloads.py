@@ -95,15 +95,34 @@ def _update(session: "requests.Session", path: Path, address: str, source: Sourc
         return "unchanged" if answer.status_code == 304 else "unpublished"
     if not answer.ok:
         raise MmkitError(f"{address} answered with error {answer.status_code}.")
-    file = File(path.as_posix(), len(content), partial(io.BytesIO, content))
-    source.verify(file)
+    source.verify(_in_memory(path, content))
+    content = _merged(path, content, source)
+    file = _in_memory(path, content)
     conditions = {asked: answer.headers[said] for said, asked in VALIDATORS.items() if said in answer.headers}
     storage.write_together({path: content, record: json.dumps({file.fingerprint: conditions})})
     return "fetched"
 
 
+def _merged(path: Path, content: bytes, source: Source) -> bytes:
+    """What was fetched, with whatever the source rescues from the earlier copy."""
+    if source.merge is None or not path.exists():
+        return content
+    try:
+        old = _in_memory(path, local_file(path, protected=False).read())
+        source.verify(old)
+    except MmkitError:  # a damaged copy has nothing to rescue
+        return content
+    if old.read() == content:
+        return content
+    return source.merge(old, _in_memory(path, content))
+
+
+def _in_memory(path: Path, content: bytes) -> File:
+    return File(path.as_posix(), len(content), partial(io.BytesIO, content))
+
+
 def _conditions(path: Path, record: Path) -> dict[str, str]:
-    """They are kept under the fingerprint of what was fetched, so that a damaged copy is fetched again."""
+    """They are kept under the fingerprint of what was saved, so that a damaged copy is fetched again."""
     try:
         return dict(json.loads(record.read_text())[local_file(path, protected=False).fingerprint])
     except (OSError, ValueError, KeyError, MmkitError):

@@ -2,7 +2,7 @@
 
 import mmkit
 
-from .espn import files, players, tables, writing
+from .espn import copies, files, players, tables, writing
 
 
 @mmkit.hookimpl
@@ -14,7 +14,8 @@ def mmkit_sources() -> list[mmkit.Source]:
         by_season={"players": players.players},
         standalone=True,
         addresses=files.addresses,
-        verify=files.verify,
+        verify=copies.verify,
+        merge=copies.merge,
         write=writing.write,
         cache=True,
     )

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -22,3 +23,9 @@ def both_layouts(played, tmp_path_factory):
     """The same league as Kaggle's files and as ESPN's. Copy them before changing them."""
     folder = mmkit.write_data(played, tmp_path_factory.mktemp("layouts") / "kaggle", "espn")
     return folder, Path(folder / "espn").rename(folder.parent / "espn")
+
+
+@pytest.fixture
+def feed(both_layouts):
+    """ESPN's files of 2024 alone."""
+    return Path(shutil.copytree(both_layouts[1] / "women", "women", ignore=shutil.ignore_patterns("*2023*")))

@@ -4,13 +4,11 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 import pytest
+from espn_files import KINDS, rewrite, rows, said
 
 import mmkit
 from mmkit.data.status import data_status
-from mmkit_plugins.sources.espn.files import day_zero, to_parquet
-from mmkit_plugins.sources.espn.games import whole_boxes
-
-KINDS = ("wbb_schedule", "team_box", "player_box")
+from mmkit_plugins.sources.espn.files import day_zero
 
 
 @pytest.fixture
@@ -18,30 +16,8 @@ def kaggle_copy(both_layouts):
     return Path(shutil.copytree(both_layouts[0], "kaggle"))
 
 
-@pytest.fixture
-def feed(both_layouts):
-    """ESPN's files of 2024 alone."""
-    return Path(shutil.copytree(both_layouts[1] / "women", "women", ignore=shutil.ignore_patterns("*2023*")))
-
-
-def rewrite(feed, change, kinds=KINDS):
-    for kind in kinds:
-        path = feed / f"{kind}_2024.parquet"
-        rows = duckdb.read_parquet(str(path)).df()
-        rows = change(rows.assign(day=(rows.game_date - day_zero(2024)).dt.days))
-        path.write_bytes(to_parquet(rows.drop(columns="day")))
-
-
 def rewrite_csv(path, change):
     change(pd.read_csv(path)).to_csv(path, index=False)
-
-
-def rows(league, name, season=2024):
-    return league.table(name, season).to_numpy().tolist()
-
-
-def said(data):
-    return "\n".join(data.notes.notices + data.notes.warnings)
 
 
 def test_day_zero_is_kaggles():
@@ -74,6 +50,7 @@ def test_beside_kaggle_it_fills_gaps_and_kaggle_wins(played, kaggle_copy, feed):
         feed, lambda t: t.assign(game_date=t.game_date.mask(t.day == 12, t.game_date + pd.Timedelta(days=1)))
     )
     rewrite(feed, lambda t: t.assign(team_score=t.team_score.mask(t.day == 17, 150)), ["team_box"])
+    rewrite(feed, lambda t: t.assign(home_score=t.home_score.mask(t.day == 17, 150)), ["wbb_schedule"])
     rewrite(feed, lambda t: t.assign(offensive_rebounds=t.offensive_rebounds + 3), ["team_box"])
     data, true = mmkit.load_data([kaggle_copy, feed]), played["women"]
     assert rows(data["women"], "games") == rows(true, "games")[1:]
@@ -136,11 +113,13 @@ def test_a_box_that_does_not_add_up_is_unknown_and_a_player_has_one_team(played,
     assert len(found) == len(found.merge(true)) == len(true) - 10
 
 
-def test_a_lost_row_of_a_regular_who_hardly_scored_is_no_absence():
-    side = {"game_id": 1, "team_id": 1, "team_score": 62, "athlete_id": range(6)}
-    rows = pd.DataFrame(side).assign(minutes=[15, *[37] * 5], points=[2, *[12] * 5])
-    assert len(whole_boxes(rows)) == 6
-    assert whole_boxes(rows[1:]).empty
+def test_a_lost_row_of_a_regular_who_hardly_scored_is_no_absence(played, feed):
+    def lose_one(box):
+        return box.drop(index=box[(box.minutes >= 15) & (box.points <= 2)].index[0])
+
+    rewrite(feed, lose_one, ["player_box"])
+    found = mmkit.load_data(feed)["women"].table("players", 2024)
+    assert len(found) == len(played["women"].table("players", 2024)) - 10
 
 
 def test_a_newcomer_is_named_or_matched_by_name(played, both_layouts, feed):

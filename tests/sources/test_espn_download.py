@@ -6,6 +6,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+from espn_files import KINDS, rewrite, rows
 
 import mmkit
 from mmkit.notes import gathering
@@ -108,6 +109,90 @@ def test_a_file_is_replaced_only_by_one_that_reads(server):
     with pytest.raises(mmkit.MmkitError, match=r"(?s)is damaged.*not the table that its name says"):
         download()
     assert {path: path.read_bytes() for path in SAVED.iterdir()} == before
+
+
+def publish(server, folder):
+    server.files = {address(path.name): path.read_bytes() for path in folder.glob("*.parquet")}
+
+
+def saved():
+    return {path.name: path.read_bytes() for path in SAVED.glob("*.parquet")}
+
+
+@pytest.mark.parametrize(
+    ("kinds", "damage"),
+    [
+        (KINDS, lambda t: t[t.day >= 115]),
+        (KINDS, lambda t: t[t.day <= 30]),
+        (["wbb_schedule"], lambda t: t.assign(status_type_name="STATUS_SCHEDULED")),
+        (["wbb_schedule"], lambda t: t.assign(neutral_site=False)),
+        (["wbb_schedule"], lambda t: t.assign(home_current_rank=99, away_current_rank=99)),
+        (["wbb_schedule"], lambda t: t.assign(home_score=0)),
+        (["team_box"], lambda t: t.assign(team_score=0)),
+        (["player_box"], lambda t: t.assign(minutes=0)),
+        (["player_box"], lambda t: t.assign(points=0)),
+        (["player_box"], lambda t: t[t.starter == 1]),
+    ],
+)
+def test_a_worse_download_does_not_replace_the_better_copy(server, feed, kinds, damage):
+    download()
+    before = saved()
+    rewrite(feed, damage, kinds)
+    publish(server, feed)
+    with gathering() as said:
+        download()
+    assert saved() == before
+    assert sum("kept from your earlier copy" in warning for warning in said.warnings) == len(kinds)
+
+
+def test_a_download_that_has_lost_old_games_still_brings_its_new_ones(server, played, feed):
+    whole = server.files
+    early = Path(shutil.copytree(feed, "early"))
+    rewrite(early, lambda t: t[t.day <= 100])
+    rewrite(feed, lambda t: t[t.day >= 60].assign(column_of_the_future=1))
+    for folder in (early, feed):
+        publish(server, folder)
+        league = download()["women"]
+    for name in ("games", "box_scores", "tourney_games", "players"):
+        assert rows(league, name) == rows(played["women"], name), name
+    server.files = whole
+    download()
+    assert {address(name): content for name, content in saved().items()} == whole
+
+
+def test_corrections_are_taken(server, feed):
+    def call_off_and_move(schedule):
+        schedule.loc[0, "status_type_name"] = "STATUS_FORFEIT"
+        schedule.loc[1, "neutral_site"] = not schedule.neutral_site[1]
+        return schedule
+
+    download()
+    rewrite(feed, call_off_and_move, ["wbb_schedule"])
+    rewrite(feed, lambda t: t.assign(assists=t.assists + 1), ["team_box", "player_box"])
+    publish(server, feed)
+    with gathering() as said:
+        download()
+    assert saved() == {path.name: path.read_bytes() for path in feed.glob("*.parquet")}
+    assert not any("earlier copy" in warning for warning in said.warnings)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda t: t.assign(game_id=t.game_id + 500_000), "different games on the same days"),
+        (lambda t: t.assign(team_uid="s:40~l:41~t:150"), "holds the men's games"),
+        (lambda t: t.assign(athlete_headshot_href="/mens-college-basketball/1.png"), "holds the men's games"),
+        (lambda t: t[:0], "has no rows"),
+    ],
+)
+def test_another_leagues_games_or_none_are_never_taken(server, feed, change, cause):
+    download()
+    before = saved()
+    rewrite(feed, change, ["team_box"])
+    publish(server, feed)
+    with pytest.raises(mmkit.MmkitError, match=cause):
+        download()
+    assert saved() == before
 
 
 def test_seasons_that_are_not_published_are_an_error(server):

@@ -1,14 +1,15 @@
-"""Where ESPN's files are published, whose they are, and how to read one."""
+"""Where ESPN's files are published, and how to read one."""
 
 import os
 import re
 import tempfile
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
-from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 import mmkit
@@ -21,6 +22,12 @@ TEAM_IDS = "team-ids.csv"
 PATTERNS = ("*team_box_[12]*.parquet", "*player_box_[12]*.parquet", "*schedule_[12]*.parquet", TEAM_IDS)
 PREFIX = {"men": "mbb", "women": "wbb"}
 POSTSEASON, NCAA_TOURNAMENT = 3, 22
+SELECTION_SUNDAY = 132
+SIDE = ["game_id", "team_id"]
+MINUTES = 200  # of one team's players in a game
+# More than rounding and slips explain, and less than a regular plays or scores.
+STRAY_MINUTES = 10
+STRAY_POINTS = 3
 
 BOX = {
     "FGM": "field_goals_made",
@@ -50,14 +57,13 @@ OPTIONAL = {
         *("tournament_id", "notes_headline", "status_period", "format_regulation_periods"),
         *("home_conference_id", "away_conference_id", "home_current_rank", "away_current_rank"),
     ),
-    "team_box": (),
+    "team_box": ("team_winner",),
     "player_box": (),
 }
 _TEXT = ("location", "home_away", "name", "headline", "href")
 _COUNTS = ("minutes", "points", "starter", *BOX.values())
 _REPEATED = ("team_location", "athlete_display_name")
 _NAME = re.compile(r"(schedule|team_box|player_box)_(\d{4})")
-_GENDER = re.compile(r"(?<![a-z])(?:(women|wbb|wehoop)|men|mbb|hoopr)s?(?![a-z])")
 
 Feed = dict[str, mmkit.File]
 """One season's files, by kind."""
@@ -73,51 +79,71 @@ def addresses(gender: str, season: int) -> dict[str, str]:
     return {name: f"{root}_{release}/{name}" for release, name in names.items()}
 
 
-def verify(file: mmkit.File) -> None:
-    if read(file).empty:
-        raise mmkit.MmkitError(f"{file.name} has no rows.")
-    if (shown := _gender_shown(file)) and shown != _gender_named(file.name):
-        raise mmkit.MmkitError(f"{file.name} holds the {shown}'s players.")
-
-
 def day_zero(season: int) -> pd.Timestamp:
     """Kaggle's day 154 is the men's final, on the Monday that falls from 2 to 8 April."""
     april_8 = pd.Timestamp(season, 4, 8)
     return april_8 - pd.Timedelta(days=april_8.weekday() + 154)
 
 
-def feeds(files: Sequence[mmkit.File], gender: str) -> dict[int, Feed]:
-    """One gender's files, by season."""
-    folders = defaultdict(list)
-    for file in files:
-        if _NAME.search(file.basename.lower()):
-            folders[PurePosixPath(file.name).parent].append(file)
-    found: dict[int, Feed] = defaultdict(dict)
-    for neighbours in folders.values():
-        unnamed = [file for file in neighbours if not _gender_named(file.basename)]
-        usual = _gender_of_folder(unnamed, neighbours) if unnamed else None
-        for file in neighbours:
-            if (_gender_named(file.basename) or usual) == gender:
-                kind, season = _kind_and_season(file)
-                rival = found[season].get(kind, file)
-                found[season][kind] = max(rival, file, key=lambda copy: copy.size)  # a season only grows
-                if rival is not file and rival.fingerprint != file.fingerprint:
-                    mmkit.notice(f"{rival.name} and {file.name} differ, so the larger is used.")
-    return dict(sorted(found.items()))
+def kind_and_season(file: mmkit.File) -> tuple[str, int]:
+    """No kind for a file that is not named as one of the three tables."""
+    named = _NAME.search(file.basename.lower())
+    return (named[1], int(named[2])) if named else ("", 0)
 
 
 def read(file: mmkit.File, *more: str) -> pd.DataFrame:
-    """The columns that mmkit uses, under ESPN's names, with each row's DayNum. Numbers are floats."""
-    kind, season = _kind_and_season(file)
+    """The columns that mmkit uses, under ESPN's names, with each row's DayNum. Numbers are floats.
+
+    Players also get a number for their `side`, which is one team in one game.
+    """
+    kind, season = kind_and_season(file)
     rows = _columns(file, (*REQUIRED[kind], *more), OPTIONAL[kind])
     if (rows.season.dropna() != season).any():
         raise mmkit.MmkitError(f"{file.name} holds games of another season. Get it again.")
     rows["DayNum"] = (rows.game_date - day_zero(season)).dt.days.clip(lower=0)
-    return rows[(rows.season_type > 1) & rows.DayNum.notna()]  # 1 is the pre-season
+    rows = rows[(rows.season_type > 1) & rows.DayNum.notna()]  # 1 is the pre-season
+    if kind == "player_box":
+        return rows.assign(side=rows.groupby(SIDE, sort=False, dropna=False).ngroup())
+    return rows
 
 
-def game_ids(file: mmkit.File) -> set[float]:
-    return set(_columns(file, ["game_id"], ()).game_id.unique())
+def team_total(players: pd.DataFrame, values: "pd.Series[Any]") -> "pd.Series[float]":
+    """For each player's row, the sum of `values` over the team in that game."""
+    sides = players.side.to_numpy()
+    return pd.Series(np.bincount(sides, values.to_numpy(float))[sides], players.index)
+
+
+def game_totals(file: mmkit.File) -> pd.DataFrame:
+    """By game_id, the players' minutes and points. This is far quicker than `read`."""
+    return _columns(file, ["game_id", "minutes", "points"], ()).groupby("game_id").sum()
+
+
+def first_values(file: mmkit.File, columns: Sequence[str]) -> list[str]:
+    """One value of each column of text, or "" if the file has none."""
+    values = []
+    with _on_disk(file) as (database, path):
+        table = database.read_parquet(str(path))
+        for name in columns:
+            found = None
+            if name in table.columns:
+                query = f"SELECT {name} FROM read_parquet(?) WHERE {name} IS NOT NULL LIMIT 1"
+                found = database.execute(query, [str(path)]).fetchone()
+            values.append(str(found[0]) if found else "")
+    return values
+
+
+def spliced(file: mmkit.File, other: mmkit.File, games: Sequence[float]) -> bytes:
+    """A file's content, with these games taken from another copy. Every column is kept."""
+    query = """
+        FROM read_parquet($own) WHERE TRY_CAST(game_id AS DOUBLE) NOT IN (SELECT unnest($games))
+        UNION ALL BY NAME
+        FROM read_parquet($other) WHERE TRY_CAST(game_id AS DOUBLE) IN (SELECT unnest($games))
+    """
+    with _on_disk(file) as (database, own), _on_disk(other) as (_, theirs):
+        rows = database.sql(query, params={"own": str(own), "other": str(theirs), "games": games})
+        both = own.with_name("both.parquet")
+        rows.write_parquet(str(both))
+        return both.read_bytes()
 
 
 def to_parquet(rows: pd.DataFrame) -> bytes:
@@ -142,24 +168,31 @@ def _database() -> "DuckDBPyConnection":
     return duckdb.connect(config={"threads": 1, "enable_external_file_cache": False})
 
 
-def _columns(file: mmkit.File, required: Sequence[str], optional: Sequence[str]) -> pd.DataFrame:
+@contextmanager
+def _on_disk(file: mmkit.File) -> "Iterator[tuple[DuckDBPyConnection, Path]]":
+    """A database, and a copy of the file for it to read: the file may be in a zip, or not yet saved."""
     import duckdb
 
     with tempfile.TemporaryDirectory() as folder, _database().cursor() as database:
-        path = Path(folder, "rows.parquet")  # the file may be inside a zip, or not yet saved
+        path = Path(folder, "rows.parquet")
         path.write_bytes(file.read())
         try:
-            table = database.read_parquet(str(path))
-            if lacking := [name for name in required if name not in table.columns]:
-                raise mmkit.MmkitError(
-                    f"{file.name} lacks {', '.join(lacking[:3])}, so it is not the table that its name says. "
-                    "Get it again."
-                )
-            casts = [_cast(table, name) for name in (*required, *optional)]
-            rows: pd.DataFrame = table.select(", ".join(casts)).df()
-            return rows
+            yield database, path
         except duckdb.Error as error:
             raise mmkit.MmkitError(f"{file.name} is damaged or not a parquet file. Get it again.") from error
+
+
+def _columns(file: mmkit.File, required: Sequence[str], optional: Sequence[str]) -> pd.DataFrame:
+    with _on_disk(file) as (database, path):
+        table = database.read_parquet(str(path))
+        if lacking := [name for name in required if name not in table.columns]:
+            raise mmkit.MmkitError(
+                f"{file.name} lacks {', '.join(lacking[:3])}, so it is not the table that its name says. "
+                "Get it again."
+            )
+        casts = [_cast(table, name) for name in (*required, *optional)]
+        rows: pd.DataFrame = table.select(", ".join(casts)).df()
+        return rows
 
 
 def _cast(table: "DuckDBPyRelation", name: str) -> str:
@@ -178,32 +211,3 @@ def _cast(table: "DuckDBPyRelation", name: str) -> str:
         return f"CAST({value} AS {name}) AS {name}"
     kind = "DATE" if name == "game_date" else "VARCHAR" if name.endswith(_TEXT) else "DOUBLE"
     return f"TRY_CAST({value} AS {kind}) AS {name}"
-
-
-def _kind_and_season(file: mmkit.File) -> tuple[str, int]:
-    kind, season = _NAME.findall(file.basename.lower())[0]
-    return kind, int(season)
-
-
-def _gender_of_folder(unnamed: list[mmkit.File], neighbours: list[mmkit.File]) -> str:
-    """Men's and women's box scores have the same names and the same team IDs."""
-    schedules = {_gender_named(file.basename) for file in neighbours} - {None}
-    gender = _gender_named(unnamed[0].name) or (schedules.pop() if len(schedules) == 1 else None)
-    if gender := gender or next(filter(None, map(_gender_shown, unnamed)), None):
-        return gender
-    raise mmkit.MmkitError(
-        f"{unnamed[0].name} does not say whether it is about men or women. Put it in a folder called men or women."
-    )
-
-
-def _gender_named(path: str) -> str | None:
-    words = _GENDER.findall(path.lower())
-    return None if not words else "women" if words[-1] else "men"
-
-
-def _gender_shown(file: mmkit.File) -> str | None:
-    """The addresses of the players' photographs name the sport."""
-    if _kind_and_season(file)[0] != "player_box":
-        return None
-    photographs = _columns(file, (), ["athlete_headshot_href"]).athlete_headshot_href.dropna()
-    return _gender_named(photographs.iloc[0]) if len(photographs) else None

@@ -7,44 +7,64 @@ import pandas as pd
 
 import mmkit
 
-from .files import BOX
+from .files import BOX, MINUTES, SIDE, STRAY_MINUTES, STRAY_POINTS, team_total
+from .status import is_final
+from .venues import likely_neutral, marked_neutral
 
 GAME_TABLES = ("games", "tourney_games", "secondary_games")
 TEAMS, SCORES = ["WTeamID", "LTeamID"], ["WScore", "LScore"]
-SIDE = ["game_id", "team_id"]
 DAYS_APART = 3  # the two sources date a few rescheduled games differently
-MINUTES, OVERTIME_MINUTES = 200, 25
-STRAY_POINTS, STRAY_MINUTES = 3, 10  # more than rounding explains, and less than a regular plays
+OVERTIME_MINUTES = 25
 PLAYERS_ONLY_SINCE = 2021  # from then on, Kaggle leaves out rebounds and turnovers credited to the team
 
 
 def results(feed: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Finished games by game_id, still with ESPN's team IDs. Without a schedule, no court is known to be neutral."""
-    sides = [_sides(kind, feed[kind]) for kind in ("team_box", "schedule", "player_box") if kind in feed]
-    games = pd.concat(sides).dropna(subset=["game_id", "own", "other", "scored", "allowed", "at_home"])
-    games = games[games.scored != games.allowed].drop_duplicates("game_id").set_index("game_id").sort_index()
+    """The games of a `finished` feed by game_id, still with ESPN's team IDs."""
+    # The schedule comes first, since it alone says that its score is the final one.
+    sides = [_sides(kind, feed[kind]) for kind in ("schedule", "team_box", "player_box") if kind in feed]
+    games = pd.concat(sides).dropna(subset=["game_id", "own", "other", "at_home"])
+    games = games[(games.scored > 0) & (games.allowed > 0) & (games.scored != games.allowed)]
+    games = games.drop_duplicates("game_id").set_index("game_id").sort_index()
+
     won = games.scored > games.allowed
-    columns = ["neutral_site", "status_period", "format_regulation_periods", "tournament_id"]
-    schedule = feed.get("schedule", pd.DataFrame(columns=["game_id"]))
-    about = schedule.drop_duplicates("game_id").set_index("game_id").reindex(games.index, columns=columns)
-    overtimes = (about.status_period - about.format_regulation_periods).fillna(_overtimes(feed))
+    about = _about(feed).reindex(games.index)
     table = {
         "DayNum": games.DayNum,
         "WTeamID": games.own.where(won, games.other),
         "WScore": games.scored.where(won, games.allowed),
         "LTeamID": games.other.where(won, games.own),
         "LScore": games.allowed.where(won, games.scored),
-        "NumOT": overtimes.fillna(0).clip(lower=0),
+        "NumOT": about.overtimes.fillna(_overtimes(feed)).fillna(0).clip(lower=0),
     }
-    place = np.select([about.neutral_site == 1, games.at_home == won], ["N", "H"], "A")
-    found = pd.DataFrame(table).astype("int64").assign(WLoc=place, tournament_id=about.tournament_id)
+    found = pd.DataFrame(table).astype("int64")
+
+    neutral = about.neutral == 1
+    guessed = about.neutral.isna() & ("schedule" in feed)
+    if guessed.any():
+        neutral |= guessed & likely_neutral(found)
+    place = np.select([neutral, games.at_home == won], ["N", "H"], "A")
+    found = found.assign(WLoc=place, guessed=guessed, tournament_id=about.tournament_id)
     return found.drop_duplicates(["DayNum", *TEAMS])
+
+
+def _about(feed: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """What only the schedule tells of a game, by game_id."""
+    if "schedule" not in feed:
+        return pd.DataFrame(columns=["neutral", "overtimes", "tournament_id"], dtype=float)
+    schedule = feed["schedule"].drop_duplicates("game_id").set_index("game_id")
+    overtimes = schedule.status_period - schedule.format_regulation_periods
+    about = {
+        "neutral": marked_neutral(schedule),
+        "overtimes": overtimes.where(is_final(schedule)),
+        "tournament_id": schedule.tournament_id,
+    }
+    return pd.DataFrame(about)
 
 
 def _sides(kind: str, rows: pd.DataFrame) -> pd.DataFrame:
     """Each game from one team's side."""
     if kind == "schedule":
-        rows = rows[rows.status_type_name == "STATUS_FINAL"].assign(at_home=True)
+        rows = rows[is_final(rows)].assign(at_home=True)
         theirs = ["home_id", "away_id", "home_score", "away_score"]
     else:
         rows = rows.drop_duplicates("game_id")
@@ -56,7 +76,8 @@ def _sides(kind: str, rows: pd.DataFrame) -> pd.DataFrame:
 def _overtimes(feed: Mapping[str, pd.DataFrame]) -> "pd.Series[float]":
     if "player_box" not in feed:
         return pd.Series(dtype=float)
-    minutes = feed["player_box"].groupby(SIDE).minutes.sum().groupby("game_id").min()
+    players = feed["player_box"]
+    minutes = team_total(players, players.minutes).groupby(players.game_id).min()
     return ((minutes - MINUTES) / OVERTIME_MINUTES).round().where(minutes < 2 * MINUTES)
 
 
@@ -65,14 +86,18 @@ def whole_boxes(rows: pd.DataFrame) -> pd.DataFrame:
     twice = rows[rows.duplicated(["game_id", "athlete_id"], keep=False)]  # for one team, or for both
     stray = twice.index[(twice.minutes == 0) | twice.duplicated([*SIDE, "athlete_id"])]
     kept = rows.athlete_id.notna() & ~rows.index.isin(stray)
-    totals = rows[["minutes", "points"]].where(kept).groupby([rows.game_id, rows.team_id]).transform("sum")
-    scored = (totals.points - rows.team_score).abs() <= STRAY_POINTS
-    return rows[kept & scored & totals.minutes.between(MINUTES - STRAY_MINUTES, 1.9 * MINUTES)]
+    points = team_total(rows, rows.points * kept)
+    minutes = team_total(rows, rows.minutes * kept)
+    scored = (points - rows.team_score).abs() <= STRAY_POINTS
+    timed = minutes.between(MINUTES - STRAY_MINUTES, 1.9 * MINUTES)
+    counted = team_total(rows, rows.field_goals_attempted) > 0
+    return rows[kept & scored & timed & counted]
 
 
 def box_scores(feed: Mapping[str, pd.DataFrame], season: int) -> pd.DataFrame:
     """Each side's counts by game_id and ESPN's team_id, as near to Kaggle's definitions as the files allow."""
-    counts, found = list(BOX.values()), []
+    counts = list(BOX.values())
+    found = []
     if "player_box" in feed:
         found.append(whole_boxes(feed["player_box"]).groupby(SIDE)[counts].sum())
     if "team_box" in feed:

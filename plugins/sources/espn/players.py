@@ -6,8 +6,10 @@ import pandas as pd
 
 import mmkit
 
-from .files import BOX, feeds, read
+from .copies import feeds
+from .files import BOX, read
 from .games import known_games, matched, results, whole_boxes, with_ids
+from .repairs import repaired
 from .teams import directory, kaggle_ids, locations
 
 COUNTS = {"Starter": "starter", "Points": "points", **BOX}
@@ -15,11 +17,10 @@ COUNTS = {"Starter": "starter", "Points": "points", **BOX}
 
 def players(files: Sequence[mmkit.File], league: mmkit.League, season: int) -> pd.DataFrame:
     """A row for each player listed in one of the league's games, on the day that the league gives it."""
-    own = [file for file in files if str(season) in file.basename or "schedule" in file.basename]
-    file = feeds(own, league.gender).get(season, {}).get("player_box")
+    file = feeds(files, league.gender, season).get(season, {}).get("player_box")
     if file is None:
         return league.tables["players"].empty()
-    feed = {"player_box": read(file, "athlete_display_name")}
+    feed = {"player_box": repaired("player_box", read(file, "athlete_display_name"))}
     ids = kaggle_ids(locations(feed), directory(files, league.gender), league, season)
     days = matched(with_ids(results(feed), ids), known_games(league, season)).DayNum
     rows = whole_boxes(feed["player_box"])

@@ -65,7 +65,7 @@ def conferences(schedule: pd.DataFrame) -> "pd.Series[float]":
 
 
 def division_one(season: int, games: pd.DataFrame, known: pd.DataFrame) -> "pd.Index[int]":
-    """ESPN's IDs, for a season that has no schedule."""
+    """ESPN's IDs, as far as they can be told without a schedule."""
     played = pd.concat([games.WTeamID, games.LTeamID]).value_counts()
     listed = known.index[~(known.First > season) & ~(known.Last < season)]
     return cast("pd.Index[int]", played.index[played.index.isin(listed) | (played >= FULL_SEASON)])

@@ -1,0 +1,115 @@
+"""Which file is used for each table. Of two copies, each game comes from the one that has more of it."""
+
+import io
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from pathlib import PurePosixPath
+
+import pandas as pd
+
+import mmkit
+
+from .files import NCAA_TOURNAMENT, SIDE, Feed, kind_and_season, read, spliced
+from .games import whole_boxes
+from .genders import gender_of, gender_shown
+from .status import CALLED_OFF, is_final, stopped_short
+from .venues import marked_neutral
+
+
+def feeds(files: Sequence[mmkit.File], gender: str, only: int | None = None) -> dict[int, Feed]:
+    """One gender's files, by season: all of them, or only one."""
+    folders = defaultdict(list)
+    for file in files:
+        if kind_and_season(file)[0]:
+            folders[PurePosixPath(file.name).parent].append(file)
+
+    found: dict[int, Feed] = defaultdict(dict)
+    for neighbours in folders.values():
+        for file in neighbours:
+            kind, season = kind_and_season(file)
+            if only in (None, season) and gender_of(file, neighbours) == gender:
+                rival = found[season].get(kind)
+                found[season][kind] = _joined(rival, file) if rival else file
+    return dict(sorted(found.items()))
+
+
+def verify(file: mmkit.File) -> None:
+    """Refuse a download that is not the table that was asked for."""
+    if read(file).empty:
+        raise mmkit.MmkitError(f"{file.name} has no rows.")
+    shown = gender_shown(file)
+    if shown and shown != PurePosixPath(file.name).parent.name:
+        raise mmkit.MmkitError(f"{file.name} holds the {shown}'s games.")
+
+
+def merge(old: mmkit.File, new: mmkit.File) -> bytes:
+    """What to keep of a download: the new file, with any games that only the old one has whole."""
+    content, lost = _best_of(old, new)
+    if lost:
+        mmkit.warn(
+            f"The newly published {new.name} has lost all or part of {lost:,} games, "
+            "which are kept from your earlier copy."
+        )
+    return content
+
+
+def _joined(first: mmkit.File, second: mmkit.File) -> mmkit.File:
+    if first.fingerprint == second.fingerprint:
+        return first
+    smaller, larger = sorted([first, second], key=lambda copy: copy.size)  # a season only grows
+    mmkit.notice(f"{smaller.name} and {larger.name} differ, so each game is from the fuller one.")
+    content, _ = _best_of(smaller, larger)
+    return mmkit.File(larger.name, len(content), partial(io.BytesIO, content))
+
+
+def _best_of(old: mmkit.File, new: mmkit.File) -> tuple[bytes, int]:
+    """The content of the two together, and the number of games for which the old one is needed."""
+    kind, _ = kind_and_season(new)
+    old_rows = read(old)
+    new_rows = read(new)
+    gains = _known(kind, new_rows).sub(_known(kind, old_rows), fill_value=0)
+    if kind == "schedule":  # to call a game off is a correction, and no loss
+        called_off = new_rows.game_id[new_rows.status_type_name.isin(CALLED_OFF)]
+        gains[gains.index.isin(called_off)] = 1
+
+    lost = gains.index[gains < 0].tolist()
+    if not lost:
+        return new.read(), 0
+    if _unrelated(old_rows, new_rows):
+        rival = "its earlier copy" if new.name == old.name else old.name
+        raise mmkit.MmkitError(
+            f"{new.name} and {rival} have different games on the same days, so one may be the other "
+            "gender's. If it is one that you have saved, delete it."
+        )
+    if not (gains > 0).any():
+        return old.read(), len(lost)
+    return spliced(new, old, lost), len(lost)
+
+
+def _known(kind: str, rows: pd.DataFrame) -> "pd.Series[float]":
+    """By game_id, a count of what a file tells of the game. It only serves to compare two copies."""
+    if kind == "schedule":
+        final = is_final(rows)
+        seeded = rows[["home_current_rank", "away_current_rank"]].le(16).any(axis=1)
+        facts = [
+            final,
+            final & (rows.home_score > 0) & (rows.away_score > 0),
+            final & marked_neutral(rows).notna(),
+            seeded & (rows.tournament_id == NCAA_TOURNAMENT),
+        ]
+        return pd.concat(facts, axis=1).sum(axis=1).groupby(rows.game_id).max()
+
+    rows = rows[~rows.game_id.isin(stopped_short(kind, rows))]
+    if kind == "player_box":
+        whole = whole_boxes(rows)
+    else:
+        whole = rows[(rows.team_score > 0) & (rows.field_goals_attempted > 0)]
+    sides = pd.concat([part[SIDE].drop_duplicates() for part in (rows, whole)])
+    return sides.game_id.value_counts().astype(float)
+
+
+def _unrelated(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    """Whether two files share many days, and not one game."""
+    shared_days = set(first.DayNum) & set(second.DayNum)
+    return len(shared_days) > 1 and not first.game_id.isin(second.game_id).any()

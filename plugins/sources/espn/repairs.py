@@ -1,0 +1,84 @@
+"""Work out the points and minutes that a file of box scores has as zero, from its other counts."""
+
+import pandas as pd
+
+from .files import MINUTES, STRAY_MINUTES, team_total
+
+# Without earlier minutes, time is shared in proportion to PLAYING, plus STARTING for a starter, plus
+# the player's ACTIONS. For the women of 2023, that is off by four minutes on average.
+PLAYING = 5
+STARTING = 8
+ACTIONS = [
+    "field_goals_attempted",
+    "offensive_rebounds",
+    "defensive_rebounds",
+    "assists",
+    "steals",
+    "blocks",
+    "turnovers",
+    "fouls",
+]
+
+
+def repaired(kind: str, rows: pd.DataFrame) -> pd.DataFrame:
+    if kind == "team_box":
+        return _with_scores(rows, _points(rows))
+    if kind == "player_box":
+        rows = _with_minutes(_with_points(rows))
+        if _lacks_scores(rows).any():
+            has_every_row = team_total(rows, rows.minutes) >= MINUTES - STRAY_MINUTES
+            return _with_scores(rows, team_total(rows, rows.points).where(has_every_row))
+    return rows
+
+
+def _with_points(rows: pd.DataFrame) -> pd.DataFrame:
+    lost = team_total(rows, rows.points) == 0
+    if not lost.any():
+        return rows
+    return rows.assign(points=rows.points.mask(lost, _points(rows)))
+
+
+def _with_minutes(rows: pd.DataFrame) -> pd.DataFrame:
+    """The counts show who played. A stray game is left unknown: it hides no absence for long."""
+    lost = team_total(rows, rows.minutes) == 0
+    if lost.any():
+        lost &= lost.groupby(rows.DayNum).transform("mean") > 0.5
+    if not lost.any():
+        return rows
+    actions = rows[ACTIONS].sum(axis=1)
+    played = (actions + rows.starter + rows.points) > 0
+    by_counts = _shared_out(rows, played * (PLAYING + STARTING * rows.starter + actions))
+    estimate = _shared_out(rows, played * _usual_minutes(rows).fillna(by_counts))
+    return rows.assign(minutes=rows.minutes.mask(lost, estimate))
+
+
+def _usual_minutes(rows: pd.DataFrame) -> "pd.Series[float]":
+    """Each player's average in the games played so far. Later ones must not change an earlier row."""
+    rows = rows.sort_values("DayNum", kind="stable")
+    total = rows.minutes.groupby(rows.athlete_id).cumsum()
+    games = (rows.minutes > 0).groupby(rows.athlete_id).cumsum()
+    return (total / games).sort_index()
+
+
+def _shared_out(rows: pd.DataFrame, weights: "pd.Series[float]") -> "pd.Series[float]":
+    return (MINUTES * weights / team_total(rows, weights)).fillna(0)
+
+
+def _with_scores(rows: pd.DataFrame, points: "pd.Series[float]") -> pd.DataFrame:
+    """`points` are those of each row's team."""
+    if not _lacks_scores(rows).any():
+        return rows
+    own = rows.team_score.where(rows.team_score > 0, points)
+    by_side = own.groupby([rows.game_id, rows.team_id]).first()
+    opponents = pd.MultiIndex.from_frame(rows[["game_id", "opponent_team_id"]])
+    theirs = by_side.reindex(opponents).to_numpy()
+    other = rows.opponent_team_score.where(rows.opponent_team_score > 0, theirs)
+    return rows.assign(team_score=own, opponent_team_score=other)
+
+
+def _lacks_scores(rows: pd.DataFrame) -> "pd.Series[bool]":
+    return ~((rows.team_score > 0) & (rows.opponent_team_score > 0))
+
+
+def _points(rows: pd.DataFrame) -> "pd.Series[float]":
+    return 2 * rows.field_goals_made + rows.three_point_field_goals_made + rows.free_throws_made

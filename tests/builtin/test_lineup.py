@@ -1,5 +1,7 @@
 """`lineup`: what a team gains or loses by who is playing."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,8 @@ from sklearn.linear_model import Ridge
 import mmkit
 from mmkit_plugins.features.lineup import PENALTIES, Evidence, lineup, lineups
 from mmkit_plugins.features.squads import GAME_SCORE, LAST_SEASON, NO_ATTENDANCE, TERMS, Box, Squads
-from mmkit_plugins.features.strength import strength
+from mmkit_plugins.features.strength import strength, strength_parts
+from mmkit_plugins.features.strength_model import CONSTANTS, HOME_POINTS
 
 
 def points(league, day=133):
@@ -182,3 +185,111 @@ def test_default_adds_it_to_strength_and_names_who_is_missing():
 def test_its_points_are_points_of_real_margins(real_data):
     league = mmkit.load_data([real_data / "kaggle/2026.zip", real_data / "espn/women"])["women"]
     assert 0.5 < weight_of_lineup(league, 2023, range(90, 132, 7)) < 2
+
+
+def two_teams(venues, margins):
+    """Team 1101 plays 1102 once a day, and lacks its best player in the last game."""
+    games, players = [], []
+    for day, (venue, margin) in enumerate(zip(venues, margins, strict=True), 1):
+        # Every game has 140 points, so no margin is adjusted for pace.
+        game = {"DayNum": day, "WScore": 70 + abs(margin) // 2, "LScore": 70 - abs(margin) // 2}
+        if margin > 0:
+            game |= {"WTeamID": 1101, "LTeamID": 1102, "WLoc": {1: "H", 0: "N", -1: "A"}[venue]}
+        else:
+            game |= {"WTeamID": 1102, "LTeamID": 1101, "WLoc": {1: "A", 0: "N", -1: "H"}[venue]}
+        games.append(game)
+        for team, opponent in [(1101, 1102), (1102, 1101)]:
+            minutes = [40, 32, 32, 32, 32, 32]
+            if team == 1101 and day == len(venues):
+                minutes = [0, 40, 40, 40, 40, 40]
+            for place, played in enumerate(minutes):
+                player = {"PlayerID": 10 * team + place, "Name": f"Player {place}", "Minutes": played}
+                players.append({"DayNum": day, "TeamID": team, "OpponentID": opponent, **player})
+    tables = {
+        "teams": pd.DataFrame({"TeamID": [1101, 1102], "TeamName": ["Ours", "Theirs"]}),
+        "games": pd.DataFrame(games).assign(Season=SEASON, NumOT=0),
+        "players": pd.DataFrame(players).assign(Season=SEASON, **dict.fromkeys(GAME_SCORE, 0)),
+    }
+    return mmkit.League.empty("men").edited(lambda name, empty: tables.get(name, empty))
+
+
+def last_surprise(venues, margins, opponent):
+    """By how much the last game beat what the earlier ones, the opponent and the court foretold."""
+    constants = CONSTANTS["men"]
+
+    def softened(margin):
+        return constants.softening * math.asinh(margin / constants.softening)
+
+    rating = 0.0
+    variance = 1.0
+    for venue, margin in zip(venues, margins, strict=True):
+        deserved = softened(margin) + math.copysign(constants.win_bonus, margin)
+        surprise = deserved - softened(rating - opponent + HOME_POINTS * venue)
+        variance += constants.drift**2 / 30
+        weight = variance / (variance + 1)
+        rating += weight * surprise
+        variance *= 1 - weight
+    return surprise
+
+
+@pytest.mark.parametrize("margins", [(10, 4, -20), (-6, 30, 2)])
+def test_an_absence_is_judged_against_the_court_the_opponent_and_the_rating(margins):
+    """Only one game had an absence, so `lineup` is a fixed share of that game's surprise."""
+    shares = []
+    for venues in [(0, 0, 0), (0, 0, 1), (0, 0, -1), (1, -1, 0)]:  # 1 is at home, and -1 away
+        league = two_teams(venues, margins)
+        opponent = strength(league.snapshot(SEASON))[1102]
+        shares.append(points(league)[1101] / last_surprise(venues, margins, opponent))
+    assert shares[0] > 0
+    assert shares == pytest.approx([shares[0]] * 4)
+
+
+def test_the_average_team_gains_nothing():
+    found = points(player_league())
+    assert found.std() > 0.1
+    assert found.mean() == pytest.approx(0, abs=1e-9)
+
+
+def test_a_role_follows_the_latest_games_most():
+    squads = one_team([40, 32, 32, 32, 32, 32], [20, 36, 36, 36, 36, 36])
+    # A whole game, which keeps 0.6 of its weight, and then half a game.
+    assert squads.roles[0, 0] == pytest.approx((0.6 * 1 + 0.5) / 1.6)
+
+
+def test_last_season_fades_as_the_rating_takes_in_games():
+    played = LAST_SEASON.index("played")
+    last_season = np.zeros((2, 5, len(LAST_SEASON)))
+    last_season[0, :5, played] = 1
+    last_season[1, :3, played] = 1
+    squads = Squads(last_season, NO_ATTENDANCE)
+    box = Box(np.full((2, 5), 40.0), np.zeros((2, 5, len(GAME_SCORE))))
+    for _ in range(2):
+        squads.watch(box, np.array([0.25, 0.25]))
+    terms = squads.terms(np.ones((2, 5)))
+    # Five and three returning players are one above and one below the mean.
+    assert terms[:, TERMS.index("played")] == pytest.approx([0.75**2, -(0.75**2)])
+
+
+def test_a_player_carries_a_game_score_and_the_old_teams_strength():
+    snapshot = player_league().snapshot(SEASON)
+    team, _ = star()
+    found = snapshot.derive(lineups)
+    rows = snapshot.previous.table("players")
+    veterans = found.roster[(found.roster.TeamID == team) & found.roster.PlayerID.isin(rows.PlayerID)]
+    player = veterans.iloc[0]
+    carried = dict(zip(LAST_SEASON, found.squads.last_season[player.Row, player.Place], strict=True))
+
+    # Hollinger's formula, as he writes it.
+    shooting = rows.Points + 0.4 * rows.FGM - 0.7 * rows.FGA - 0.4 * (rows.FTA - rows.FTM)
+    helping = 0.7 * rows.OR + 0.3 * rows.DR + rows.Stl + 0.7 * rows.Ast + 0.7 * rows.Blk
+    score = (shooting + helping - 0.4 * rows.PF - rows.TO).astype(float)
+    rows["Above"] = score - rows.Minutes * score.sum() / rows.Minutes.sum()
+    old_team = rows.TeamID[rows.PlayerID == player.PlayerID].iloc[0]
+    totals = rows[rows.TeamID == old_team].groupby("PlayerID")[["Above", "Minutes"]].sum()
+    per_game = 40 * totals.Above / (totals.Minutes + 40)
+    above = per_game[player.PlayerID] - np.average(per_game, weights=totals.Minutes)
+    assert carried["game score above teammates"] == pytest.approx(above, abs=1e-4)
+
+    expected = strength_parts(snapshot)["pre-season"]
+    step_down = strength(snapshot.previous)[old_team] - (expected[team] - expected.mean())
+    assert carried["team's strength"] == pytest.approx(step_down)

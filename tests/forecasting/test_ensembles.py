@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from running import chances, run
+from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 import mmkit
@@ -158,3 +159,23 @@ def test_a_files_certainties_do_not_outweigh_the_models(small, theirs):
     expected = from_log_odds(0.9 * log_odds(chances(small)) + 0.1 * np.log(999))
     assert found.forecast.table.Pred.to_numpy() == pytest.approx(expected, abs=2e-6)
     assert any("exactly 0 or 1" in warning for warning in found.warnings)
+
+
+def test_the_others_speak_for_an_absent_member_at_their_own_weights():
+    combine = blend("log-odds", np.empty((0, 3)), fixed=[3, 1, 4])
+    # Three parts of even odds to one part of 81 to 1 give 3 to 1.
+    assert combine(np.array([[0.5, 81 / 82, np.nan]])) == pytest.approx([0.75])
+
+
+def test_a_stack_minimises_the_loss_plus_its_penalty():
+    random = np.random.default_rng(0)
+    odds = random.normal(0, 1.5, (300, 2))
+    won = (random.random(300) < from_log_odds(odds @ [1, -0.5])).astype(int)
+
+    def cost(weights):
+        given = from_log_odds(odds @ weights)
+        return -np.log(np.where(won, given, 1 - given)).mean() + 0.1 * weights @ weights
+
+    expected = minimize(cost, [0, 0], method="Nelder-Mead", tol=1e-8).x
+    found = blend("stack", from_log_odds(odds), won, penalty=0.1).weights
+    assert found == pytest.approx(expected, abs=1e-4)

@@ -277,3 +277,14 @@ def test_the_papers_recipes_beat_a_coin_even_without_box_scores(simulated, gende
     run = mmkit.forecast(2009, data, mmkit.load_recipe(name, models=models), gender=gender, jobs=1)
     assert list(run.members) == [spec.title for spec in mmkit.load_recipe(name)[gender].models]
     assert mmkit.score(run.forecast, data).log_loss < np.log(2)
+
+
+def test_the_weighted_bootstrap_matches_a_loop_over_resamples():
+    design = sm.add_constant(INPUTS)
+    weights = np.geomspace(0.01, 4, len(WON))
+    drawn = np.random.default_rng(0).integers(len(WON), size=(20, len(WON)))
+    fits = [sm.WLS(MARGIN[rows], design[rows], weights[rows]).fit().params for rows in drawn]
+    margin = design @ np.mean(fits, axis=0)
+    typical = np.sqrt(weights @ margin**2 / weights.sum())
+    ours = model("bootstrap-least-squares", resamples=20).fit(INPUTS, MARGIN, weights)
+    assert ours.chance(INPUTS) == pytest.approx(expit(margin / typical), abs=1e-6)

@@ -41,3 +41,22 @@ def test_isotonic_without_its_prior_equals_scikit_learns_at_each_step():
     history = history_of([0.6] * 4 + [0.7] * 4 + [0.9] * 5, [1, 1, 1, 0, 1, 1, 0, 0, 1, 1, 1, 1, 0])
     expected = IsotonicRegression().fit(history.Pred, history.Won).predict([0.65, 0.9])
     assert calibrate(isotonic, [0.65, 0.9], history, prior_games=0) == pytest.approx(expected)
+
+
+def test_isotonics_prior_games_are_won_as_often_as_was_forecast():
+    history = history_of([0.8] * 5, [1] * 5)
+    # Five wins in five, and eight in the ten games of the prior.
+    assert calibrate(isotonic, [0.8, 0.2], history) == pytest.approx([13 / 15, 2 / 15])
+
+
+def test_a_spline_that_may_not_bend_changes_nothing_even_for_big_favourites():
+    history = history_of([0.6, 0.9], [0, 1])
+    chances = [0.001, 0.3, 0.9, 0.995]
+    assert calibrate(spline, chances, history, penalty=1e9) == pytest.approx(chances, abs=1e-6)
+
+
+def test_a_spline_on_margins_starts_from_six_and_a_half_points_to_a_unit_of_log_odds():
+    history = history_of([0.6], [1]).assign(Margin=[3.0, -3.0])
+    forecasts = pd.DataFrame({"Pred": 0.5, "Margin": [-6.5, 0, 13]})
+    chances = spline(forecasts, history, None, penalty=1e9, on="margins")
+    assert log_odds(chances) == pytest.approx([-1, 0, 2], abs=1e-6)

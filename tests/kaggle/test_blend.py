@@ -73,3 +73,10 @@ def test_a_blend_that_makes_no_sense_is_refused(cli, arguments, cause):
     table(0.5, first=1200).to_csv("other.csv", index=False)
     assert cause in cli("blend", *arguments.split(), "--out", "c.csv", fails=True).stderr
     assert not Path("c.csv").exists()
+
+
+def test_two_files_share_all_the_weight_where_a_third_lacks_a_row():
+    result = mmkit.blend([table(0.5, 0.5), table(0.5, 0.9), table(0.5)])
+    # Odds of 1 and 9 give 3.
+    assert result.forecast.table.Pred.tolist() == [0.5, 0.75]
+    assert result.members.distance.tolist() == pytest.approx([0.25 / 2, 0.15 / 2, 0])

@@ -102,3 +102,16 @@ def test_locks_and_wins_are_in_the_headline(simulated):
         assert f"2 games as played, with {names[seeds['X12']]} in the Sweet 16" in answer
         assert f"locked, with {names[seeds['W03']]} in the Final 4" in answer
         assert "W03" not in str(result)
+
+
+def test_a_ten_over_a_seven_is_the_mildest_upset(simulated):
+    lines = simulated["men"].field(2016).lines
+    underdogs = upsets(mmkit.bracket(by_seed(simulated, 2016), simulated)).TeamA
+    assert set(lines[underdogs]) == set(range(10, 17))
+
+
+def test_a_contenders_chance_is_its_mean_against_the_other_contenders(simulated):
+    ratings = pd.Series(np.log([4, 2, 1]), simulated["men"].names.index[:3])
+    preview = Preview(rated(ratings, 2016), simulated["men"], 2016)
+    by_hand = [(4 / 6 + 4 / 5) / 2, (2 / 6 + 2 / 3) / 2, (1 / 5 + 1 / 3) / 2]
+    assert preview.contenders.tolist() == pytest.approx(by_hand)

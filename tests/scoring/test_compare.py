@@ -77,3 +77,27 @@ def test_rows_that_only_one_file_has_are_named(small):
     assert f"{80 * 79 // 2 - 2278} of the rows of everyone" in found.warnings[0]
     with pytest.raises(mmkit.MmkitError, match="share no ID"):
         mmkit.compare(everyone, mmkit.Forecast(seeded.table.assign(Season=2015)), small)
+
+
+def test_winners_wins_and_later_games_worked_by_hand(small):
+    field = small["men"].field(2016)
+    seeds = field.seeds
+
+    def backing_eights(*chances):
+        """Every other game is a coin flip."""
+        forecast = rated(field.teams, np.zeros(len(field.teams)))
+        for region, chance in zip("WXY", chances, strict=True):
+            eight = seeds[f"{region}08"]
+            nine = seeds[f"{region}09"]
+            forecast = changed(forecast, eight, nine, chance if eight < nine else 1 - chance)
+        return forecast
+
+    found = mmkit.compare(backing_eights(0.7, 0.6, 0.1), backing_eights(0.4, 0.8, 0.2), small)
+    assert found.different_winners == pytest.approx(1)
+    wins = found.teams.set_index("TeamID").Wins
+    teams = [seeds[seed] for seed in ("W08", "W09", "X08", "X09")]
+    assert wins[teams].tolist() == pytest.approx([0.3, -0.3, -0.2, 0.2])
+    # To meet, the 1 seed must win a coin flip, and the 8 seed a game on which both files have a say.
+    played = found.games.set_index(["TeamA", "TeamB"]).Played
+    pair = tuple(sorted([seeds["W01"], seeds["W08"]]))
+    assert played[pair] == pytest.approx(0.5 * (0.7 + 0.4) / 2)

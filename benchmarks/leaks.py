@@ -65,7 +65,7 @@ def noise(snapshot, draw):
 
 FEATURES = {
     "regular": {
-        "honest: last season's margin": lambda s: mean_of("Margin", s.previous),
+        "honest: last season's margin": lambda s: mean_of("Margin", s.previous or s),
         "honest: Massey's composite": composite,
         "honest: Massey's composite of day 16": lambda s: composite(on_day(s, 16)),
         "leak: whole season's margin": lambda s: mean_of("Margin", on_day(s, DEADLINE)),
@@ -80,7 +80,7 @@ FEATURES = {
         "leak: margin, a day late": lambda s: mean_of("Margin", on_day(s, s.day + 1)),
     },
     "tournaments": {
-        "honest: last season's margin": lambda s: mean_of("Margin", s.previous),
+        "honest: last season's margin": lambda s: mean_of("Margin", s.previous or s),
         "honest: seeds": seed,
         "honest: KenPom in March": lambda s: kenpom_of("kenpom-pre.csv", s),
         "leak: KenPom in April": lambda s: kenpom_of("kenpom-post.csv", s),
@@ -93,7 +93,7 @@ FEATURES = {
 def correlation(comparison, edges):
     known = edges.notna().to_numpy()
     margins = comparison.games.Margin.to_numpy(float)
-    expected = mmkit.log_odds(comparison.forecasts.iloc[:, 0].to_numpy())
+    expected = mmkit.to_margins(comparison.forecasts.iloc[:, 0].to_numpy(), 1)
     return abs(partial_correlation(edges.to_numpy()[known], margins[known], expected[known]))
 
 
@@ -133,7 +133,7 @@ with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
     lines = DATA / "field/lines-2011-2026.csv"
     market = mmkit.backtest(SEASONS, data(), files=lines, games="regular", gender="men").comparison
     chances = market.forecasts["betting line"]
-    show("honest: the betting line", market, pd.Series(mmkit.log_odds(chances), chances.index))
+    show("honest: the betting line", market, pd.Series(mmkit.to_margins(chances, 1), chances.index))
     try_feature(
         "honest: lineup, women 2023-2026",
         lineup,

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mmkit.contracts import Feature, Plugin
-from mmkit.data.forecast import Floats, keys_of, log_odds
+from mmkit.data.forecast import Floats, keys_of, to_margins
 from mmkit.forecasting.inputs import Inputs
 from mmkit.forecasting.pipeline import Pipeline, SeasonRun
 from mmkit.forecasting.slates import WEEK, Slate
@@ -51,6 +51,7 @@ class LeakTest:
         self._slates = slates
         self._games = games
         self._by_default = by_default
+        self._expected = to_margins(by_default, spread=1)  # a correlation ignores the scale
         self._regular = slates[0].regular
         self._limit = HONEST_IN_REGULAR_SEASONS if self._regular else HONEST_IN_TOURNAMENTS
 
@@ -74,7 +75,7 @@ class LeakTest:
         covered = ~np.isnan(chances)
         if covered.sum() < FEWEST_GAMES:
             return False
-        if self._excess(log_odds(chances), covered, self._limit, 1) > 0:
+        if self._excess(to_margins(chances, spread=1), covered, self._limit, 1) > 0:
             return True
         # Who won shows little in the margins if it is known of a few games only, as a champion's.
         won = self._games.Won.to_numpy()[covered]
@@ -124,8 +125,7 @@ class LeakTest:
         if count < FEWEST_GAMES:
             return 0.0
         margins = self._games.Margin.to_numpy(float)
-        expected = log_odds(self._by_default)
-        correlation = partial_correlation(edges[rows], margins[rows], expected[rows])
+        correlation = partial_correlation(edges[rows], margins[rows], self._expected[rows])
         luck = NormalDist().inv_cdf(1 - FALSE_ALARMS / (2 * tried)) / np.sqrt(count)
         # On Fisher's scale, a correlation's standard error depends on the count alone.
         highest_honest = np.tanh(np.arctanh(limit) + luck)

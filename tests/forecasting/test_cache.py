@@ -186,8 +186,7 @@ def test_data_edited_after_opening_is_not_mistaken_for_what_was_opened(submit, s
     data = mmkit.load_data(mmkit.write_data(small, "league"))
     with Path("league/MRegularSeasonCompactResults.csv").open("a") as games:
         games.write("2016,5,50001,70,50002,60,N,0\n")
-    with pytest.raises(mmkit.MmkitError, match="has changed since"):
-        submit(data)
+    assert submit(data) == submit(mmkit.write_data(small, "unedited"))
 
 
 def test_one_game_changes_the_result(submit, small):

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -125,9 +125,10 @@ def _has_columns(file: File, table: str) -> bool:
     if all(found.intersection(map(plain, [column, *old])) for column, old in required.items()):
         return True
     # A spreadsheet may have saved it, with a title or another separator.
+    glimpsed = replace(file, disk=None)  # or an entry would keep it, as a file that the run used
     try:
         with gathering(quietly=True):
-            read_sheets(file, required, every)
+            read_sheets(glimpsed, required, every)
     except MmkitError:
         return False
     return True

@@ -91,6 +91,14 @@ def test_a_users_file_with_a_name_like_kaggles_is_named_and_ignored(copy, cli, n
     assert mmkit.load_data(copy)["men"].fingerprint == before
 
 
+def test_an_entry_does_not_keep_a_file_that_was_ignored(copy):
+    (copy / "TourneyResults.csv").write_text("Year,Champion\n2015,Alderbrook\n")
+    mmkit.submit(2016, copy.rename("data"), gender="men", features="seed", format="field")
+    assert [path.read_text() for path in Path().rglob("TourneyResults.csv")] == [
+        "Year,Champion\n2015,Alderbrook\n"
+    ]
+
+
 def test_a_users_file_with_a_name_like_kaggles_does_not_hide_a_download(small_folder):
     shutil.make_archive(".mmkit/kaggle", "zip", small_folder)
     Path("data").mkdir()

@@ -122,6 +122,78 @@ def test_a_lost_row_of_a_regular_who_hardly_scored_is_no_absence(played, feed):
     assert len(found) == len(played["women"].table("players", 2024)) - 10
 
 
+def test_exhibitions_and_repeated_games_are_left_out(played, feed):
+    def spoil(table):
+        again = table[table.day == 12]
+        table = pd.concat([table, again.assign(game_id=again.game_id + 500_000)])
+        return table.assign(season_type=table.season_type.mask(table.day == 8, 1))
+
+    rewrite(feed, spoil)
+    data = mmkit.load_data(feed)
+    true = [row for row in rows(played["women"], "games") if row[1] != 8]
+    assert rows(data["women"], "games") == true
+    assert len(data["women"].table("players", 2024).query("DayNum == 12")) == 800
+
+
+def test_without_a_schedule_the_minutes_tell_the_overtimes(played, feed):
+    (feed / "wbb_schedule_2024.parquet").unlink()
+    true = played["women"].table("games", 2024).NumOT
+    assert true.any()
+    assert mmkit.load_data(feed)["women"].table("games", 2024).NumOT.tolist() == true.tolist()
+
+
+def test_before_2021_box_scores_count_the_teams_own_rebounds(played, feed):
+    earlier = day_zero(2024) - day_zero(2019)
+    rewrite(feed, lambda t: t.assign(offensive_rebounds=t.offensive_rebounds + 3), ["team_box"])
+    rewrite(feed, lambda t: t.assign(season=2019, game_date=t.game_date - earlier))
+    for kind in KINDS:
+        (feed / f"{kind}_2024.parquet").rename(feed / f"{kind}_2019.parquet")
+    found = mmkit.load_data(feed)["women"].table("box_scores", 2019)
+    assert found.WOR.tolist() == (played["women"].table("box_scores", 2024).WOR + 3).tolist()
+
+
+def test_an_early_release_gets_the_rest_of_its_last_day(played, kaggle_copy, feed):
+    def early(games):
+        return games[(games.Season < 2024) | (games.DayNum <= 99)][:-5]
+
+    rewrite_csv(kaggle_copy / "WRegularSeasonCompactResults.csv", early)
+    for name in ("Seeds", "CompactResults"):
+        rewrite_csv(kaggle_copy / f"WNCAATourney{name}.csv", lambda t: t[t.Season < 2024])
+    assert rows(mmkit.load_data([kaggle_copy, feed])["women"], "games") == rows(played["women"], "games")
+
+
+def test_a_rematch_with_the_same_score_is_another_game(played, kaggle_copy, feed):
+    def with_rematch(table):
+        first = table[table.game_id == table.game_id[table.day == 127].min()]
+        again = first.assign(game_id=1, game_date=first.game_date + pd.Timedelta(days=4))
+        return pd.concat([table.drop(index=first.index), again])
+
+    rewrite_csv(
+        kaggle_copy / "WRegularSeasonCompactResults.csv", lambda t: t[(t.Season < 2024) | (t.DayNum <= 127)]
+    )
+    rewrite(feed, with_rematch)
+    assert (
+        len(rows(mmkit.load_data([kaggle_copy, feed])["women"], "games"))
+        == len(rows(played["women"], "games")) + 1
+    )
+
+
+def test_a_team_without_a_conference_is_outside_division_one(feed):
+    def relegate(schedule):
+        for side in ("home", "away"):
+            conference = schedule[f"{side}_conference_id"]
+            schedule[f"{side}_conference_id"] = conference.mask(schedule[f"{side}_location"] == "Alderbrook")
+        return schedule
+
+    rewrite(feed, relegate, ["wbb_schedule"])
+    assert len(mmkit.load_data(feed)["women"].snapshot(2024).teams) == 79
+
+
+def test_nobody_hosts_if_the_tournaments_courts_are_not_marked(feed):
+    rewrite(feed, lambda t: t.assign(neutral_site=t.neutral_site & (t.day < 133)), ["wbb_schedule"])
+    assert mmkit.load_data(feed)["women"].table("entrants", 2024).Hosts.tolist() == [0] * 68
+
+
 def test_a_newcomer_is_named_or_matched_by_name(played, both_layouts, feed):
     rewrite_csv(feed / "team-ids.csv", lambda t: t[1:])
     alone = mmkit.load_data(feed)

@@ -1,6 +1,7 @@
 import shutil
 import threading
 import zlib
+from datetime import date
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import Mock
@@ -23,15 +24,12 @@ class Releases(BaseHTTPRequestHandler):
             self.rfile.read()  # until the client gives up
             return
         tag = f'"{zlib.crc32(content or b"")}"'
-        status = (
-            503
-            if fault == "busy"
-            else 404
-            if not content
-            else 304
-            if self.headers["If-None-Match"] == tag
-            else 200
-        )
+        if fault in ("busy", "forbidden"):
+            status = 503 if fault == "busy" else 403
+        elif not content:
+            status = 404
+        else:
+            status = 304 if self.headers["If-None-Match"] == tag else 200
         self.server.answers.append(status)
         body = content if status == 200 else b""
         self.send_response(status)
@@ -193,6 +191,17 @@ def test_another_leagues_games_or_none_are_never_taken(server, feed, change, cau
     with pytest.raises(mmkit.MmkitError, match=cause):
         download()
     assert saved() == before
+
+
+def test_from_november_the_latest_season_is_next_years(server, monkeypatch):
+    monkeypatch.setattr("mmkit.loading.downloads.date", Mock(today=lambda: date(2023, 11, 6)))
+    assert mmkit.download(gender="women", source="espn")["women"].seasons == [2024]
+
+
+def test_a_refusal_is_named_with_its_status(server):
+    server.faults = ["forbidden"]
+    with pytest.raises(mmkit.MmkitError, match=r"wbb_schedule_2024\.parquet answered with error 403"):
+        download()
 
 
 def test_seasons_that_are_not_published_are_an_error(server):

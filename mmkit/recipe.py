@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
+from mmkit.contracts import names_a_file as names_a_file
 from mmkit.data.teams import Gender
 
 Trials = Annotated[int, Meta(ge=0, le=100_000)]
@@ -35,10 +36,6 @@ class Step(Part, frozen=True):
     @property
     def files(self) -> list[str]:
         return _files_among(self.options)
-
-
-def names_a_file(option: str) -> bool:
-    return option == "file" or option.endswith("_file")
 
 
 def _files_among(options: Mapping[str, Any]) -> list[str]:

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from mmkit.arguments import listed
+from mmkit.contracts import names_a_file
 from mmkit.data.forecast import Forecast
 from mmkit.errors import MmkitError, unknown
 from mmkit.files.locations import memory_file, saved, split_columns, table_file
 from mmkit.kaggle.submissions import forecast_csv
-from mmkit.recipe import ModelSpec, OutsideSpec, Settings, names_a_file
+from mmkit.recipe import ModelSpec, OutsideSpec, Settings
 
 Keys = dict[str, Any]
 

@@ -8,9 +8,10 @@ from typing import Any, TypeVar, get_args
 import click
 
 from mmkit.arguments import listed
+from mmkit.contracts import names_a_file
 from mmkit.files.locations import split_columns
 from mmkit.files.sheets import WORKBOOKS
-from mmkit.recipe import Metric, TrainOn, names_a_file
+from mmkit.recipe import Metric, TrainOn
 
 F = TypeVar("F", bound=Callable[..., Any])
 KEYS = (

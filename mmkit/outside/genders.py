@@ -54,7 +54,10 @@ def settle_genders(recipe: Recipe, data: Dataset, genders: Sequence[Gender]) -> 
 
 
 def _for_each_gender(table: OutsideSpec, data: Dataset, genders: Sequence[Gender]) -> list[OutsideSpec]:
-    shares = files_by_gender(table.files, data, genders, table.season, table.aliases, table.columns)
+    try:
+        shares = files_by_gender(table.files, data, genders, table.season, table.aliases, table.columns)
+    except MmkitError:  # it is raised again when the run reads the table, after the recipe's own mistakes
+        return [msgspec.structs.replace(table, gender=_presumed(set(), genders))]
     whole = expand_patterns(table.files)
     tables = []
     for gender, files in shares.items():

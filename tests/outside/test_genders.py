@@ -160,3 +160,9 @@ def test_a_gender_that_the_data_lacks_is_named(small, tables):
     found = mmkit.audit(write_both(tables, "ids"), mmkit.Dataset("men", {"men": small["men"]}))
     assert found.having("clean") == list(SEASONS)
     assert any("women's ratings are left out" in warning for warning in found.warnings)
+
+
+@pytest.mark.parametrize("gender", ["men", "women", "both"])
+def test_a_table_whose_gender_cannot_be_read_is_refused(small, tables, gender):
+    with pytest.raises(mmkit.MmkitError, match="Gender must be men or women"):
+        run(small, gender, outside=by_name(tables["men"]).assign(Gender="boys"))

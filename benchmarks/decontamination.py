@@ -7,7 +7,7 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
-from home_made import home_made
+from home_made import home_made, records
 from measure import DATA
 
 import mmkit
@@ -57,8 +57,8 @@ def massey(data: mmkit.Dataset) -> None:
     print(f"Massey's systems on day 133: {dict(counts)}; contaminated: {', '.join(alarms)}\n")
 
 
-def saved_after(league: mmkit.League, year: int, point: float) -> pd.DataFrame:
-    """Home-made ratings at a point of the tournament. In even years they count the lesser tournaments too."""
+def games_until(league: mmkit.League, year: int, point: float) -> tuple[pd.DataFrame, "pd.Index[int]"]:
+    """The games up to a point of the tournament, and their teams. Even years count lesser tournaments."""
     season = mmkit.FinishedSeason.of(league, year)
     regular, later = season.snapshot.games, season.games
     teams = pd.Index(np.union1d(regular.WTeamID, regular.LTeamID), name="TeamID")
@@ -67,7 +67,46 @@ def saved_after(league: mmkit.League, year: int, point: float) -> pd.DataFrame:
     if point == 0.5:
         day = later.DayNum[rounds == 1].min()
     known = later.WTeamID.isin(teams) & later.LTeamID.isin(teams) & (later.DayNum <= day)
-    return home_made(pd.concat([regular, later[known & ((rounds >= 0) | (year % 2 == 0))]]), teams)
+    return pd.concat([regular, later[known & ((rounds >= 0) | (year % 2 == 0))]]), teams
+
+
+def saved_after(league: mmkit.League, year: int, point: float) -> pd.DataFrame:
+    return home_made(*games_until(league, year, point))
+
+
+def with_records(data: mmkit.Dataset, gender: str) -> pd.DataFrame:
+    """Verdicts on tables of one home-made rating and the records against strong and weak teams."""
+    rows = {}
+    for name in ("the deadline", "the play-ins", "half of round 1", "round 1", "round 2", "round 6"):
+        tables = {}
+        for year in HELD_OUT:
+            games, teams = games_until(data[gender], year, POINTS[name])
+            ratings = home_made(games, teams)
+            tables[year] = ratings.join(records(games, teams, ratings["Capped margin"]))
+        table = pd.concat(tables, names=KEY)
+        tallies = list(table.columns.difference(ratings.columns))
+        counts = Counter(clean=0, unknown=0, contaminated=0)
+        for rating in ratings.columns:
+            found = mmkit.audit(table[[rating, *tallies]], data, gender)
+            counts.update(season.verdict for season in found.seasons.values())
+        rows[name] = counts
+    return pd.DataFrame(rows).T
+
+
+def kenpom_with_records(data: mmkit.Dataset) -> dict[str, int]:
+    """KenPom's two copies, each with the records against strong and weak teams as they then stood."""
+    league = data["men"]
+    counts = Counter(right=0, unknown=0, wrong=0)
+    for file, point, truth in ((PRE, -1, "clean"), (POST, 6, "contaminated")):
+        given = mmkit.read_outside(file, league).numbers
+        tables = {}
+        for year in given.index.unique("Season").intersection(league.tournaments):
+            own = given.loc[year]
+            games, _ = games_until(league, year, point)
+            tables[year] = own.join(records(games, own.index, own.AdjEM))
+        for found in mmkit.audit(pd.concat(tables, names=KEY), data).seasons.values():
+            counts[{truth: "right", "unknown": "unknown"}.get(found.verdict, "wrong")] += 1
+    return dict(counts)
 
 
 def by_point(data: mmkit.Dataset, gender: str) -> pd.DataFrame:
@@ -97,6 +136,8 @@ def main() -> None:
     data = mmkit.load_data(DATA / "kaggle" / "2026.zip")
     for gender in ("men", "women"):
         print(f"Home-made ratings of the {gender}, by when they were saved\n{by_point(data, gender)}\n")
+        print(f"The same, each with records against strong and weak teams\n{with_records(data, gender)}\n")
+    print(f"KenPom's two copies, with such records: {kenpom_with_records(data)}\n")
     massey(data)
     moore = {
         " and ".join(columns): mmkit.audit(RATINGS / "moore.xlsx", data, columns=columns).seasons

@@ -41,3 +41,15 @@ def home_made(games: pd.DataFrame, teams: "pd.Index[int]") -> pd.DataFrame:
         "Rank": pd.Series(-ratio).rank(method="first").to_numpy(),
     }
     return pd.DataFrame(ratings, index=teams)
+
+
+def records(games: pd.DataFrame, teams: "pd.Index[int]", rating: pd.Series) -> pd.DataFrame:
+    """Wins and losses against strong and weak teams, as Sagarin's and the NET's tables give them."""
+    rank = rating.rank(ascending=False, method="first")
+    kinds = {"top 25": rank <= 25, "top 50": rank <= 50, "top 100": rank <= 100, "the rest": rank > 100}
+    columns = {}
+    for kind, among in kinds.items():
+        opponents = rank.index[among]
+        columns[f"Wins v {kind}"] = games.WTeamID[games.LTeamID.isin(opponents)].value_counts()
+        columns[f"Losses v {kind}"] = games.LTeamID[games.WTeamID.isin(opponents)].value_counts()
+    return pd.DataFrame(columns).reindex(teams).fillna(0)

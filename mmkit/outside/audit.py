@@ -19,6 +19,7 @@ from mmkit.outside.genders import files_by_gender
 from mmkit.outside.ratings import Ratings
 from mmkit.outside.rounds import Rounds
 from mmkit.outside.tables import read_outside
+from mmkit.outside.tallies import Tallies
 from mmkit.outside.tracing import trace
 from mmkit.outside.verdicts import (
     CONVINCING_FIT,
@@ -26,6 +27,7 @@ from mmkit.outside.verdicts import (
     JointAudit,
     SeasonAudit,
     conclude,
+    doubt_records,
     joined,
     outcome_columns,
 )
@@ -144,16 +146,20 @@ class Auditor:
                 verdicts[season] = SeasonAudit("contaminated", f"{rounds[0]} {outcomes[rounds[0]]}")
             else:
                 verdicts[season] = conclude(found, rounds, season in league.tournaments)
-        return Audit(ratings, league, verdicts, outcomes)
+        return Audit(ratings, league, doubt_records(verdicts), outcomes)
 
     def _examine(self, year: int) -> list[Finding]:
         if year not in self.league.seasons or self.league.cancelled(year):
             return []
         season = _finished(self.league, year)
-        counts, rounds, (numbers, text) = Counts(season), Rounds(season), self.ratings.of(year)
-        findings = counts.out_of_date(numbers, text)
+        counts = Counts(season)
+        rounds = Rounds(season)
+        tallies = Tallies(season)
+        numbers, text = self.ratings.of(year)
+        findings = []
         for name, values in [*numbers.items(), *text.items()]:
-            if finding := counts.judge(str(name), values) or judge(str(name), values, season, rounds):
+            column = str(name)
+            if finding := counts.judge(column, values) or judge(column, values, season, rounds, tallies):
                 findings.append(finding)
         fits = {
             finding.column: finding.trace.fit for finding in findings if finding.trace and not finding.outcome

@@ -111,7 +111,11 @@ def decontaminate(
 def safe_columns(found: Audit, named: Sequence[str]) -> list[str]:
     """The one policy for columns: those `named`, or else all that neither are nor keep the outcome."""
     ratings, outcomes = found.outside, found.outcome_columns
-    fits = pd.DataFrame([found.seasons[season].fits for season in found.repairable]).median()
+    by_season = []
+    for season in (found.seasons[year] for year in found.repairable):
+        # A tally is undecided, and has no imitation by which to repair it.
+        by_season.append(dict.fromkeys(season.columns("unknown"), 0.0) | season.fits)
+    fits = pd.DataFrame(by_season).median()
     beyond_repair = "too unlike our own statistics for a repair to be trusted"
     unsafe = {str(column): beyond_repair for column in fits.index[fits < GOOD_FIT]}
     unsafe |= dict.fromkeys(outcomes, "the outcome in disguise")

@@ -121,7 +121,7 @@ def _fit(
     for steps_left in reversed(range(1 if start else STEPS)):
         share = float(np.clip(found, 0, 2))
         if steps_left:
-            terms = _choose((line.before + share * line.change[moment])[rows], latent, line.totals)
+            terms = choose_terms((line.before + share * line.change[moment])[rows], latent, line.totals)
         changes = line.change[moment][:, terms]
         design = np.column_stack([line.before[:, terms] + share * changes, np.ones(len(changes))])
         weights = np.linalg.lstsq(design[rows], latent)[0]
@@ -171,7 +171,7 @@ def _scale(values: Floats, teams: int) -> Literal["linear", "chance", "rank"]:
     return "chance" if values.min() > 0 and 0.9 < values.max() < 1 else "linear"
 
 
-def _choose(inputs: Floats, target: Floats, totals: NDArray[np.bool_]) -> list[int]:
+def choose_terms(inputs: Floats, target: Floats, totals: NDArray[np.bool_]) -> list[int]:
     """Forward selection: the columns that best explain `target`, while each still earns its place."""
     inputs, target = inputs - inputs.mean(axis=0), target - target.mean()
     chosen: list[int] = []

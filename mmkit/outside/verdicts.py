@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -47,10 +47,20 @@ class SeasonAudit:
         return max(held, default=None)
 
     @property
+    def main(self) -> Finding | None:
+        """Of the column that we imitate best."""
+        return _best_imitated(self.findings)
+
+    @property
     def behind(self) -> int:
         """By how many games the counts, or the column that we imitate best, are out of date."""
-        best = max(self.fits, key=self.fits.__getitem__, default=None)
-        return round(max((f.behind for f in self.findings if not f.trace or f.column == best), default=0))
+        if self.verdict == "contaminated":
+            return 0
+        counts = [finding for finding in self.findings if finding.counts]
+        # Wins over teams outside Division I can hide missing games, but not missing losses.
+        losses = [finding.behind for finding in counts if finding.counts == "losses"]
+        counted = min(losses) if losses else max((finding.behind for finding in counts), default=0)
+        return round(max(counted, self.main.behind if self.main else 0))
 
 
 @dataclass(frozen=True)
@@ -213,20 +223,68 @@ def outcome_columns(
     }
 
 
+def _best_imitated(findings: Sequence[Finding]) -> Finding | None:
+    traced = [finding for finding in findings if finding.trace]
+    return max(traced, key=_fit, default=None)
+
+
+def _fit(finding: Finding) -> float:
+    return finding.trace.fit if finding.trace else 0
+
+
 def conclude(findings: Sequence[Finding], rounds: Collection[str], played: bool) -> SeasonAudit:
     """One season's verdict. `rounds` are the columns that tell the round."""
     kept = [f for f in findings if f.column not in rounds and f.outcome != TELLS_THE_ROUND]
-    ranked = sorted(kept, key=lambda finding: -finding.trace.fit if finding.trace else -1)
-    suspects = [finding for finding in ranked if finding.suspect]
-    for verdict in ("contaminated", "clean"):
-        agreeing = [finding for finding in ranked if finding.verdict == verdict]
-        counts, ratings = [f for f in agreeing if not f.trace], [f for f in agreeing if f.trace]
-        if counts or (ratings and (verdict == "contaminated" or not suspects)):
-            evidence = "; ".join(f"{f.column} {f.reason}" for f in [*counts[:1], *ratings[:1]])
-            return SeasonAudit(agreeing[0].verdict, evidence, kept)
+    main = _best_imitated(kept)
+    proven = any(finding.proof and finding.verdict == "clean" for finding in kept)
+    if proven:
+        kept = [_beside_a_clean_record(finding, main) for finding in kept]
+    ranked = sorted(kept, key=_fit, reverse=True)
+    if any(finding.verdict == "contaminated" for finding in kept):
+        return SeasonAudit("contaminated", _evidence(ranked, "contaminated"), kept)
+
+    if proven:
+        # A record dates only itself: it may have been pasted beside later ratings.
+        rated_clean = any(finding.trace and finding.verdict == "clean" for finding in kept)
+        doubts = [main] if main and main.suspect and not rated_clean else []
+    else:
+        doubts = [finding for finding in ranked if finding.suspect]
+        # Nor does a column that no tournament changes speak for a rating that seems to have moved.
+        if main and main.leans:
+            doubts.append(main)
+    if not doubts and any(finding.verdict == "clean" for finding in kept):
+        return SeasonAudit("clean", _evidence(ranked, "clean"), kept)
     if not played:
         return SeasonAudit("unknown", "the data has no tournament results to compare with", kept)
-    best = suspects or ranked
-    return SeasonAudit(
-        "unknown", f"{best[0].column} {best[0].reason}" if best else "no column can be tested", kept
-    )
+    best = doubts or ranked
+    evidence = f"{best[0].column} {best[0].reason}" if best else "no column can be tested"
+    return SeasonAudit("unknown", evidence, kept)
+
+
+def _beside_a_clean_record(finding: Finding, main: Finding | None) -> Finding:
+    """Only another whole count, or a rating that we imitate well or best, can overrule the record."""
+    weighty = finding.proof or finding is main or (finding.trace and finding.trace.close)
+    if finding.verdict != "contaminated" or weighty:
+        return finding
+    return replace(finding, verdict="unknown", reason=f"{finding.reason}, unlike the record")
+
+
+def _evidence(ranked: Sequence[Finding], verdict: Verdict) -> str:
+    """The best count and the best rating with this verdict."""
+    agreeing = [finding for finding in ranked if finding.verdict == verdict]
+    counts = [finding for finding in agreeing if not finding.trace]
+    counts.sort(key=lambda finding: (not finding.proof, finding.counts != "losses"))
+    ratings = [finding for finding in agreeing if finding.trace]
+    return "; ".join(f"{finding.column} {finding.reason}" for finding in [*counts[:1], *ratings[:1]])
+
+
+def doubt_records(seasons: Mapping[int, SeasonAudit]) -> dict[int, SeasonAudit]:
+    """The verdicts, with no season clean by its record alone if, taken together, the ratings moved."""
+    mains = {year: found.main for year, found in seasons.items() if found.verdict == "clean" and found.main}
+    doubted = dict(seasons)
+    if moved_together(mains.values()):
+        for year, main in mains.items():
+            if main.verdict != "clean" and main.trace and main.trace.moment.leaks:
+                evidence = f"{main.column} moved with the results, if the seasons are taken together"
+                doubted[year] = replace(seasons[year], verdict="unknown", evidence=evidence)
+    return doubted

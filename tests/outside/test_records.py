@@ -1,0 +1,180 @@
+"""Records of whole seasons and of some games: what they prove, and what they must not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from outside_tables import KEY, saved_after, verdicts
+
+import mmkit
+
+SEASON = 2016
+FIRST_DAY = 0.5
+
+
+@pytest.fixture(scope="module")
+def men(simulated):
+    return simulated["men"]
+
+
+def games_until(league, round_, days_early=0, season=SEASON):
+    """Up to a round of the tournament; -1 is the deadline."""
+    regular, later = league.table("games", season), league.table("tourney_games", season)
+    rounds = league.field(season).round_of(later.WTeamID, later.LTeamID)
+    held = rounds <= round_
+    if round_ == FIRST_DAY:  # every other game, which the fixture `two_days` puts first
+        held = later.DayNum <= later.DayNum[rounds == 1].min()
+    return pd.concat([regular[regular.DayNum <= regular.DayNum.max() - days_early], later[held]])
+
+
+def count(league, teams, season=SEASON):
+    return teams.value_counts().reindex(league.snapshot(season).teams, fill_value=0)
+
+
+def table_of(columns, season=SEASON):
+    return pd.DataFrame(columns).rename_axis("TeamID").reset_index().assign(Season=season)
+
+
+def power(league, games, season=SEASON):
+    margins = (games.WScore - games.LScore).clip(upper=25)
+    return mmkit.rate_teams(games, margins, pd.Series(0.0, league.snapshot(season).teams), 2)
+
+
+def whole_record(league, games, season=SEASON):
+    return {"W": count(league, games.WTeamID, season), "L": count(league, games.LTeamID, season)}
+
+
+def partial_records(league, games, season=SEASON):
+    rank = power(league, games, season).rank(ascending=False)
+    columns = {}
+    for top in (10, 25, 50, 75):
+        strong = rank.index[rank <= top]
+        wins = count(league, games.WTeamID[games.LTeamID.isin(strong)], season)
+        losses = count(league, games.LTeamID[games.WTeamID.isin(strong)], season)
+        columns[f"Wins v top {top}"] = wins
+        columns[f"Losses v top {top}"] = losses
+        columns[f"Net v top {top}"] = wins - losses
+        columns[f"Share v top {top}"] = wins / (wins + losses)
+        columns[f"Record v top {top}"] = wins.astype(str) + "-" + losses.astype(str)
+    columns["Home wins"] = count(league, games.WTeamID[games.WLoc == "H"], season)
+    columns["Away losses"] = count(league, games.LTeamID[games.WLoc == "H"], season)
+    return columns
+
+
+@pytest.mark.parametrize("with_record", [True, False])
+def test_records_against_strong_teams_do_not_condemn_a_clean_table(simulated, men, with_record):
+    tables = []
+    for season in range(2012, 2018):
+        games = games_until(men, -1, season=season)
+        columns = {"Power": power(men, games, season)} | partial_records(men, games, season)
+        if with_record:
+            columns |= whole_record(men, games, season)
+        tables.append(table_of(columns, season))
+    given = pd.concat(tables, ignore_index=True)
+    result = mmkit.decontaminate(given, data=simulated)
+    assert result.audit.having("clean") == list(range(2012, 2018))
+    assert (result.repaired, result.audit.outcome_columns) == ([], {})
+    assert not any("out of date" in warning for warning in result.warnings)
+    assert result.table.Power.tolist() == pytest.approx(given.Power.tolist())
+
+
+def test_no_partial_record_clears_a_table_saved_after_the_final(simulated, men):
+    found = mmkit.audit(table_of(partial_records(men, games_until(men, 6))), simulated)
+    assert verdicts(found) == {SEASON: "contaminated"}
+    assert "Wins v top 50" in found.outcome_columns
+    assert not [column for column in found.seasons[SEASON].columns("clean") if "Share" not in column]
+
+
+def test_tallies_are_left_out_of_a_repaired_table(simulated, men):
+    games = games_until(men, 6)
+    tallies = {name: values for name, values in partial_records(men, games).items() if "Losses" in name}
+    result = mmkit.decontaminate(table_of({"Power": power(men, games)} | tallies), data=simulated)
+    assert list(result.table) == [*KEY, "Power", "RepairedByMmkit"]
+
+
+def test_a_later_tally_beside_a_clean_record_is_left_out_and_nothing_is_repaired(simulated, men):
+    games = games_until(men, -1)
+    later = partial_records(men, games_until(men, 6))["Wins v top 50"]
+    given = table_of({"Power": power(men, games), "Big wins": later} | whole_record(men, games))
+    result = mmkit.decontaminate(given, data=simulated)
+    assert verdicts(result.audit) == {SEASON: "clean"}
+    assert list(result.table) == [*KEY, "Power", "W", "L"]
+
+
+def test_an_old_record_does_not_clear_later_ratings(simulated, men):
+    columns = {"Power": power(men, games_until(men, 6))} | whole_record(men, games_until(men, -1))
+    assert verdicts(mmkit.audit(table_of(columns), simulated)) == {SEASON: "contaminated"}
+
+
+def test_nor_ratings_too_noisy_to_show_it_in_one_season(simulated, men):
+    noise = np.random.default_rng(0)
+    tables = []
+    for season in range(2005, 2020):
+        rating = power(men, games_until(men, 6, season=season), season)
+        record = whole_record(men, games_until(men, -1, season=season), season)
+        tables.append(table_of({"Power": rating + noise.normal(0, 1, len(rating))} | record, season))
+    found = mmkit.audit(pd.concat(tables), simulated)
+    alone = mmkit.audit(pd.concat(tables), simulated, columns="Power")
+    assert alone.having("unknown")
+    assert verdicts(found) == verdicts(alone)
+
+
+def test_a_rating_in_whole_numbers_is_still_a_rating(simulated, men):
+    rating = power(men, games_until(men, 6))
+    found = mmkit.audit(table_of({"Power": (40 * rating / rating.abs().max()).round()}), simulated)
+    assert (verdicts(found), found.outcome_columns) == ({SEASON: "contaminated"}, {})
+
+
+@pytest.fixture(scope="module")
+def two_days(men):
+    """The league with round 1 played over two days."""
+
+    def spread(name, rows):
+        if name != "tourney_games":
+            return rows
+        rows = rows[rows.Season == SEASON]
+        first = men.field(SEASON).round_of(rows.WTeamID, rows.LTeamID) == 1
+        days = rows.DayNum[first].min() + np.arange(len(rows)) % 2
+        return rows.assign(DayNum=rows.DayNum.where(~first, days))
+
+    return men.edited(spread)
+
+
+@pytest.mark.parametrize("results", [True, False])
+def test_a_record_saved_after_the_first_day_is_contaminated(two_days, results):
+    record = whole_record(two_days, games_until(two_days, FIRST_DAY))
+    record["G"] = record["W"] + record["L"]
+    league = two_days
+    if not results:
+        league = league.edited(lambda name, rows: rows[:0] if name.startswith("tourney") else rows)
+    found = mmkit.audit(table_of(record), mmkit.Dataset("two days", {"men": league})).seasons[SEASON]
+    assert found.verdict == "contaminated"
+    assert found.columns("clean") == []
+
+
+@pytest.mark.parametrize("heading", ["Record", "Division I record", "W and L"])
+@pytest.mark.parametrize("days", [0, 7, 14])
+def test_wins_outside_division_one_do_not_hide_missing_days(simulated, men, heading, days):
+    games = games_until(men, -1, days)
+    record = whole_record(men, games)
+    record["W"] += np.random.default_rng(0).integers(0, 4, len(record["W"]))
+    if heading != "W and L":
+        record = {heading: record["W"].astype(str) + "-" + record["L"].astype(str)}
+    noise = np.random.default_rng(1).normal(size=len(men.snapshot(SEASON).teams))
+    found = mmkit.audit(table_of(record).assign(Budget=noise), simulated)
+    missing = 2 * (len(games_until(men, -1)) - len(games)) / len(noise)
+    assert verdicts(found) == {SEASON: "clean"}
+    assert found.seasons[SEASON].behind == pytest.approx(missing, abs=0.6)
+    assert ("Use 2016 freely" in str(found)) == (days == 0)
+
+
+def test_two_slips_in_a_record_do_not_date_it(simulated, men):
+    table = saved_after(men, SEASON, -1)[[*KEY, "W", "L"]]
+    table.loc[:1, "L"] -= 1
+    assert mmkit.audit(table, simulated).seasons[SEASON].behind == 0
+
+
+def test_the_real_cases(real_data, kaggle):
+    top = mmkit.audit(real_data / "cases" / "0.2" / "losses-v-top-2019.csv", kaggle)
+    assert (verdicts(top), top.outcome_columns, top.warnings) == ({2019: "clean"}, {}, [])
+    old = mmkit.audit(real_data / "cases" / "0.2" / "week-old-2026.csv", kaggle)
+    assert (verdicts(old), old.seasons[2026].behind) == ({2026: "clean"}, 2)

@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import Mock
 
+import pandas as pd
 import pytest
 from espn_files import KINDS, rewrite, rows
 
@@ -123,6 +124,7 @@ def saved():
         (KINDS, lambda t: t[t.day >= 115]),
         (KINDS, lambda t: t[t.day <= 30]),
         (["wbb_schedule"], lambda t: t.assign(status_type_name="STATUS_SCHEDULED")),
+        (["wbb_schedule"], lambda t: t.assign(status_type_name="STATUS_CANCELED")),
         (["wbb_schedule"], lambda t: t.assign(neutral_site=False)),
         (["wbb_schedule"], lambda t: t.assign(home_current_rank=99, away_current_rank=99)),
         (["wbb_schedule"], lambda t: t.assign(home_score=0)),
@@ -133,6 +135,11 @@ def saved():
     ],
 )
 def test_a_worse_download_does_not_replace_the_better_copy(server, feed, kinds, damage):
+    def with_a_cancelled_game(schedule):
+        return pd.concat([schedule, schedule.head(1).assign(game_id=1, status_type_name="STATUS_CANCELED")])
+
+    rewrite(feed, with_a_cancelled_game, ["wbb_schedule"])
+    publish(server, feed)
     download()
     before = saved()
     rewrite(feed, damage, kinds)

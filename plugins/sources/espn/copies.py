@@ -10,7 +10,7 @@ import pandas as pd
 
 import mmkit
 
-from .files import NCAA_TOURNAMENT, SIDE, Feed, kind_and_season, read, spliced
+from .files import MANY, NCAA_TOURNAMENT, SIDE, Feed, kind_and_season, read, spliced
 from .games import whole_boxes
 from .genders import gender_of, gender_shown
 from .status import CALLED_OFF, is_final, stopped_short
@@ -69,9 +69,11 @@ def _best_of(old: mmkit.File, new: mmkit.File) -> tuple[bytes, int]:
     old_rows = read(old)
     new_rows = read(new)
     gains = _known(kind, new_rows).sub(_known(kind, old_rows), fill_value=0)
-    if kind == "schedule":  # to call a game off is a correction, and no loss
+    if kind == "schedule":
         called_off = new_rows.game_id[new_rows.status_type_name.isin(CALLED_OFF)]
-        gains[gains.index.isin(called_off)] = 1
+        annulled = gains.index.isin(called_off) & (gains < 0)
+        if annulled.sum() < MANY:  # to take back a few results is a correction, and no loss
+            gains[annulled] = 1
 
     lost = gains.index[gains < 0].tolist()
     if not lost:

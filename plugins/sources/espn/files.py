@@ -28,6 +28,7 @@ MINUTES = 200  # of one team's players in a game
 # More than rounding and slips explain, and less than a regular plays or scores.
 STRAY_MINUTES = 10
 STRAY_POINTS = 3
+MANY = 20  # games; sound files have a few flawed ones
 
 BOX = {
     "FGM": "field_goals_made",

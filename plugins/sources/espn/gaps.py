@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from .files import game_totals
+from .files import MANY, game_totals
 from .season import Season
 from .status import SCHEDULED
 
-MANY = 20  # games; sound files have a few flawed ones
 MOST = 0.8  # of a season's games
 LATEST_OPENING = 23  # in 2021
 
@@ -112,7 +111,7 @@ def _in_players(season: Season, days: "pd.Series[int]") -> Iterator[Gap]:
     if untimed >= MANY:
         yield Gap(
             f"the players' minutes are zero in {untimed:,} games. Where that is most of a day's games, "
-            "they are estimated from earlier games and the other counts",
+            "they are estimated from the other counts",
             serious=True,
         )
     scoreless = (totals.points == 0).sum()

@@ -4,8 +4,8 @@ import pandas as pd
 
 from .files import MINUTES, STRAY_MINUTES, team_total
 
-# Without earlier minutes, time is shared in proportion to PLAYING, plus STARTING for a starter, plus
-# the player's ACTIONS. For the women of 2023, that is off by four minutes on average.
+# Playing time is shared in proportion to PLAYING, plus STARTING for a starter, plus the player's
+# ACTIONS. For the women of 2023, that is off by four minutes on average.
 PLAYING = 5
 STARTING = 8
 ACTIONS = [
@@ -47,21 +47,9 @@ def _with_minutes(rows: pd.DataFrame) -> pd.DataFrame:
         return rows
     actions = rows[ACTIONS].sum(axis=1)
     played = (actions + rows.starter + rows.points) > 0
-    by_counts = _shared_out(rows, played * (PLAYING + STARTING * rows.starter + actions))
-    estimate = _shared_out(rows, played * _usual_minutes(rows).fillna(by_counts))
-    return rows.assign(minutes=rows.minutes.mask(lost, estimate))
-
-
-def _usual_minutes(rows: pd.DataFrame) -> "pd.Series[float]":
-    """Each player's average in the games played so far. Later ones must not change an earlier row."""
-    rows = rows.sort_values("DayNum", kind="stable")
-    total = rows.minutes.groupby(rows.athlete_id).cumsum()
-    games = (rows.minutes > 0).groupby(rows.athlete_id).cumsum()
-    return (total / games).sort_index()
-
-
-def _shared_out(rows: pd.DataFrame, weights: "pd.Series[float]") -> "pd.Series[float]":
-    return (MINUTES * weights / team_total(rows, weights)).fillna(0)
+    weights = played * (PLAYING + STARTING * rows.starter + actions)
+    estimate = MINUTES * weights / team_total(rows, weights)
+    return rows.assign(minutes=rows.minutes.mask(lost, estimate.fillna(0)))
 
 
 def _with_scores(rows: pd.DataFrame, points: "pd.Series[float]") -> pd.DataFrame:

@@ -10,7 +10,7 @@ from mmkit.cache import digest
 from mmkit.data.dataset import Dataset
 from mmkit.errors import MmkitError, some
 from mmkit.files.locations import split_columns
-from mmkit.notes import warn
+from mmkit.notes import notice
 from mmkit.reading import DiskFile, absolute
 
 KEPT = storage.STATE / "kept"
@@ -38,7 +38,7 @@ def keep_data(data: Dataset) -> dict[str, str]:
         for place, disk in files.items():
             _store(disk, release, place)
     except (OSError, MmkitError) as error:
-        warn(f"To reproduce this entry, keep {some(data.paths)} yourself. It could not be copied: {error}")
+        notice(f"To reproduce this entry, keep {some(data.paths)} yourself. It could not be copied: {error}")
         return {}
     named = [*data.paths, *data.plugin_files]
     return {path: str(release / _place(split_columns(path)[0])) for path in named}

@@ -256,11 +256,11 @@ def test_gambles_are_listed_by_their_marks(submit, small):
 
 def test_a_release_takes_the_space_only_of_what_has_changed(small_folder):
     shutil.copytree(small_folder, "data")
-    for name in ("First", "Second"):
+    for name in ("One", "Two"):
         Path("data/Conferences.csv").write_text(f"ConfAbbrev,Description\na,{name}\n")
         early_entry()
     kept = Path(".mmkit/kept").glob("*/data/Conferences.csv")
-    assert sorted(path.read_text().split()[1] for path in kept) == ["a,First", "a,Second"]
+    assert sorted(path.read_text().split()[1] for path in kept) == ["a,One", "a,Two"]  # of one size
     first, second = Path(".mmkit/kept").glob("*/data/MTeams.csv")
     assert first.samefile(second)
     assert not first.samefile("data/MTeams.csv")
@@ -306,3 +306,17 @@ def test_an_entry_of_the_second_release_is_made_again_from_its_copies(submit, sm
     afresh = submit(features=["seed", "bonus"], post=steps, plugins=bonus)
     assert again.files[0].read_bytes() == afresh.files[0].read_bytes()
     assert files_of("again/inputs") == files_of(STORED / "entry-1413349/inputs")
+
+
+def test_a_spoilt_copy_gives_way_to_the_original_and_is_named_without_it(submit, adjust, small):
+    submit(post=adjust(-3))
+    (copy,) = Path("out/inputs").glob("*/a.csv")
+    copy.write_text(copy.read_text().replace("-3", "-1"))
+    assert SAME in mmkit.reproduce("out", small).notices
+    Path("a.csv").unlink()
+    assert any("a.csv has changed since the entry" in text for text in mmkit.reproduce("out", small).warnings)
+
+
+def test_an_entry_that_has_lost_its_submission_is_listed_as_edited(submit):
+    submit().files[0].unlink()
+    assert mmkit.entries("out").table.state.tolist() == ["latest, edited"]

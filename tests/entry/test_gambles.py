@@ -90,6 +90,11 @@ def test_a_later_gamble_of_a_table_in_memory_is_not_taken_for_the_entrys(submit,
     assert states_of_gambles() == ["latest"]
 
 
+def test_an_entry_for_another_season_does_not_outdate_a_gamble_of_a_table(submit, gamble, small):
+    gamble(submit().forecast)
+    assert outdated(mmkit.submit(2015, small, features="seed", trials=0, out="out")) == []
+
+
 def test_the_offered_gamble_runs_and_outlives_its_data(cli, real, with_a_source):
     (command,) = offered(cli("submit", *with_a_source, *QUICK, "--out", "out"), "gamble")
     cli(*command, *SMALL_CONTEST)
@@ -100,6 +105,7 @@ def test_the_offered_gamble_runs_and_outlives_its_data(cli, real, with_a_source)
     for command in [*offered(listing, "gamble"), *offered(listing, "submit")]:
         assert SAME in cli(*command).stderr
     assert len(offered(listing, "gamble")) == len(offered(listing, "submit")) == 1
+    assert len(list(Path(".mmkit/kept").iterdir())) == 1  # what was read from there is not kept again
 
 
 def test_each_of_two_competitions_is_offered_a_gamble(cli, real):

@@ -202,3 +202,20 @@ def test_no_output_replaces_an_input(cli, small_folder, submission, command, vic
     said = cli(*command.split(), fails=True).stderr
     assert "one of this run's inputs" in said or "mine is a file" in said
     assert Path(victim).read_bytes() == before
+
+
+def test_what_is_kept_still_shows_when_it_was_written():
+    folder = storage.publish("out", version("old"))
+    for path in folder.iterdir():
+        os.utime(path, (1e9, 1e9))  # in September 2001
+    storage.publish(folder, version("new"))
+    (kept,) = storage.earlier(folder)
+    assert kept.name.startswith("2001-09-")
+    assert {path.stat().st_mtime for path in kept.iterdir()} == {1e9}
+
+
+@pytest.mark.parametrize("text", ["..", "../up", ".hidden", "-option", "a/b\\c"])
+def test_users_text_in_a_name_is_one_visible_part_of_a_path(text):
+    name = storage.file_name(text)
+    assert not name.startswith((".", "-"))
+    assert not set(name) & set("/\\")

@@ -364,6 +364,7 @@ def test_the_files_of_a_model_and_an_ensemble_are_kept_and_restored(small, whole
     Path("penalty.txt").write_text("1")
     Path("share.txt").unlink()
     assert reproduces(entry, small)
+    assert mmkit.reproduce("again", small, jobs=1).manifest.fits == entry.manifest.fits
 
 
 def test_a_pattern_is_rerun_on_the_files_that_it_matched(submit, small):

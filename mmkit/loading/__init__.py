@@ -26,6 +26,7 @@ from mmkit.sources import Source
 LOCAL = Path("data")
 DOWNLOADS = storage.STATE / "downloads"
 NOTEBOOK_INPUT = Path("/kaggle/input")
+NEARLY_ALL = 0.9  # of a season's games; a release may correct a few away
 
 Part = Dataset | str | Path
 Data = Part | Sequence[Part | pd.DataFrame] | None
@@ -111,8 +112,21 @@ def _find(sources: Sources) -> list[Part]:
 def _superseded(local: Dataset, other_downloads: bool) -> bool:
     """Neither an old copy nor an old download may hide the final release, nor a simulation real data."""
     if DOWNLOADED.exists():
-        return _reach(from_files(str(DOWNLOADED), list_files(DOWNLOADED))) > _reach(local)
+        downloaded = from_files(str(DOWNLOADED), list_files(DOWNLOADED))
+        return _reach(downloaded) > _reach(local) and not _has_lost_games(downloaded, local)
     return other_downloads and local.simulated
+
+
+def _has_lost_games(later: Dataset, earlier: Dataset) -> bool:
+    """Whether a later release has far fewer games in the last season of an earlier one."""
+    if earlier.simulated != later.simulated:
+        return False
+    for gender in earlier.leagues.keys() & later.leagues.keys():
+        season = earlier[gender].seasons[-1]
+        before = len(earlier[gender].table("games", season))
+        if len(later[gender].table("games", season)) < NEARLY_ALL * before:
+            return True
+    return False
 
 
 def _reach(data: Dataset) -> tuple[bool, int, int, int, int]:

@@ -18,7 +18,7 @@ from mmkit.arguments import listed
 from mmkit.cache import digest
 from mmkit.contracts import Plugin, names_a_file
 from mmkit.errors import MmkitError, PluginError, unknown
-from mmkit.files.locations import File, local_file
+from mmkit.files.locations import local_file
 from mmkit.plugin_files import Neighbours
 
 P = TypeVar("P", bound=Plugin, covariant=True)
@@ -38,29 +38,28 @@ class Registered(Generic[P]):
     @property
     def fingerprint(self) -> str:
         """Of its source, and of the files that it reads without being given an option."""
-        files = self._declared_files({}, protected=False)
-        return digest(self.code, [file.fingerprint for file in files]) if files else self.code
+        files = []
+        for path in [*listed(self.plugin.reads), *self._option_files({})]:
+            with suppress(MmkitError):  # a missing file matters only if the plugin is used
+                files.append(local_file(path, protected=False).fingerprint)
+        return digest(self.code, files) if files else self.code
 
     def read_files(self, options: Mapping[str, Any]) -> None:
         """Read what the plugin declares, so that an entry keeps it even if the plugin is never called."""
-        for file in self._declared_files(options, protected=True):
+        try:
+            files = [local_file(path) for path in listed(self.plugin.reads)]
+        except MmkitError as error:
+            raise MmkitError(f"The {self.plugin.kind} '{self.plugin.name}' reads a file: {error}") from error
+        for path in self._option_files(options):
+            with suppress(MmkitError):  # it may be a pattern, or a file that the plugin can do without
+                files.append(local_file(path))
+        for file in files:
             if file.disk and self.distribution != "mmkit":  # ours open nothing but through mmkit
                 file.disk.opened_by_plugin = True
 
-    def _declared_files(self, options: Mapping[str, Any], protected: bool) -> list[File]:
-        files = []
-        for path in listed(self.plugin.reads):
-            try:
-                files.append(local_file(path, protected))
-            except MmkitError as error:
-                raise MmkitError(
-                    f"The {self.plugin.kind} '{self.plugin.name}' reads a file: {error}"
-                ) from error
-        for name, value in {**self.defaults, **options}.items():
-            if names_a_file(name) and isinstance(value, str | Path):
-                with suppress(MmkitError):  # it may be a pattern, or a file that the plugin can do without
-                    files.append(local_file(value, protected))
-        return files
+    def _option_files(self, options: Mapping[str, Any]) -> list[str | Path]:
+        values = {**self.defaults, **options}
+        return [path for name, path in values.items() if names_a_file(name) and isinstance(path, str | Path)]
 
     @cached_property
     def _options(self) -> list[inspect.Parameter]:

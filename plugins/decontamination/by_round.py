@@ -8,6 +8,7 @@ import mmkit
 
 KEY = ["Season", "TeamID"]
 NOT_SEEDED = -1
+LEAST_LIKENESS = 0.9  # a correlation; a tournament hardly lowers it from 1
 
 
 def model_1(table: pd.DataFrame, seasons: Mapping[int, mmkit.FinishedSeason]) -> pd.DataFrame:
@@ -33,6 +34,12 @@ def model_2(
         raise mmkit.MmkitError(
             f"{pre_file} has none of the seasons to repair ({min(seasons)}-{max(seasons)}), and model-2 "
             "needs both copies of at least one. Use replay, which needs no copy."
+        )
+    # One table may hold both genders' ratings while the copy holds one's, under the same names.
+    if pre.corrwith(post).max() < LEAST_LIKENESS:
+        raise mmkit.MmkitError(
+            f"{pre_file} is not an earlier copy of the {seasons[max(seasons)].snapshot.gender}'s ratings: "
+            "its numbers are unlike theirs. Check its gender, or use replay, which needs no copy."
         )
     return (post + (pre - post).groupby(_rounds(post, seasons)).transform("mean").fillna(0)).reset_index()
 

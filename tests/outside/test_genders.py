@@ -76,6 +76,20 @@ def test_a_table_of_one_gender_serves_that_one(small, tables, gender, says):
     assert mmkit.audit(file, small).league.gender == gender
 
 
+def test_a_file_that_cannot_say_goes_with_those_named_with_it(small, tables):
+    table = by_name(tables["women"]).assign(Power=lambda rows: rows.Team.str.len() + 0.5)
+    files = [save(table.query("Season < 2016"), "womens.csv"), save(table.query("Season == 2016"), "new.csv")]
+    found = mmkit.audit(files, small)
+    assert (found.league.gender, list(found.seasons)) == ("women", list(SEASONS))
+
+
+def test_model_2_refuses_the_other_genders_copy(small, tables):
+    given = saved_after(small["women"], 2016, 6)[[*KEY, "Power"]]
+    options = {"pre_file": save(by_name(tables["men"]))}
+    with pytest.raises(mmkit.MmkitError, match="is not an earlier copy of the women's"):
+        mmkit.decontaminate(given, method="model-2", options=options, data=small)
+
+
 def test_the_run_decides_for_a_table_that_cannot(small, tables):
     table = by_name(tables["women"]).assign(Power=lambda rows: rows.Team.str.len() + 0.5)
     assert users(run(small, "women", outside=table)) == ["women"]

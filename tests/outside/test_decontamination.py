@@ -176,3 +176,17 @@ def test_a_note_stored_by_version_0_1_still_marks_its_file(simulated):
     with pytest.raises(MmkitError, match="was repaired in 2016"):
         mmkit.forecast(2016, simulated, outside="repaired.csv")
     assert mmkit.decontaminate("repaired.csv", data=simulated).table.RepairedByMmkit.all()
+
+
+def test_a_repair_is_given_only_the_games_that_the_ratings_hold(simulated):
+    men, given = simulated["men"], {}
+
+    def keep(table, seasons):
+        given.update(seasons)
+        return table
+
+    table = saved_after(men, 2016, 1)[[*KEY, "Power"]]
+    mmkit.decontaminate(table, method="keep", data=simulated, plugins=mmkit.Decontaminator("keep", keep))
+    games = given[2016].games
+    assert men.field(2016).round_of(games.WTeamID, games.LTeamID).max() == 1
+    assert given[2016].rounds.max() == 2

@@ -222,6 +222,13 @@ def test_the_result_does_not_depend_on_the_targets_tournament_or_later(men, regi
     assert (whole.Power != table.Power)[table.Season == 2017].mean() > 0.9
 
 
+def test_later_seasons_show_that_a_table_was_saved_after_the_tournament(men, registry):
+    table = ratings(men, [2016, 2017], [2014, 2015])[["Season", "Team", "Power"]]
+    before = men.edited(lambda name, rows: rows[rows.Season < 2016] if name.startswith("tourney") else rows)
+    with pytest.raises(MmkitError, match="may well be contaminated in 2016"):
+        prepare(table, before, registry)
+
+
 def test_leaky_figures_need_asking_for_and_are_labelled(men, registry):
     table, spec = ratings(men, leaky=[2015, 2016]), {"decontaminate": Step("none")}
     with pytest.raises(MmkitError, match="cannot go untreated"):

@@ -1,11 +1,15 @@
 """Records of whole seasons and of some games: what they prove, and what they must not."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from outside_tables import KEY, saved_after, verdicts
 
 import mmkit
+from mmkit.outside.evidence import Finding
+from mmkit.outside.verdicts import conclude
 
 SEASON = 2016
 FIRST_DAY = 0.5
@@ -178,3 +182,46 @@ def test_the_real_cases(real_data, kaggle):
     assert (verdicts(top), top.outcome_columns, top.warnings) == ({2019: "clean"}, {}, [])
     old = mmkit.audit(real_data / "cases" / "0.2" / "week-old-2026.csv", kaggle)
     assert (verdicts(old), old.seasons[2026].behind) == ({2026: "clean"}, 2)
+
+
+def test_a_count_that_lacks_one_game_of_most_teams_proves_nothing(simulated, men):
+    """As do losses to the top 150, in which the tournament's loss stands in for a bad one."""
+    losses = whole_record(men, games_until(men, 6))["L"]
+    losses -= np.arange(len(losses)) % 8 > 0
+    found = mmkit.audit(table_of({"Good losses": losses}), simulated)
+    assert verdicts(found) == {SEASON: "unknown"}
+
+
+def test_twelve_opening_games_leave_a_record_clean(men):
+    league = men.edited(lambda name, rows: rows[:0] if name.startswith("tourney") else rows)
+    field = league.field(2027)
+    losses = count(league, league.table("games", 2027).LTeamID, 2027)
+    losers = [field.lines.index[field.span[slot.name]][0] for slot in field.slots if slot.round == 0]
+    assert len(losers) == 12
+    losses[losers] += 1
+    found = mmkit.audit(table_of({"L": losses}, 2027), mmkit.Dataset("no results", {"men": league}))
+    assert verdicts(found) == {2027: "clean"}
+
+
+def finding(column, verdict, fit, share, error, found):
+    return Finding(column, verdict, "", trace=replace(found, fit=fit, share=share, error=error, honest=0))
+
+
+@pytest.fixture(scope="module")
+def traced(men):
+    return mmkit.trace(power(men, games_until(men, 6)), mmkit.FinishedSeason.of(men, SEASON))
+
+
+def test_a_rough_rating_overrules_a_record_only_if_the_table_has_none_better(traced):
+    record = Finding("L", "clean", "", counts="losses", proof=True)
+    rough = finding("Rough", "contaminated", 0.7, 1, 0.2, traced)
+    close = finding("Close", "clean", 0.99, 0, 0.05, traced)
+    assert conclude([record, rough], [], played=True).verdict == "contaminated"
+    assert conclude([record, rough, close], [], played=True).verdict == "clean"
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(0.8, "unknown"), (0.3, "clean")])
+def test_a_conference_statistic_does_not_speak_for_a_rating_that_seems_to_have_moved(traced, share, verdict):
+    rating = finding("Power", "unknown", 0.98, share, 0.4, traced)
+    fixed = finding("Conference share", "clean", 0.85, 0, 0.2, traced)
+    assert conclude([rating, fixed], [], played=True).verdict == verdict

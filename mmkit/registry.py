@@ -16,7 +16,7 @@ import pluggy
 
 from mmkit.arguments import OneOrMore, listed
 from mmkit.cache import digest, source_digest
-from mmkit.contracts import Plugin
+from mmkit.contracts import Feature, Plugin
 from mmkit.errors import MmkitError, PluginError, unknown
 from mmkit.hookspecs import HOOKS, Hooks
 from mmkit.plugin_files import Neighbours
@@ -159,6 +159,8 @@ def _first_digest(source: Path, hooks: object) -> str:
 
 
 def _object_digest(plugin: Plugin) -> str:
+    if isinstance(plugin, Feature) and not plugin.cache:
+        return digest(plugin.name)  # it is neither stored nor sent to a worker, so it may hold anything
     code = getattr(plugin.function, "__code__", None)
     try:
         return digest(cloudpickle.dumps(plugin), code and marshal.dumps(code, 2))

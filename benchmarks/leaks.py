@@ -7,7 +7,6 @@ feature is passed as a user's own, since built-in ones are not suspected.
 import contextlib
 import logging
 import tempfile
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -24,18 +23,15 @@ SEASONS = "2015-2024"
 NOISY_FEATURES = 100
 
 
-@cache
-def data():
-    return mmkit.load_data([KAGGLE, DATA / "espn/women"])
-
-
-@cache
-def kenpom(name):
-    return mmkit.read_outside(DATA / "ratings" / name, data()["men"]).table
+data = mmkit.load_data([KAGGLE, DATA / "espn/women"])
+KENPOM = {
+    name: mmkit.read_outside(DATA / f"ratings/kenpom-{name}.csv", data["men"]).table
+    for name in ("pre", "post")
+}
 
 
 def on_day(snapshot, day):
-    return data()[snapshot.gender].snapshot(snapshot.season, day)
+    return data[snapshot.gender].snapshot(snapshot.season, day)
 
 
 def mean_of(column, snapshot):
@@ -45,7 +41,7 @@ def mean_of(column, snapshot):
 
 
 def kenpom_of(name, snapshot):
-    rows = kenpom(name).query("Season == @snapshot.season").set_index("TeamID")
+    rows = KENPOM[name].query("Season == @snapshot.season").set_index("TeamID")
     return rows.AdjEM if snapshot.gender == "men" else pd.Series(dtype=float)
 
 
@@ -54,7 +50,7 @@ def composite(snapshot):
 
 
 def tournament_wins(snapshot):
-    games = data()[snapshot.gender].table("tourney_games", snapshot.season)
+    games = data[snapshot.gender].table("tourney_games", snapshot.season)
     return games.WTeamID.value_counts().reindex(snapshot.teams, fill_value=0)
 
 
@@ -74,7 +70,7 @@ FEATURES = {
         "leak: whole season's blocks": lambda s: mean_of("Blk", on_day(s, DEADLINE)),
         "leak: whole season's turnovers": lambda s: mean_of("TO", on_day(s, DEADLINE)),
         "leak: seeds": lambda s: seed(on_day(s, DEADLINE)),
-        "leak: KenPom in March": lambda s: kenpom_of("kenpom-pre.csv", s),
+        "leak: KenPom in March": lambda s: kenpom_of("pre", s),
         "leak: margin, a week late": lambda s: mean_of("Margin", on_day(s, s.day + 7)),
         "leak: record, three days late": lambda s: mean_of("Won", on_day(s, s.day + 3)),
         "leak: margin, a day late": lambda s: mean_of("Margin", on_day(s, s.day + 1)),
@@ -82,8 +78,8 @@ FEATURES = {
     "tournaments": {
         "honest: last season's margin": lambda s: mean_of("Margin", s.previous or s),
         "honest: seeds": seed,
-        "honest: KenPom in March": lambda s: kenpom_of("kenpom-pre.csv", s),
-        "leak: KenPom in April": lambda s: kenpom_of("kenpom-post.csv", s),
+        "honest: KenPom in March": lambda s: kenpom_of("pre", s),
+        "leak: KenPom in April": lambda s: kenpom_of("post", s),
         "leak: the Final Four": lambda s: tournament_wins(s).ge(4).astype(float),
         "leak: the champion": lambda s: tournament_wins(s).ge(6).astype(float),
     },
@@ -100,7 +96,7 @@ def correlation(comparison, edges):
 def edges_by(function, games):
     edges = []
     for (gender, season, day), rows in games.groupby(["Gender", "Season", "Week"]):
-        values = function(data()[gender].snapshot(season, day))
+        values = function(data[gender].snapshot(season, day))
         edges.append(rows.TeamA.map(values) - rows.TeamB.map(values))
     return pd.concat(edges).reindex(games.index).astype(float)
 
@@ -113,10 +109,8 @@ def show(name, comparison, edges):
 
 
 def try_feature(name, function, games, seasons=SEASONS, add="x", **options):
-    # By name, since a plugin that holds the data could not be pickled.
-    globals()["current"] = function
-    plugin = mmkit.Feature("x", lambda snapshot: __import__("__main__").current(snapshot))
-    found = mmkit.backtest(seasons, data(), games=games, plugins=plugin, add_features=add, **options)
+    plugin = mmkit.Feature("x", function)
+    found = mmkit.backtest(seasons, data, games=games, plugins=plugin, add_features=add, **options)
     played = found.comparison.games
     played = played if games == "regular" else played.assign(Week=DEADLINE)
     show(name, found.comparison, edges_by(function, played))
@@ -131,7 +125,7 @@ with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
 
     print("Known gains in regular seasons")
     lines = DATA / "field/lines-2011-2026.csv"
-    market = mmkit.backtest(SEASONS, data(), files=lines, games="regular", gender="men").comparison
+    market = mmkit.backtest(SEASONS, data, files=lines, games="regular", gender="men").comparison
     chances = market.forecasts["betting line"]
     show("honest: the betting line", market, pd.Series(mmkit.to_margins(chances, 1), chances.index))
     try_feature(
@@ -148,7 +142,7 @@ with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         added = [{"name": "noise", "draw": draw} for draw in range(NOISY_FEATURES)]
         plugin = mmkit.Feature("noise", noise)
         found = mmkit.backtest(
-            "2022-2024", data(), games=games, gender="men", plugins=plugin, add_features=added
+            "2022-2024", data, games=games, gender="men", plugins=plugin, add_features=added
         )
         suspects = len(found.comparison.suspects)
         print(f"{games}, men 2022-2024: {suspects} of {NOISY_FEATURES} features of noise are suspect")

@@ -99,7 +99,7 @@ class PairFeature(Feature):
     """`function(snapshot, pairs)` returns TeamA's numbers against TeamB, on the index of `pairs`.
 
     `pairs` has the columns Season, TeamA and TeamB, and holds every pair in both orders. In a regular season
-    it holds the coming week's games, and Home: 1 if TeamA hosts, -1 if TeamB does, or 0.
+    it holds one day's games of the coming week, and Home: 1 if TeamA hosts, -1 if TeamB does, or 0.
     """
 
     given = 2

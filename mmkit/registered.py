@@ -38,8 +38,12 @@ class Registered(Generic[P]):
     @property
     def fingerprint(self) -> str:
         """Of its source, and of the files that it reads without being given an option."""
+        return self.fingerprint_with({})
+
+    def fingerprint_with(self, options: Mapping[str, Any]) -> str:
+        """Of its source, and of the files that it reads when given these options."""
         files = []
-        for path in [*listed(self.plugin.reads), *self._option_files({})]:
+        for path in [*listed(self.plugin.reads), *self._option_files(options)]:
             with suppress(MmkitError):  # a missing file matters only if the plugin is used
                 files.append(local_file(path, protected=False).fingerprint)
         return digest(self.code, files) if files else self.code

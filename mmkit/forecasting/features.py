@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from mmkit import cache
-from mmkit.contracts import Feature, PairFeature, Plugin
+from mmkit.contracts import Feature, PairFeature
 from mmkit.data.forecast import Floats
 from mmkit.data.league import League
 from mmkit.data.snapshot import Snapshot
@@ -20,7 +19,7 @@ from mmkit.errors import some
 from mmkit.files.locations import local_file
 from mmkit.forecasting.slates import Slate
 from mmkit.notes import Notes, gathering, note, notice
-from mmkit.recipe import Step, names_a_file
+from mmkit.recipe import Step
 from mmkit.registry import Registered, Registry
 from mmkit.threads import one_thread
 
@@ -129,6 +128,8 @@ class Features:
         registered = self._registry.get(Feature, step.name)
         registered.check_options(step.options)  # an option to tune needs a value to start from too
         registered.check_options(step.options | dict.fromkeys(step.tune, 0))
+        for path in step.files:
+            local_file(path)
         if (check := registered.plugin.check) and step.options:
 
             def passed() -> str:
@@ -166,10 +167,8 @@ class Features:
         return self._registry.get(Feature, step.name).plugin.summary
 
     def _key(self, step: Step, *more: object) -> str:
-        registered = self._registry.get(Feature, step.name)
-        files = file_fingerprints(registered, step.options)
-        code = registered.fingerprint
-        return cache.digest("feature", step.name, step.options, files, code, self.league.fingerprint, *more)
+        code = self._registry.get(Feature, step.name).fingerprint_with(step.options)
+        return cache.digest("feature", step.name, step.options, code, self.league.fingerprint, *more)
 
     def _asked(self, slate: Slate) -> pd.DataFrame | Teams:
         """A week's games in both orders; or for a tournament, the teams of which a pair feature gets all pairs."""
@@ -208,14 +207,6 @@ class Features:
             "values": table.to_numpy(float).T,
             "notes": np.array(msgspec.json.encode([notes.notices, notes.warnings])),
         }
-
-
-def file_fingerprints(registered: Registered[Plugin], options: Mapping[str, Any]) -> list[str]:
-    """Of the files that a plugin's options name, or would name by default."""
-    usual = {name: path for name, path in registered.defaults.items() if isinstance(path, str | Path)}
-    present = {name: path for name, path in usual.items() if names_a_file(name) and Path(path).is_file()}
-    step = Step(registered.plugin.name, present | dict(options))
-    return [local_file(path).fingerprint for path in step.files]
 
 
 def _unpacked(stored: cache.Arrays, kind: type[C]) -> dict[str, C]:

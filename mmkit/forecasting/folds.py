@@ -12,7 +12,6 @@ from mmkit import cache
 from mmkit.contracts import Model
 from mmkit.data.forecast import Floats
 from mmkit.errors import MmkitError, some
-from mmkit.forecasting.features import file_fingerprints
 from mmkit.forecasting.fitting import Params, fit_fold
 from mmkit.forecasting.training import Training
 from mmkit.forecasting.workers import Workers
@@ -51,8 +50,7 @@ class Folds:
         return bool(self.model.plugin.space or self.ranges)
 
     def fingerprint(self, params: Params) -> str:
-        files = file_fingerprints(self.model, own_params(params))
-        code = (self.model.plugin.name, self.model.fingerprint, *files)
+        code = (self.model.plugin.name, self.model.fingerprint_with(own_params(params)))
         return cache.digest(code, self.training(params).fingerprint, params, self.seed)
 
     def losses(self, candidates: Sequence[Params], seasons: list[int]) -> list[list[float]]:

@@ -150,9 +150,10 @@ def _joined(registries: list[Registry]) -> Registry:
     plugins = {}
     for registry in registries:
         for entry in registry.plugins:
-            plugins[entry.plugin.kind, entry.plugin.name, entry.fingerprint] = entry
+            plugins[entry.plugin.kind, entry.plugin.name, entry.code] = entry
     joined = copy.copy(registries[0])
     joined.plugins = list(plugins.values())
+    joined.files = [file for registry in registries for file in registry.files]
     return joined
 
 

@@ -266,6 +266,12 @@ def mmkit_features():
 """
 
 
+def test_a_notebooks_feature_may_refer_to_the_loaded_data(small_folder):
+    data = mmkit.load_data(small_folder)
+    found = regular(data, lambda snapshot: mean_margin(data[snapshot.gender].snapshot(snapshot.season)))
+    assert verdicts(found)["with x"] == "suspect"
+
+
 def test_every_recipes_sources_are_loaded(small, small_folder):
     teams = small["men"].table("conferences")[["Season", "TeamID"]]
     teams.assign(Miles=np.random.default_rng(0).integers(9000, size=len(teams))).to_csv(

@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from mmkit import cache
 from mmkit.contracts import Feature, PairFeature
@@ -65,11 +65,19 @@ def compute_feature(
     options: Mapping[str, object],
 ) -> pd.DataFrame:
     """A plugin's result as checked floats: a row for each team, or for each of `pairs`."""
-    fault = partial(registered.fault, snapshot.season)
-    paired = pairs is not None
-    given, rows = ((snapshot,), None) if pairs is None else ((snapshot, pairs), pairs.index)
+    given = (snapshot,) if pairs is None else (snapshot, pairs)
+    rows = None if pairs is None else pairs.index
     with registered.blamed(snapshot.season), one_thread():
         result = registered.plugin.function(*given, **options)
+    return _checked(registered, snapshot, result, rows)
+
+
+def _checked(
+    registered: Registered[Feature], snapshot: Snapshot, result: object, rows: "pd.Index[int] | None"
+) -> pd.DataFrame:
+    """`rows` is the index of the pairs that a pair feature was asked about."""
+    fault = partial(registered.fault, snapshot.season)
+    paired = rows is not None
     if not isinstance(result, pd.Series | pd.DataFrame):
         raise fault(f"a feature must return a pandas Series or DataFrame, not {type(result).__name__}.")
     table = result.to_frame("") if isinstance(result, pd.Series) else result.rename(columns=str)
@@ -93,25 +101,32 @@ def compute_feature(
 
 
 def compute_day_by_day(
-    registered: Registered[Feature],
-    snapshot: Snapshot,
-    games: pd.DataFrame,
-    options: Mapping[str, object],
+    registered: Registered[Feature], snapshot: Snapshot, week: Slate, options: Mapping[str, object]
 ) -> pd.DataFrame:
-    """A pair feature's result for a week's `games`, of which it is shown one DayNum at a time.
+    """A pair feature's result for a week's games as one team sees them, and then as the other does.
 
-    In a conference tournament, a team's later games tell that it won its earlier ones.
+    It is shown one day at a time. In a conference tournament, a team's later games tell that it
+    won its earlier ones.
     """
-    days = games.DayNum.to_numpy()
-    pairs = games.drop(columns="DayNum")
+    games = week.pairs
+    team = np.append(games.TeamA, games.TeamB)
+    opponent = np.append(games.TeamB, games.TeamA)
+    home = np.append(games.Home, 0 - games.Home)
+    days = np.tile(games.DayNum, 2)
+
+    answers = []
+    with registered.blamed(snapshot.season), one_thread():
+        for day in np.unique(days):
+            rows = np.flatnonzero(days == day)
+            pairs = {"Season": week.season, "TeamA": team[rows], "TeamB": opponent[rows], "Home": home[rows]}
+            answers.append((rows, registered.plugin.function(snapshot, pd.DataFrame(pairs), **options)))
+
     columns: dict[str, Floats] = {}
-    for day in np.unique(days):
-        rows = np.flatnonzero(days == day)
-        today = pairs.take(rows).reset_index(drop=True)
-        answer = compute_feature(registered, snapshot, today, options)
-        for name, values in zip(answer.columns, answer.to_numpy().T, strict=True):
+    for rows, answer in answers:
+        table = _checked(registered, snapshot, answer, pd.RangeIndex(len(rows)))
+        for name, values in zip(table.columns, table.to_numpy().T, strict=True):
             # On a day for which it has nothing, neither team has an edge.
-            column = columns.setdefault(name, np.zeros(len(games)))
+            column = columns.setdefault(name, np.zeros(len(days)))
             column[rows] = values
     return pd.DataFrame(columns)
 
@@ -170,11 +185,11 @@ class Features:
         code = self._registry.get(Feature, step.name).fingerprint_with(step.options)
         return cache.digest("feature", step.name, step.options, code, self.league.fingerprint, *more)
 
-    def _asked(self, slate: Slate) -> pd.DataFrame | Teams:
-        """A week's games in both orders; or for a tournament, the teams of which a pair feature gets all pairs."""
-        if slate.regular:
-            return in_both_orders(slate)
+    def _asked(self, slate: Slate) -> Teams:
+        """A week's games; or for a tournament, the teams of which a pair feature gets all pairs."""
         first, second = slate.pairs.TeamA.to_numpy(), slate.pairs.TeamB.to_numpy()
+        if slate.regular:
+            return np.stack([first, second, slate.pairs.DayNum.to_numpy()])
         # Which pairs met in a tournament tells who won its earlier games.
         field = self.league.field(slate.season)
         return np.unique(
@@ -185,22 +200,25 @@ class Features:
         self,
         registered: Registered[Feature],
         slate: Slate,
-        asked: pd.DataFrame | Teams | None,
+        asked: Teams | None,
         options: Mapping[str, object],
     ) -> cache.Arrays:
         snapshot = self.league.snapshot(slate.season, slate.day)
         with gathering(quietly=True) as notes, snapshot.watching() as used:
-            if isinstance(asked, pd.DataFrame):
-                table = compute_day_by_day(registered, snapshot, asked, options)
+            if asked is None:
+                table = compute_feature(registered, snapshot, None, options)
+                teams = table.index.to_numpy()
+            elif slate.regular:
+                table = compute_day_by_day(registered, snapshot, slate, options)
+                teams = np.zeros(0)
             else:
-                pairs = None if asked is None else ordered_pairs(slate.season, asked)
-                table = compute_feature(registered, snapshot, pairs, options)
+                table = compute_feature(registered, snapshot, ordered_pairs(slate.season, asked), options)
+                teams = asked
             if "box_scores" in used and (share := snapshot.derive(_share_boxed)) < NEARLY_ALL:
                 amount = "too few" if slate.regular else f"{share:.0%}"
                 notice(
                     f"{slate}: the data has box scores for {amount} of the games; the rest count by score alone."
                 )
-        teams: ArrayLike = table.index if asked is None else asked if isinstance(asked, np.ndarray) else []
         return {
             "names": table.columns.to_numpy(str),
             "teams": np.asarray(teams, np.int64),
@@ -218,20 +236,6 @@ def _unpacked(stored: cache.Arrays, kind: type[C]) -> dict[str, C]:
 
 def _share_boxed(snapshot: Snapshot) -> float:
     return len(snapshot.box_scores) / max(len(snapshot.games), 1)
-
-
-def in_both_orders(week: Slate) -> pd.DataFrame:
-    """A week's games as one team sees them and then as the other does, without their results."""
-    games = week.pairs
-    return pd.DataFrame(
-        {
-            "Season": week.season,
-            "DayNum": np.tile(games.DayNum, 2),
-            "TeamA": np.append(games.TeamA, games.TeamB),
-            "TeamB": np.append(games.TeamB, games.TeamA),
-            "Home": np.append(games.Home, 0 - games.Home),
-        }
-    )
 
 
 def ordered_pairs(season: int, teams: Teams) -> pd.DataFrame:

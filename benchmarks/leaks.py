@@ -1,12 +1,12 @@
 """What a backtest says of honest and leaky features, and how well each foretells `default`'s errors.
 
-The limits in mmkit/forecasting/leaks.py are the honest features' correlations, rounded up. Every
-feature is passed as a user's own, since built-in ones are not suspected.
+The limits in mmkit/forecasting/leaks.py are the honest features' correlations, rounded up.
 """
 
 import contextlib
 import logging
 import tempfile
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from mmkit_plugins.features.seeding import seed
 
 SEASONS = "2015-2024"
 NOISY_FEATURES = 100
+AVERAGES = ("Score", "FGA3", "OR", "TO", "OppFGM3")
 
 
 data = mmkit.load_data([KAGGLE, DATA / "espn/women"])
@@ -63,6 +64,7 @@ FEATURES = {
     "regular": {
         "honest: last season's margin": lambda s: mean_of("Margin", s.previous or s),
         "honest: Massey's composite": composite,
+        **{f"honest: mean {column} so far": partial(mean_of, column) for column in AVERAGES},
         "honest: Massey's composite of day 16": lambda s: composite(on_day(s, 16)),
         "leak: whole season's margin": lambda s: mean_of("Margin", on_day(s, DEADLINE)),
         "leak: whole season's record": lambda s: mean_of("Won", on_day(s, DEADLINE)),

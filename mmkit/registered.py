@@ -36,6 +36,10 @@ class Registered(Generic[P]):
     neighbours: Neighbours | None = None
 
     @property
+    def built_in(self) -> bool:
+        return self.distribution == "mmkit"
+
+    @property
     def fingerprint(self) -> str:
         """Of its source, and of the files that it reads without being given an option."""
         return self.fingerprint_with({})
@@ -58,7 +62,7 @@ class Registered(Generic[P]):
             with suppress(MmkitError):  # it may be a pattern, or a file that the plugin can do without
                 files.append(local_file(path))
         for file in files:
-            if file.disk and self.distribution != "mmkit":  # ours open nothing but through mmkit
+            if file.disk and not self.built_in:  # ours open nothing but through mmkit
                 file.disk.opened_by_plugin = True
 
     def _option_files(self, options: Mapping[str, Any]) -> list[str | Path]:

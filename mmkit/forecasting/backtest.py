@@ -1,5 +1,6 @@
 """Compare recipes and other people's forecasts on the same past games."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Unpack
@@ -9,7 +10,7 @@ import pandas as pd
 
 from mmkit.arguments import OneOrMore, listed
 from mmkit.data.forecast import Floats, Forecast
-from mmkit.data.seasons import Seasons, parse_seasons
+from mmkit.data.seasons import Seasons, parse_seasons, spans
 from mmkit.data.teams import GENDERS, parse_genders
 from mmkit.errors import MmkitError, unknown
 from mmkit.files.headers import distinct
@@ -19,13 +20,12 @@ from mmkit.forecasting.cautions import warn_if_too_good
 from mmkit.forecasting.controls import on_shared_games
 from mmkit.forecasting.entrants import name_of, recipes_to_run
 from mmkit.forecasting.forecast import Options, forecast_slates, open_runs, warn_of_idle_steps
-from mmkit.forecasting.leaks import could_leak, own_features
 from mmkit.forecasting.pipeline import Pipeline, SeasonRun
 from mmkit.forecasting.schedules import Schedule, late_weeks, latest_seasons, tournaments
 from mmkit.kaggle.losses import LOSSES
 from mmkit.kaggle.submissions import read_forecast
 from mmkit.loading import Data
-from mmkit.notes import Result, noted, warn
+from mmkit.notes import Notes, Result, gathering, note, noted, warn
 from mmkit.recipe_files import RecipeSource, load_recipe
 from mmkit.scoring.comparison import Comparison
 from mmkit.shorthand import short_name
@@ -49,9 +49,9 @@ class Entrant:
 
     name: str
     chances: Floats
-    could_leak: bool
     pipeline: Pipeline | None = None
     parts: Sequence[SeasonRun] = ()
+    is_file: bool = False
 
 
 @noted
@@ -125,12 +125,14 @@ def backtest(
         if games == "regular":
             for file in files:
                 line = regular.betting_line(file, leagues, schedule.games, aliases)
-                others.append(Entrant(regular.BETTING_LINE, line, could_leak=True))
-            others.append(Entrant("plain rating benchmark", schedule.games.ByRating.to_numpy(), False))
+                others.append(Entrant(regular.BETTING_LINE, line, is_file=True))
+            others.append(Entrant("plain rating benchmark", schedule.games.ByRating.to_numpy()))
         else:
             for submission in submissions:
-                others.append(Entrant(short_name(submission.name), schedule.chances_in(submission), True))
-            others.append(Entrant("seed benchmark", schedule.games.BySeed.to_numpy(), False))
+                others.append(
+                    Entrant(short_name(submission.name), schedule.chances_in(submission), is_file=True)
+                )
+            others.append(Entrant("seed benchmark", schedule.games.BySeed.to_numpy()))
 
         entrants = [_run(pipeline, schedule) for pipeline in pipelines] + others
         by_name = dict(zip(distinct(entrant.name for entrant in entrants), entrants, strict=True))
@@ -148,14 +150,27 @@ def backtest(
 
 
 def _run(pipeline: Pipeline, schedule: Schedule) -> Entrant:
-    parts = forecast_slates(pipeline, schedule.slates)
+    with gathering(quietly=True) as notes:
+        parts = forecast_slates(pipeline, schedule.slates)
+    note(Notes(_once_for_all_seasons(notes.notices), notes.warnings))
     if schedule.regular:
         regular.name_absent_inputs(schedule.slates, parts)
     else:
         warn_of_idle_steps(pipeline.recipe, parts)
-    return Entrant(
-        pipeline.recipe.name, schedule.chances(parts), could_leak(pipeline, parts), pipeline, parts
-    )
+    return Entrant(pipeline.recipe.name, schedule.chances(parts), pipeline, parts)
+
+
+def _once_for_all_seasons(notices: list[str]) -> list[str]:
+    """Join "Men 2015: this" and "Men 2016: this" into "Men 2015-2016: this"."""
+    others = []
+    seasons: dict[tuple[str, str], list[int]] = {}
+    for text in notices:
+        if found := re.fullmatch(r"(Men|Women) (\d{4}): (.*)", text):
+            who, season, what = found.groups()
+            seasons.setdefault((who, what), []).append(int(season))
+        else:
+            others.append(text)
+    return others + [f"{who} {spans(years)}: {what}" for (who, what), years in seasons.items()]
 
 
 def _like_with_like(entrants: dict[str, Entrant], schedule: Schedule) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -182,24 +197,38 @@ def _suspects(
     entrants: dict[str, Entrant], schedule: Schedule, pipeline: Pipeline
 ) -> Iterator[tuple[str, str]]:
     """The entrants that know more than an honest forecast can, with the likely cause."""
-    doubted = {name: entrant for name, entrant in entrants.items() if entrant.could_leak}
-    if not doubted:
+    by_default = _by_default(list(entrants.values()), schedule)
+    only_built_ins = not any(map(_has_the_users_own, entrants.values()))
+    # Real tables may have been added to, which is checked where `default` has run anyway.
+    if only_built_ins and (by_default is None or pipeline.data.simulated):
         return
     try:
-        test = schedule.leak_test(pipeline, _by_default(list(entrants.values()), schedule))
+        test = schedule.leak_test(pipeline, by_default)
     except MmkitError as error:
         warn(f"Nothing was checked for leaks, since 'default' cannot forecast these games: {error}")
         return
-    for name, entrant in doubted.items():
+    for name, entrant in entrants.items():
         cause = None
         if entrant.pipeline:
-            steps = [own_features(entrant.pipeline, part) for part in entrant.parts]
-            cause = test.of_features(entrant.pipeline, steps)
-        if not cause and test.too_good(entrant.chances):
-            culprit = "One of its plugins or files" if entrant.pipeline else "It"
-            cause = f"{culprit} has probably seen these games' results."
+            cause = test.of_recipe(entrant.pipeline, entrant.parts, entrant.chances)
+        elif entrant.is_file:
+            cause = test.of_file(entrant.chances)
         if cause:
             yield name, cause
+
+
+def _has_the_users_own(entrant: Entrant) -> bool:
+    """Whether it has a file or a plugin of the user's. Built-in plugins see only snapshots."""
+    if not entrant.pipeline:
+        return entrant.is_file
+    if not all(entry.built_in for entry in entrant.pipeline.registry.plugins):
+        return True
+    for gender in GENDERS:
+        settings = entrant.pipeline.recipe[gender]
+        borrows = not all(model.learns for model in settings.models)
+        if borrows or settings.outside or any(step.files for step in settings.post):
+            return True
+    return False
 
 
 def _by_default(entrants: list[Entrant], schedule: Schedule) -> Floats | None:

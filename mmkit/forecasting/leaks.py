@@ -12,19 +12,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mmkit.contracts import Feature, Plugin
 from mmkit.data.forecast import Floats, keys_of, to_margins
 from mmkit.forecasting.inputs import Inputs
 from mmkit.forecasting.pipeline import Pipeline, SeasonRun
 from mmkit.forecasting.slates import WEEK, Slate
 from mmkit.recipe import ModelSpec, Step
-from mmkit.registry import Registered, Registry
+from mmkit.recipe_files import load_recipe
+from mmkit.scoring.comparison import Z_95
+
+Mask = NDArray[np.bool_]
 
 # How far honest knowledge correlates with the errors in `default`'s margins (benchmarks/leaks.py).
 HONEST_IN_TOURNAMENTS = 0.08  # seeds, and other people's ratings
 HONEST_IN_REGULAR_SEASONS = 0.13  # the betting line on the day of the game
-HONEST_BEFORE_THE_SEASON = 0.02  # last season's results
+HONEST_IF_STEADY = 0.06  # twice what averages of the season so far reach
+HONEST_IF_UNCHANGING = 0.02  # last season's results
 
+STEADY = 0.9  # the correlation between a feature's first and last weeks, beyond what `default` knows
+UNCHANGING = 0.75  # the share of games for which they agree; stand-ins for missing teams do not
 FALSE_ALARMS = 0.01  # for knowledge that is right at its limit
 SURE = 3  # standard errors
 FEWEST_GAMES = 30
@@ -32,12 +37,14 @@ FEWEST_GAMES = 30
 
 @dataclass(frozen=True)
 class Signal:
-    """What one input says of each game: TeamA's edge, or NaN where it says nothing."""
+    """What one column of a feature says of each game: TeamA's edge, or NaN where it says nothing."""
 
     name: str
     edges: Floats
-    unchanging: NDArray[np.bool_]
+    unchanging: Mask
     """Whether it stayed the same throughout the game's regular season."""
+    steady: Mask
+    """Whether it stayed nearly the same."""
 
 
 class LeakTest:
@@ -55,13 +62,63 @@ class LeakTest:
         self._regular = slates[0].regular
         self._limit = HONEST_IN_REGULAR_SEASONS if self._regular else HONEST_IN_TOURNAMENTS
 
-    def of_features(self, pipeline: Pipeline, steps: Sequence[list[Step]]) -> str | None:
-        """The likely leak among the features that are listed for each slate, or None."""
+    def of_file(self, chances: Floats) -> str | None:
+        """Why a forecast is suspect, or None. It has NaN for the games that it does not cover."""
+        return "It has probably seen these games' results." if self._too_good(chances) else None
+
+    def of_recipe(self, pipeline: Pipeline, parts: Sequence[SeasonRun], chances: Floats) -> str | None:
+        """Why a recipe is suspect, or None. `parts` are its forecasts of the slates."""
+        default = load_recipe("default")
+        steps = [_features_to_test(part, default[part.gender].features) for part in parts]
+        simulated = pipeline.data.simulated
+        if simulated:  # its rankings know the teams' true strengths
+            built_in = {entry.plugin.name for entry in pipeline.registry.plugins if entry.built_in}
+            steps = [[step for step in own if step.name not in built_in] for own in steps]
         signals = self._signals(pipeline, steps)
+        if cause := self._leak_among(signals):
+            return cause
+        beats_the_market = not simulated and self._beats_the_market(chances)
+        if not beats_the_market and not self._too_good(chances):
+            return None
+        cause = "It gains more than any honest forecast, so it has seen the results or been very lucky."
+        if not signals:
+            return f"{cause} Check its plugins and files."
+        likeliest = max(signals, key=lambda signal: self._excess(signal.edges, self._limit))
+        return f"{cause} Check '{likeliest.name}' first."
+
+    def of_feature(self, pipeline: Pipeline, step: Step) -> str | None:
+        """Why a feature is suspect, or None."""
+        return self._leak_among(self._signals(pipeline, [[step]] * len(self._slates)))
+
+    def _too_good(self, chances: Floats) -> bool:
+        if self._excess(to_margins(chances, spread=1), self._limit) > 0:
+            return True
+        # Who won shows little in the margins if it is known of a few games only, as a champion's.
+        gain, error = self._gain(chances)
+        # A correlation takes its square's share off the squared error.
+        return gain - SURE * error > self._limit**2
+
+    def _beats_the_market(self, chances: Floats) -> bool:
+        """Tournaments are too few to prove a leak, but no gain beyond the betting line's is believed."""
+        gain, error = self._gain(chances)
+        return not self._regular and gain > max(Z_95 * error, HONEST_IN_REGULAR_SEASONS**2)
+
+    def _gain(self, chances: Floats) -> tuple[float, float]:
+        """The share of `default`'s Brier score that a forecast saves, and its standard error."""
+        covered = ~np.isnan(chances)
+        if covered.sum() < FEWEST_GAMES:
+            return 0.0, np.inf
+        won = self._games.Won.to_numpy()[covered]
+        usual_losses = (self._by_default[covered] - won) ** 2
+        losses = (chances[covered] - won) ** 2
+        gains = (usual_losses - losses) / usual_losses.mean()
+        return float(gains.mean()), float(gains.std(ddof=1) / np.sqrt(len(gains)))
+
+    def _leak_among(self, signals: list[Signal]) -> str | None:
         findings = []
         for signal in signals:
-            for rows, limit, cause in self._trials(signal):
-                excess = self._excess(signal.edges, rows, limit, len(signals))
+            for rows, limit, cause in self._places_to_look(signal):
+                excess = self._excess(np.where(rows, signal.edges, np.nan), limit, len(signals))
                 if excess > 0:
                     findings.append((excess, cause))
                     break
@@ -70,23 +127,8 @@ class LeakTest:
         _, cause = max(findings)
         return cause
 
-    def too_good(self, chances: Floats) -> bool:
-        """Whether a forecast knows too much. It has NaN for the games that it does not cover."""
-        covered = ~np.isnan(chances)
-        if covered.sum() < FEWEST_GAMES:
-            return False
-        if self._excess(to_margins(chances, spread=1), covered, self._limit, 1) > 0:
-            return True
-        # Who won shows little in the margins if it is known of a few games only, as a champion's.
-        won = self._games.Won.to_numpy()[covered]
-        usual_losses = (self._by_default[covered] - won) ** 2
-        gains = usual_losses - (chances[covered] - won) ** 2
-        least_gain = gains.mean() - SURE * gains.std() / np.sqrt(len(gains))
-        # A correlation takes its square's share off the squared error.
-        return bool(least_gain > self._limit**2 * usual_losses.mean())
-
-    def _trials(self, signal: Signal) -> Iterator[tuple[NDArray[np.bool_], float, str]]:
-        """The games in which to look for a leak, the honest limit there, and what a leak means."""
+    def _places_to_look(self, signal: Signal) -> Iterator[tuple[Mask, float, str]]:
+        """Sets of games, each with the honest limit there and what it means to pass that."""
         name = f"'{signal.name}'"
         everywhere = np.ones(len(self._games), bool)
         if not self._regular:
@@ -97,15 +139,16 @@ class LeakTest:
             yield everywhere, self._limit, cause
             return
 
-        cause = (
-            f"{name} never changes during a season, yet it foretells the season's games. Unless it "
-            "was known before the first of them, it is made from the whole season. Work it out "
-            "from the snapshot's games, or return nothing before the day on which it was known."
+        whole_season = (
+            "changes during a season, yet it foretells the season's games. Unless it was known "
+            "before the first of them, it is made from the whole season. Work it out from the "
+            "snapshot's games, or return nothing before the day on which it was known."
         )
-        yield signal.unchanging, HONEST_BEFORE_THE_SEASON, cause
+        yield signal.unchanging, HONEST_IF_UNCHANGING, f"{name} never {whole_season}"
 
         remedy = "Let it use only games up to snapshot.day."
         yield everywhere, self._limit, f"{name} probably knows games after the snapshot's day. {remedy}"
+        yield signal.steady, HONEST_IF_STEADY, f"{name} hardly {whole_season}"
 
         # A table that is misdated by a day or two tells only the start of each week.
         days_ahead = (self._games.DayNum - self._games.Week).to_numpy()
@@ -114,16 +157,17 @@ class LeakTest:
             yield days_ahead <= days, self._limit, cause
 
         # Who goes far in a conference tournament tells only the last weeks.
-        for week in self._games.Week.unique():
+        weeks = self._games.Week.to_numpy()
+        for week in np.unique(weeks):
             cause = f"{name} probably knows the games of the week after day {week}. {remedy}"
-            yield (self._games.Week == week).to_numpy(), self._limit, cause
+            yield weeks == week, self._limit, cause
 
-    def _excess(self, edges: Floats, rows: NDArray[np.bool_], limit: float, tried: int) -> float:
-        """By how much, beyond luck, `edges` foretell `default`'s errors better than `limit`."""
-        rows = rows & ~np.isnan(edges)
+    def _excess(self, edges: Floats, limit: float, tried: int = 1) -> float:
+        """By how much `edges` foretell `default`'s errors better than `limit` and luck allow."""
+        rows = ~np.isnan(edges)
         count = int(rows.sum())
         if count < FEWEST_GAMES:
-            return 0.0
+            return -np.inf
         margins = self._games.Margin.to_numpy(float)
         correlation = partial_correlation(edges[rows], margins[rows], self._expected[rows])
         luck = NormalDist().inv_cdf(1 - FALSE_ALARMS / (2 * tried)) / np.sqrt(count)
@@ -132,29 +176,39 @@ class LeakTest:
         return float(abs(correlation) - highest_honest)
 
     def _signals(self, pipeline: Pipeline, steps: Sequence[list[Step]]) -> list[Signal]:
+        """Every column of the features, which are listed for each slate."""
         count = len(self._games)
         signals: dict[str, Signal] = {}
         seasons: dict[tuple[str, int], list[tuple[Slate, list[Step]]]] = {}
         for slate, own in zip(self._slates, steps, strict=True):
-            seasons.setdefault((slate.gender, slate.season), []).append((slate, own))
+            if own:
+                seasons.setdefault((slate.gender, slate.season), []).append((slate, own))
 
         for (gender, season), slates in seasons.items():
             in_season = ((self._games.Gender == gender) & (self._games.Season == season)).to_numpy()
             first_days: dict[str, int] = {}
             for slate, own in slates:
-                rows, pairs = self._places(slate, in_season)
-                for name, edges in edges_of(pipeline, own, slate).items():
-                    blank = Signal(name, np.full(count, np.nan), np.zeros(count, bool))
-                    signals.setdefault(name, blank).edges[rows] = edges[pairs]
+                rows, pairs = self._rows_of(slate, in_season)
+                for name, edges in _edges(pipeline, own, slate).items():
+                    if name not in signals:
+                        never = np.zeros(count, bool)
+                        signals[name] = Signal(name, np.full(count, np.nan), never, never.copy())
+                    signals[name].edges[rows] = edges[pairs]
                     first_days.setdefault(name, slate.day)
+
             last_slate, own = slates[-1]
-            for name in _unchanging(pipeline, own, last_slate, first_days):
-                signals[name].unchanging[in_season] = True
+            rows, _ = self._rows_of(last_slate, in_season)
+            for name, earliest in _earliest_edges(pipeline, own, last_slate, first_days):
+                signal = signals[name]
+                latest = np.nan_to_num(signal.edges[rows])
+                same = np.isclose(earliest, latest)[earliest != 0]
+                signal.unchanging[in_season] = same.mean() > UNCHANGING
+                signal.steady[in_season] = (
+                    partial_correlation(earliest, latest, self._expected[rows]) > STEADY
+                )
         return list(signals.values())
 
-    def _places(
-        self, slate: Slate, in_season: NDArray[np.bool_]
-    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def _rows_of(self, slate: Slate, in_season: Mask) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Where the slate's games stand among all the games, and among its own pairs."""
         if slate.regular:
             rows = np.flatnonzero(in_season & (self._games.Week == slate.day).to_numpy())
@@ -168,23 +222,28 @@ def partial_correlation(first: Floats, second: Floats, known: Floats) -> float:
 
     No mean is taken out, since all three change sign when a game's teams are swapped.
     """
-
-    def unexplained(values: Floats) -> Floats:
+    rests = []
+    for values in (first, second):
         slope = np.sum(values * known) / np.sum(known**2)
-        return np.asarray(values - slope * known)
-
-    first_rest = unexplained(first)
-    second_rest = unexplained(second)
-    if np.sum(first_rest**2) <= 1e-9 * np.sum(first**2):  # all that is left is rounding
-        return 0.0
-    size = np.sqrt(np.sum(first_rest**2) * np.sum(second_rest**2))
-    return float(np.sum(first_rest * second_rest) / size)
+        rest = values - slope * known
+        if np.sum(rest**2) <= 1e-9 * np.sum(values**2):  # all that is left is rounding
+            return 0.0
+        rests.append(rest / np.sqrt(np.sum(rest**2)))
+    return float(np.sum(rests[0] * rests[1]))
 
 
-def edges_of(pipeline: Pipeline, steps: list[Step], slate: Slate) -> dict[str, Floats]:
+def _features_to_test(part: SeasonRun, usual: list[Step]) -> list[Step]:
+    """Those that `default` lacks. Even a built-in one may read a table that the user added to."""
+    steps: dict[str, Step] = {}
+    for member in part.members:
+        if member.trained:
+            model = member.trained.spec.with_options(member.trained.params)
+            steps |= {repr(step): step for step in model.features or []}
+    return [step for step in steps.values() if step not in usual]
+
+
+def _edges(pipeline: Pipeline, steps: list[Step], slate: Slate) -> dict[str, Floats]:
     """TeamA's edge in each of a slate's pairs, by each column of the features that gives any."""
-    if not steps:
-        return {}
     apart = [Step(step.name, step.options, step.columns) for step in steps]  # none added to another
     model = ModelSpec("", features=apart, train_on="tournaments")
     outside = pipeline.matchups.outside(slate.gender, slate.season)
@@ -193,51 +252,11 @@ def edges_of(pipeline: Pipeline, steps: list[Step], slate: Slate) -> dict[str, F
     return {name: values for name, values in edges.items() if values.any()}
 
 
-def _unchanging(
+def _earliest_edges(
     pipeline: Pipeline, steps: list[Step], last_slate: Slate, first_days: dict[str, int]
-) -> Iterator[str]:
-    """The inputs that said the same of a season's last games on the first day that they had."""
-    latest = edges_of(pipeline, steps, last_slate)
-    for day in set(first_days.values()) - {last_slate.day}:
-        earliest = edges_of(pipeline, steps, replace(last_slate, day=day))
-        for name in latest.keys() & earliest.keys():
-            if first_days[name] == day and np.allclose(earliest[name], latest[name]):
-                yield name
-
-
-def own_features(pipeline: Pipeline, part: SeasonRun) -> list[Step]:
-    """The features behind a forecast that could leak: the user's plugins and outside tables."""
-    tables = {table.name for table in pipeline.recipe[part.gender].outside}
-    steps = {}
-    for member in part.members:
-        if not member.trained:
-            continue
-        model = member.trained.spec.with_options(member.trained.params)
-        for step in model.features or []:
-            if step.name in tables or not is_built_in(pipeline.registry.get(Feature, step.name)):
-                steps[repr(step)] = step
-    return list(steps.values())
-
-
-def could_leak(pipeline: Pipeline, parts: Sequence[SeasonRun]) -> bool:
-    """Whether a recipe has anything but built-in plugins, which see only snapshots."""
-    others = _names_of_other_plugins(pipeline.registry)
-    for gender in {part.gender for part in parts}:
-        settings = pipeline.recipe[gender]
-        models = [settings.resolved(model) for model in settings.models]
-        steps = [settings.ensemble_step, *settings.post]
-        for model in models:
-            steps += model.features or []
-        reads_files = any(step.files for step in steps) or not all(model.learns for model in models)
-        names = {step.name for step in steps} | {model.name for model in models}
-        if settings.outside or reads_files or names & others:
-            return True
-    return False
-
-
-def _names_of_other_plugins(registry: Registry) -> set[str]:
-    return {entry.plugin.name for entry in registry.plugins if not is_built_in(entry)}
-
-
-def is_built_in(entry: Registered[Plugin]) -> bool:
-    return entry.distribution == "mmkit"
+) -> Iterator[tuple[str, Floats]]:
+    """What each column would have said of a season's last games, on the first day that it had."""
+    for day in sorted(set(first_days.values()) - {last_slate.day}):
+        for name, edges in _edges(pipeline, steps, replace(last_slate, day=day)).items():
+            if first_days.get(name) == day:
+                yield name, edges

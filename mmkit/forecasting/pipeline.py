@@ -139,8 +139,9 @@ class Pipeline:
         ]
         blended.attrs["genders"] = list(genders)
         spread = float(np.mean([each.training.spread for each in trained]))
+        days = slate.pairs.DayNum if slate.regular else None
         table, changes = post_process(
-            settings.post, self.registry, blended, history, snapshot, spread, self.metric(slate)
+            settings.post, self.registry, blended, history, snapshot, spread, self.metric(slate), days
         )
         weighed = [replace(member, weight=blend.weight_of(place)) for place, member in enumerate(members)]
         return SeasonRun(slate.season, slate.gender, weighed, blend, history, table, changes, spread)

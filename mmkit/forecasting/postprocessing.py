@@ -61,12 +61,21 @@ def post_process(
     snapshot: Snapshot,
     spread: float,
     metric: str,
+    days: "pd.Series[int] | None" = None,
 ) -> tuple[pd.DataFrame, list[Change]]:
+    """`days` gives each forecast's DayNum, in a regular season."""
     changes = []
     for number, step in enumerate(steps, 1):
         registered = registry.get(Postprocessor, step.name)
         rest = (history, snapshot, spread, registered.with_metric(step.options, metric))
-        after = apply_postprocessor(registered, forecasts, *rest)
+        # A team's later games tell that it won its earlier ones. Built-in steps are checked not to look.
+        if days is None or registered.built_in:
+            after = apply_postprocessor(registered, forecasts, *rest)
+        else:
+            after = np.empty(len(forecasts))
+            for day in days.unique():
+                today = (days == day).to_numpy()
+                after[today] = apply_postprocessor(registered, forecasts.loc[today], *rest)
         moved = np.abs(after - forecasts.Pred.to_numpy()) > NOTICEABLE
         rows = forecasts[PAIR].assign(Before=forecasts.Pred, After=after).loc[moved]
         changes.append(Change(step.name, rows, registered.plugin.calibrates))

@@ -122,8 +122,10 @@ class Audit(Result):
         if self.suspected and not self.having("contaminated"):
             warn(f"Taken together, the undecided seasons of {name} hold tournament results.")
         if behind := {season: found.behind for season, found in self.seasons.items() if found.behind}:
+            most = max(behind.values())
+            games = "1 game" if most == 1 else f"{most} games"
             warn(
-                f"{name} is out of date in {spans(behind)}, by about {max(behind.values())} games a team. "
+                f"{name} is out of date in {spans(behind)}, by about {games} a team. "
                 "Use a copy saved between Selection Sunday and the first round."
             )
 

@@ -62,8 +62,8 @@ def _paired(rows: pd.DataFrame) -> Table:
 
 def _answer(backtest: Backtest, differences: pd.DataFrame) -> Iterator[str]:
     comparison = backtest.comparison
-    yield _headline(comparison)
     rows = differences[differences.who == "all"]
+    yield _headline(comparison, rows)
     for name, games, gap, verdict in zip(
         rows.entrant, rows.games, rows.difference, rows.verdict, strict=True
     ):
@@ -75,12 +75,19 @@ def _answer(backtest: Backtest, differences: pd.DataFrame) -> Iterator[str]:
         yield ASK_THE_REGULAR_SEASON
 
 
-def _headline(comparison: Comparison) -> str:
+def _headline(comparison: Comparison, rows: pd.DataFrame) -> str:
     """Who did best of those that can be trusted, counting the lines on the games that they cover."""
-    losses = comparison.losses.drop(columns=list(comparison.suspects))
+    # Such an entrant may have the lowest score only because it learnt from fewer seasons.
+    no_gain = (rows.verdict == "untested") | (rows.difference > 0)
+    flattered = rows.entrant[no_gain & rows.entrant.isin(list(comparison.like_with_like))]
+    losses = comparison.losses.drop(columns=[*comparison.suspects, *flattered])
     metric = METRIC_NAMES[comparison.metric]
     scale = f"Lower is better, and a coin flip scores {COIN_FLIP[comparison.metric]}."
-    aside = "Leaving aside what is suspect, " if comparison.suspects else ""
+    aside = ""
+    if comparison.suspects:
+        aside = "Leaving aside what is suspect, "
+    elif len(flattered):
+        aside = "Comparing like with like, "
     overall = losses.dropna(axis=1).mean()
     best = str(overall.idxmin())
     for name in losses.columns.drop(overall.index):
@@ -114,7 +121,8 @@ def _verdict(comparison: Comparison, name: str, games: int, gap: float, verdict:
     if verdict == "suspect":
         return f"{entrant} is {standing}, which is suspect. {comparison.suspects[first]}"
     if verdict != "within noise":
-        return f"{entrant} is clearly {verdict} than {reference}, by {abs(gap):.4f}."
+        size = f"{abs(gap):.4f}" if round(gap, 4) else "less than 0.0001"
+        return f"{entrant} is clearly {verdict} than {reference}, by {size}."
     if round(gap, 4):
         return f"{entrant} is {standing}, which may be luck."
     return f"{entrant} is level with {reference}."

@@ -8,7 +8,6 @@ from typing import Any, Literal
 from mmkit.contracts import Feature, Plugin
 from mmkit.data.dataset import Dataset
 from mmkit.errors import MmkitError
-from mmkit.forecasting.leaks import is_built_in
 from mmkit.loading import Data, load_data
 from mmkit.notes import gathering
 from mmkit.progress import track
@@ -80,7 +79,7 @@ def check_registered(
     results: list[Result] = []
     for entry, options in track(list(plugins), "Checking", at_once=True):
         # Only a feature can bring a table of its own, and no built-in one does.
-        own_feature = isinstance(entry.plugin, Feature) and not is_built_in(entry)
+        own_feature = isinstance(entry.plugin, Feature) and not entry.built_in
         dataset = real_data() if own_feature else None
         real = RealData(entry, options, registry, dataset) if dataset else None
         results += _check(entry, options, real)

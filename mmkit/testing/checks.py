@@ -191,7 +191,7 @@ def look_ahead(subject: Subject) -> str | None:
         return "its answer depends on something that was not known at the deadline."
     if subject.kind == "feature":
         return _looks_ahead_in_mid_season(subject)
-    # Like models, steps that calibrate are given a whole week of a regular season at once.
+    # Both are used in regular seasons, where the list of games tells who won.
     if subject.kind == "model" or getattr(probe.entry.plugin, "calibrates", False):
         thinned = replace(probe, arrange=lambda pairs: pairs[pairs.RatingGap > 5])
         if subject.differs(lambda gender: thinned.answers(subject.league(gender))):

@@ -61,7 +61,7 @@ class RealData:
             pipeline = Pipeline(self.data, load_recipe("default"), self.registry, workers)
             for schedule in self._schedules():
                 test = schedule.leak_test(pipeline)
-                if cause := test.of_features(pipeline, [[step]] * len(schedule.slates)):
+                if cause := test.of_feature(pipeline, step):
                     return cause
         return None
 

@@ -52,6 +52,9 @@ def leaky_features(data):
     def final_record(snapshot):
         return tables[snapshot.gender, snapshot.season].groupby("TeamID").Won.mean()
 
+    def with_gaps(snapshot):
+        return whole_season(snapshot).iloc[2:]
+
     def late(snapshot, days=7):
         games = tables[snapshot.gender, snapshot.season]
         return games[games.DayNum <= snapshot.day + days].groupby("TeamID").Margin.mean()
@@ -63,12 +66,13 @@ def leaky_features(data):
     return {
         "whole season": (whole_season, "'x' never changes during a season"),
         "final record": (final_record, "'x' never changes during a season"),
+        "with gaps": (with_gaps, "'x' never changes during a season"),
         "a week late": (late, "'x' probably knows games after the snapshot's day"),
         "by pair": (mmkit.PairFeature("x", by_pair), "'x' never changes during a season"),
     }
 
 
-@pytest.mark.parametrize("leak", ["whole season", "final record", "a week late", "by pair"])
+@pytest.mark.parametrize("leak", ["whole season", "final record", "with gaps", "a week late", "by pair"])
 def test_a_feature_that_knows_later_games_is_suspect_with_its_cause(small, leak):
     function, cause = leaky_features(small)[leak]
     found = regular(small, function)
@@ -119,6 +123,36 @@ def test_a_feature_that_knows_the_tournament_is_suspect(small, least_wins):
 
     found = mmkit.backtest("2013-2016", small, plugins=mmkit.Feature("x", went_far), add_features="x")
     assert verdicts(found)["with x"] == "suspect"
+
+
+def test_a_built_in_feature_is_suspect_if_its_table_is_misdated(kaggle):
+    margins = {key: games.groupby("TeamID").Margin.mean() for key, games in own_table(kaggle).items()}
+    ranks = pd.concat(margins, names=["Gender", "Season"]).rank(ascending=False).rename("OrdinalRank")
+    rows = ranks["men"].reset_index().assign(SystemName="MINE", RankingDayNum=80)
+    data = edited(kaggle, lambda name, table: rows if name == "ordinals" else table)
+    found = mmkit.backtest("2023-2024", data, games="regular", gender="men", add_features="massey")
+    assert verdicts(found)["with massey"] == "suspect"
+
+
+def test_the_simulated_leagues_rankings_are_not_suspect_for_knowing_its_true_strengths(simulated):
+    found = mmkit.backtest("2017-2026", simulated, gender="men", add_features="massey")
+    assert verdicts(found)["with massey"] == "better"
+
+
+def test_a_step_that_calibrates_is_shown_one_days_games_at_a_time(small):
+    days = small["men"].table("games", 2016).query("DayNum > 90").groupby("DayNum").size()
+    asked = []
+
+    def spy(forecasts, history, snapshot):
+        asked.append(len(forecasts))
+        return forecasts.Pred**2 / (forecasts.Pred**2 + (1 - forecasts.Pred) ** 2)
+
+    recipes = ["default", mmkit.load_recipe(post="spy", name="sharper")]
+    plugin = mmkit.Postprocessor("spy", spy, calibrates=True)
+    found = mmkit.backtest(2016, small, recipes, games="regular", gender="men", plugins=plugin)
+    assert asked == days.tolist()
+    odds = mmkit.log_odds(found.comparison.forecasts[["default", "sharper"]])
+    assert odds[:, 1] == pytest.approx(2 * odds[:, 0])
 
 
 def test_a_file_that_saw_a_little_of_the_results_is_suspect_and_an_honest_one_is_not(
@@ -177,7 +211,11 @@ def test_a_change_that_was_never_used_is_untested(small):
     for_men_only = edited(
         small, lambda name, t: t[t.TeamID.isin(small["men"].names.index)] if name == "ordinals" else t
     )
-    rows = mmkit.backtest(2016, for_men_only, add_features="massey").comparison.differences()
+    found = mmkit.backtest("2014-2016", for_men_only, add_features="massey")
+    assert [notice for notice in found.notices if "massey" in notice] == [
+        "Women 2014-2016: not available, so left out of training too: massey."
+    ]
+    rows = found.comparison.differences()
     untested = rows[rows.verdict == "untested"]
     assert untested[["entrant", "who"]].to_numpy().tolist() == [["with massey", "women"]]
 
@@ -229,6 +267,24 @@ def test_dropping_old_seasons_is_not_a_features_gain(small, games, first):
     assert row.verdict == "within noise"
     assert list(found.comparison.like_with_like) == [row.entrant]
     assert "both learnt only from the games that have it" in str(found)
+
+
+def test_the_headline_never_crowns_a_feature_that_was_not_used(small):
+    def scramble(name, table):
+        return (
+            table.assign(WScore=table.WScore + 60 * (table.Season < 2013))
+            if name == "tourney_games"
+            else table
+        )
+
+    def constant(snapshot):
+        return pd.Series(1.0, snapshot.teams if snapshot.season >= 2013 else [])
+
+    options = {"plugins": mmkit.Feature("x", constant), "add_features": "x"}
+    found = mmkit.backtest("2015-2016", edited(small, scramble), **options)
+    assert found.comparison.losses.mean().idxmin() == "with x"
+    assert verdicts(found)["with x"] == "untested"
+    assert "'with x' did best" not in str(found)
 
 
 def test_the_headline_gives_the_win_to_a_line_that_covers_only_some_games(small):
@@ -305,3 +361,21 @@ def test_on_real_games_a_crowded_week_gains_nothing_and_whole_season_means_are_s
     assert verdicts(found)["with crowded"] == "untested"
     assert list(found.comparison.suspects) == ["with whole", "with misdated"]
     assert "just after the snapshot's day" in found.comparison.suspects["with misdated"]
+
+
+def test_a_weak_trace_of_the_tournament_is_never_called_better(kaggle, real_data):
+    table = mmkit.read_outside(real_data / "ratings" / "kenpom-post.csv", kaggle["men"]).table
+    offence = table.set_index(["Season", "TeamID"]).AdjOE
+    plugin = mmkit.Feature("offence", lambda snapshot: offence.get(snapshot.season, pd.Series(dtype=float)))
+    found = mmkit.backtest("2015-2024", kaggle, gender="men", plugins=plugin, add_features="offence")
+    assert verdicts(found)["with offence"] == "suspect"
+    assert "'offence'" in found.comparison.suspects["with offence"]
+
+
+def test_a_whole_seasons_table_is_suspect_even_when_scaled_by_the_season_so_far(kaggle):
+    def per_possession(snapshot):
+        whole = mmkit.team_games(kaggle["men"].snapshot(snapshot.season)).groupby("TeamID").Allowed.mean()
+        return whole / mmkit.team_games(snapshot).groupby("TeamID").Possessions.mean()
+
+    found = regular(kaggle, per_possession, "2022-2024", gender="men")
+    assert verdicts(found)["with x"] == "suspect"

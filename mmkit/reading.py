@@ -17,8 +17,9 @@ from mmkit.notes import Notes, note
 class DiskFile:
     """One version of a file. Once held in memory, it outlasts whatever happens on the disk."""
 
-    def __init__(self, named: Path, content: bytes | None = None) -> None:
-        """`content` stands in for what is on the disk, if anything is."""
+    def __init__(self, named: Path, content: bytes | None = None, archive: "DiskFile | None" = None) -> None:
+        """`content` stands in for what is on the disk, if anything is. It may come from an `archive`."""
+        self._archive = archive
         self.named = named
         self.path = absolute(named)
         self.read_whole = False
@@ -53,6 +54,8 @@ class DiskFile:
 
     def has_changed(self) -> bool:
         """Whether its path now leads to something else than was read."""
+        if self._archive:
+            return self._archive.has_changed()
         stamp = _stamp(self.path)
         if stamp is None:
             return True

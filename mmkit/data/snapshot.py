@@ -11,6 +11,7 @@ import pandas as pd
 from mmkit.data.field import Field
 from mmkit.data.seasons import DEADLINE as DEADLINE
 from mmkit.data.seasons import SELECTION_SUNDAY as SELECTION_SUNDAY
+from mmkit.reading import record, recording
 
 if TYPE_CHECKING:
     from mmkit.data.league import League
@@ -77,10 +78,13 @@ class Snapshot(Memo):
         """`compute(self, *arguments)`, worked out once. Treat the result as read-only."""
         key = (compute, *arguments)
         if key not in self._derived:
-            with self.watching() as used:
-                self._derived[key] = compute(self, *arguments), used
-        result, used = self._derived[key]
+            with self.watching() as used, recording() as files:
+                self._derived[key] = compute(self, *arguments), used, files
+        result, used, files = self._derived[key]
+        # Whoever gets the result depends on all that went into it.
         self.tables_used |= used
+        for file in files.values():
+            record(file)
         return cast(T, result)
 
     @property

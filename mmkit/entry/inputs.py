@@ -13,7 +13,7 @@ import msgspec
 from mmkit import storage
 from mmkit.contracts import names_a_file
 from mmkit.errors import MmkitError, PluginError
-from mmkit.files.locations import split_columns
+from mmkit.files.locations import local_file, split_columns
 from mmkit.notes import notice, warn
 from mmkit.reading import DiskFile, absolute, in_doubt, recording
 from mmkit.recipe import Recipe
@@ -118,7 +118,11 @@ class Inputs(msgspec.Struct, frozen=True):
     def _in_place(self, named: Iterable[str]) -> bool:
         """Whether the recipe, as it is written, would now read the same files and no others."""
         for file, sha in self.files.items():
-            if not Path(file).is_file() or checksum(Path(file)) != sha:
+            try:
+                content = local_file(file, protected=False).read()  # it may be in a zip
+            except MmkitError:
+                return False
+            if hashlib.sha256(content).hexdigest() != sha:
                 return False
         for text in named:
             path = split_columns(text)[0]

@@ -21,7 +21,10 @@ from mmkit.loading import Data, load_data
 from mmkit.notes import Notes, note, noted, notice, warn
 from mmkit.registry import PluginSource
 
-UNKNOWN_CAUSE = "code, or a file of which the entry has no copy, has changed"
+UNKNOWN_CAUSE = (
+    "code, or a file of which the entry has no copy, has changed. If an earlier mmkit made the entry, "
+    "that release gives the old bytes, and the changelog says what is now read differently"
+)
 
 
 @noted

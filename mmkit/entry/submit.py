@@ -25,7 +25,7 @@ from mmkit.forecasting.run import Run
 from mmkit.kaggle.layout import Target
 from mmkit.kaggle.submissions import forecast_csv
 from mmkit.loading import Data
-from mmkit.notes import Result, gathered, noted, warn
+from mmkit.notes import Result, gathered, noted, notice, warn
 from mmkit.reading import Files, in_doubt, recording
 from mmkit.recipe_files import RecipeSource, load_recipe
 from mmkit.report.html import to_html
@@ -118,6 +118,8 @@ def submit(
 
     texts = render(run)
     inputs = Inputs.of(run.recipe, read.values())
+    if inputs.files:
+        notice(f"The entry keeps copies of {some(inputs.files, 12)}. Mind them if you share it.")
     study = options.get("leave_one_out", False), options.get("allow_leaks", False)
     manifest = Manifest.of(run, fits, texts, inputs, *study)
     manifest = msgspec.structs.replace(manifest, data_copies=keep_data(run.data))

@@ -19,7 +19,7 @@ import pandas as pd
 
 from mmkit.errors import MmkitError
 from mmkit.notes import Notes, note
-from mmkit.reading import DiskFile, record, recorded
+from mmkit.reading import DiskFile, absolute, record, recorded
 from mmkit.storage import STATE, expanded, write
 
 MAX_BYTES = 512 * 2**20  # per file, packed or unpacked; Massey's ordinals are 130 MB
@@ -126,7 +126,10 @@ def local_file(path: str | Path, protected: bool = True) -> File:
     file = _located(path)
     if protected and file.disk:
         file.check_size()
-        record(file.disk)
+        in_a_zip = file.disk.path != absolute(file.name)
+        # The rest of a zip was not asked for, and may be private.
+        kept = DiskFile(Path(file.name), file.read(), archive=file.disk) if in_a_zip else file.disk
+        record(kept)
     return file
 
 

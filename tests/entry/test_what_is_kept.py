@@ -378,6 +378,37 @@ def test_a_pattern_is_rerun_on_the_files_that_it_matched(submit, small):
     assert reproduces(entry, small)
 
 
+def test_of_a_zip_only_the_file_that_was_read_is_kept(submit, small, points):
+    with zipfile.ZipFile("news.zip", "w") as archive:
+        archive.write(points(-3)["file"])
+        archive.writestr("key.txt", "secret")
+    entry = submit(post={"name": "adjust", "file": "news.zip/a.csv"})
+    assert [path.name for path in Path("out/inputs").rglob("*.*")] == ["a.csv"]
+    assert "The entry keeps copies of news.zip/a.csv. Mind them if you share it." in entry.notices
+    assert not entry.warnings[1:]  # the first says that the league is simulated
+
+    in_place = mmkit.reproduce(entry.folder, small).notices
+    assert SAME in in_place and not any("changed or moved" in notice for notice in in_place)
+    Path("news.zip").unlink()
+    assert SAME in mmkit.reproduce(entry.folder, small).notices
+
+
+def test_a_file_that_two_cached_features_derive_from_counts_for_each(submit):
+    def read_power(snapshot):
+        return mmkit.read_sheet("power.csv", {"Power": ()}).numbers("Power").iloc[0]
+
+    def wins(snapshot):
+        return snapshot.games.WTeamID.value_counts() ** snapshot.derive(read_power)
+
+    plugins = [mmkit.Feature(name, wins, cache=True) for name in ("one", "two")]
+    Path("power.csv").write_text("Power\n1\n")
+    submit(features=["one", "two"], plugins=plugins)
+    before = submit(features="two", plugins=plugins)
+    assert list(before.manifest.inputs.files) == ["power.csv"]
+    Path("power.csv").write_text("Power\n2\n")
+    assert submit(features="two", plugins=plugins).manifest.files != before.manifest.files
+
+
 def test_a_file_in_a_zip_and_a_linked_plugin_are_restored(submit, small, points):
     points(3)
     with zipfile.ZipFile("news.zip", "w") as archive:
@@ -386,7 +417,7 @@ def test_a_file_in_a_zip_and_a_linked_plugin_are_restored(submit, small, points)
     Path("code/real.py").write_text(MODEL_AND_ENSEMBLE)
     Path("link.py").symlink_to("code/real.py")
     entry = submit(post={"name": "adjust", "file": Path("news.zip/a.csv").absolute()}, plugins="link.py")
-    assert list(entry.manifest.inputs.files) == ["code/real.py", "news.zip"]
+    assert list(entry.manifest.inputs.files) == ["code/real.py", "news.zip/a.csv"]
     assert mmkit.reproduce("out", small).notices.count(SAME) == 1
     assert not [text for text in mmkit.reproduce("out", small).notices if "own copies" in text]
     Path("news.zip").unlink()

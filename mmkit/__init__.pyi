@@ -70,6 +70,7 @@ from .outside.tables import read_outside as read_outside
 from .outside.tracing import Trace as Trace
 from .outside.tracing import trace as trace
 from .outside.verdicts import Audit as Audit
+from .outside.verdicts import JointAudit as JointAudit
 from .recipe import Recipe as Recipe
 from .recipe_files import load_recipe as load_recipe
 from .registry import Registry as Registry

@@ -25,7 +25,7 @@ Mask = NDArray[np.bool_]
 # How far honest knowledge correlates with the errors in `default`'s margins (benchmarks/leaks.py).
 HONEST_IN_TOURNAMENTS = 0.08  # seeds, and other people's ratings
 HONEST_IN_REGULAR_SEASONS = 0.13  # the betting line on the day of the game
-HONEST_IF_STEADY = 0.06  # twice what averages of the season so far reach
+HONEST_IF_STEADY = 0.06  # twice what Massey's composite of rankings reaches
 HONEST_IF_UNCHANGING = 0.02  # last season's results
 
 STEADY = 0.9  # the correlation between a feature's first and last weeks, beyond what `default` knows

@@ -29,7 +29,7 @@ class Dataset:
 
     origin: str
     leagues: Mapping[Gender, League]
-    other_files: "Sequence[File]" = field(default=(), repr=False)
+    sample_files: "Sequence[File]" = field(default=(), repr=False)
     table_files: "Mapping[tuple[Gender, str], Sequence[File]]" = field(default_factory=dict, repr=False)
     paths: tuple[str, ...] = ()
     """What `load_data` takes to open the same data again; empty for data made in memory."""
@@ -46,7 +46,7 @@ class Dataset:
     def files_read(self) -> "list[File]":
         """What it is made of. A file that was only glanced at, to see what it is, does not count."""
         tables = [file for parts in self.table_files.values() for file in parts]
-        files = [*tables, *self.added_files, *self.other_files]
+        files = [*tables, *self.added_files, *self.sample_files]
         return [file for file in files if file.disk and file.disk.read_whole]
 
     def __getitem__(self, gender: Gender) -> League:

@@ -15,6 +15,7 @@ from mmkit.data.teams import GENDERS
 from mmkit.errors import MmkitError
 from mmkit.files.locations import File
 from mmkit.kaggle.editions import is_named_like_a_table, sort_files
+from mmkit.kaggle.samples import sample_start
 from mmkit.kaggle.tables import VENUES, read_table
 from mmkit.notes import notice
 
@@ -37,7 +38,15 @@ def from_files(origin: str, files: list[File]) -> Dataset:
             leagues[gender] = League(gender, partial(_read, own), partial(fingerprint, own))
     if not leagues:
         raise MmkitError(f"{origin} holds none of Kaggle's tables, such as MTeams.csv. {HOW_TO_GET_DATA}")
-    return Dataset(origin, leagues, others, tables)
+    return Dataset(origin, leagues, list(filter(_is_sample, others)), tables)
+
+
+def _is_sample(file: File) -> bool:
+    try:
+        return sample_start(file) is not None
+    except MmkitError as error:  # it may well be none of the data
+        notice(f"{file.name} is ignored. {error}")
+        return False
 
 
 def losses(old: Dataset, new: Dataset) -> list[str]:

@@ -1,6 +1,5 @@
 """Which files a submission consists of, and which rows each has."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast, get_args
@@ -10,12 +9,12 @@ import pandas as pd
 from mmkit.data.dataset import Dataset
 from mmkit.data.forecast import PAIR, Forecast, all_pairs
 from mmkit.data.league import League
-from mmkit.data.seasons import Seasons, parse_seasons, season_of
+from mmkit.data.seasons import Seasons, parse_seasons
 from mmkit.data.teams import GENDERS, Gender, parse_genders
 from mmkit.errors import MmkitError, unknown
-from mmkit.files.sheets import first_lines
 from mmkit.kaggle.competitions import Competition, Format, competition
 from mmkit.kaggle.editions import stage_of
+from mmkit.kaggle.samples import sample_start
 from mmkit.kaggle.submissions import read_forecast
 
 MAX_FIELD = 128  # a sample with more teams than this asks for all pairs
@@ -102,18 +101,13 @@ def _format(leagues: list[League], years: list[int], asked: str | None, usual: F
 
 
 def _samples(data: Dataset, years: Sequence[int]) -> Iterator[Target]:
-    """Samples are named freely, so they are known by their rows: IDs, all with the same forecast."""
-    for file in sorted(data.other_files, key=stage_of, reverse=True):
-        lines = [re.findall(r"[\w.]+", line) for line in first_lines(file)]
-        header = next(
-            (cells[-2:] for cells in lines if [c.lower() for c in cells[-2:]] == ["id", "pred"]), None
-        )
-        rows = [re.search(r"\b(\w+?)_\d+_\d+ (.*)", " ".join(cells)) for cells in lines]
-        firsts = {(season_of(row[1]), row[2]) for row in rows if row}
-        if header and len({pred for _, pred in firsts}) == 1 and min(firsts)[0] in years:
+    """The samples for exactly these seasons, the latest stage first."""
+    for file in sorted(data.sample_files, key=stage_of, reverse=True):
+        start = sample_start(file)
+        if start and start.season in years:
             sample = read_forecast(file)
             if sample.seasons == years and sample.table.Pred.nunique() == 1:
-                yield Target(file.name, sample, tuple(header))
+                yield Target(file.name, sample, start.header)
 
 
 def _format_of(sample: Forecast) -> Format:

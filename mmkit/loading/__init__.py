@@ -176,8 +176,7 @@ def _open(parts: list[Part], sources: Sources) -> Dataset:
 def _hold(edition: Dataset, added: list[File]) -> None:
     """Tables are parsed when first needed, by which time a download may have replaced their files."""
     tables = [file for parts in edition.table_files.values() for file in parts]
-    samples = [file for file in edition.other_files if "sample" in file.basename.lower()]
-    for file in [*tables, *samples, *added]:
+    for file in [*tables, *edition.sample_files, *added]:
         file.hold()
 
 

@@ -159,13 +159,27 @@ def test_only_the_datas_own_files_are_kept_and_a_sample_is_one(submit, small, sm
     teams = sorted(small["men"].field(2016).teams, reverse=True)
     ids = [f"2016_{low}_{high}" for low in teams for high in teams if low < high]
     pd.DataFrame({"id": ids, "pred": 0.5}).to_csv("data/Warmup.csv", index=False)
-    for name in ("kaggle.json", "keys.csv"):
-        Path("data", name).write_text("name,key\nme,secret\n")
+    for name in ("kaggle.json", "keys.csv", "sample_customers.csv"):
+        Path("data", name).write_text("name,key\nme,secret\nyou,secret\n")
+    Path("data/sample_of_mine.csv").write_text("ID,Pred\n2016_1_2,0.4\n2016_1_3,0.7\n2016_2_3,0.2\n")
+    with zipfile.ZipFile("data/backup.zip", "w") as backup:
+        backup.write("data/sample_customers.csv", "sample_customers.csv")
+        backup.writestr("keys.txt", "secret")
     entry = submit(data=None)
     names = {path.name for path in Path(".mmkit/kept").rglob("*") if path.is_file()}
     assert names == {"Warmup.csv", *(path.name for path in small_folder.iterdir())}
     shutil.rmtree("data")
     assert reproduces(entry)
+
+
+def test_an_unreadable_table_that_is_none_of_the_data_is_named_and_not_kept(submit, small_folder):
+    shutil.copytree(small_folder, "data")
+    with zipfile.ZipFile("data/backup.zip", "w") as backup:
+        backup.writestr("sample.csv", "name,key\nme,secret\n")
+    damaged = Path("data/backup.zip").read_bytes().replace(b"secret", b"sacred")
+    Path("data/backup.zip").write_bytes(damaged)
+    assert any("sample.csv is ignored" in notice for notice in submit(data=None).notices)
+    assert not list(Path(".mmkit/kept").rglob("backup.zip"))
 
 
 def test_data_loaded_earlier_brings_its_source_plugin_and_that_ones_files(submit, small_folder, travel):

@@ -7,7 +7,7 @@ import pytest
 from test_bracket import by_seed, hindsight, save, without
 
 import mmkit
-from mmkit.files.locations import local_file
+from mmkit.files.locations import list_files, local_file
 from mmkit.kaggle.submissions import is_portfolio
 from mmkit.scoring.portfolio import score_brackets, score_portfolio
 from mmkit.tournament.portfolio import deal, portfolio_csv
@@ -73,7 +73,7 @@ def test_results_do_not_shape_the_portfolio_and_scoring_needs_them(simulated):
 
 def test_columns_and_slots_follow_kaggles_sample(real_data):
     data = mmkit.load_data(real_data / "kaggle" / "2024.zip")
-    file = next(file for file in data.other_files if is_portfolio(file))
+    file = next(file for file in list_files(real_data / "kaggle" / "2024.zip") if is_portfolio(file))
     sample, ours = pd.read_csv(io.BytesIO(file.read())), portfolio(both(data), data)
     first = ours[ours.Bracket == 1].reset_index(drop=True)
     assert list(ours) == list(sample) and first[["Tournament", "Slot"]].equals(sample[["Tournament", "Slot"]])

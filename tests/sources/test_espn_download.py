@@ -8,7 +8,7 @@ from unittest.mock import Mock
 
 import pandas as pd
 import pytest
-from espn_files import KINDS, rewrite, rows
+from espn_files import BOXES, KINDS, rewrite, rows
 
 import mmkit
 from mmkit.notes import gathering
@@ -128,6 +128,12 @@ def saved():
         (["wbb_schedule"], lambda t: t.assign(neutral_site=False)),
         (["wbb_schedule"], lambda t: t.assign(home_current_rank=99, away_current_rank=99)),
         (["wbb_schedule"], lambda t: t.assign(home_score=0)),
+        (["wbb_schedule"], lambda t: t.assign(neutral_site=t.neutral_site & (t.day > 132))),
+        (["wbb_schedule"], lambda t: t.assign(notes_headline=None)),
+        (["wbb_schedule"], lambda t: t.drop(columns="home_conference_id")),
+        (["team_box"], lambda t: t.assign(steals=t.steals.mask(t.team_home_away == "home"))),
+        (["player_box"], lambda t: t.assign(turnovers=0, offensive_rebounds=0)),
+        (["player_box"], lambda t: t.assign(starter=t.starter & (t.day < 120))),
         (["team_box"], lambda t: t.assign(team_score=0)),
         (["player_box"], lambda t: t.assign(minutes=0)),
         (["player_box"], lambda t: t.assign(points=0)),
@@ -165,6 +171,54 @@ def test_a_download_that_has_lost_old_games_still_brings_its_new_ones(server, pl
     assert {address(name): content for name, content in saved().items()} == whole
 
 
+def test_only_a_lost_column_comes_from_the_earlier_copy(server, played, feed):
+    def as_of_day_100(schedule):
+        later = schedule.day > 100
+        schedule.loc[later, ["home_score", "away_score"]] = 0
+        schedule.loc[later, "status_type_name"] = "STATUS_SCHEDULED"
+        return schedule
+
+    for kind in BOXES:
+        (feed / f"{kind}_2024.parquet").unlink()
+    early = Path(shutil.copytree(feed, "early"))
+    rewrite(early, as_of_day_100, ["wbb_schedule"])
+    rewrite(feed, lambda t: t.assign(neutral_site=False, notes_headline=None), ["wbb_schedule"])
+    for folder in (early, feed):
+        publish(server, folder)
+        league = download()["women"]
+    for name in ("games", "tourney_games"):
+        assert rows(league, name) == rows(played["women"], name), name
+    assert sorted(league.field(2024).teams) == sorted(played["women"].field(2024).teams)
+
+
+def test_two_copies_that_have_lost_different_columns_make_a_whole_one(server, played, feed):
+    early = Path(shutil.copytree(feed, "early"))
+    rewrite(early, lambda t: t.assign(assists=0), BOXES)
+    rewrite(feed, lambda t: t.drop(columns="turnovers").assign(turnovers=None), BOXES)
+    for folder in (early, feed):
+        publish(server, folder)
+        league = download()["women"]
+    for name in ("box_scores", "players"):
+        assert rows(league, name) == rows(played["women"], name), name
+
+
+def test_games_between_undecided_teams_have_nothing_to_lose(server, feed):
+    def undecided(schedule):
+        later = schedule.day > 120
+        schedule.loc[later, ["home_id", "away_id", "home_score", "away_score"]] = [-1, -2, 0, 0]
+        schedule.loc[later, "status_type_name"] = "STATUS_SCHEDULED"
+        schedule.loc[later, "neutral_site"] = True
+        return schedule
+
+    whole = server.files
+    rewrite(feed, undecided, ["wbb_schedule"])
+    publish(server, feed)
+    download()
+    server.files = whole
+    download()
+    assert {address(name): content for name, content in saved().items()} == whole
+
+
 def test_corrections_are_taken(server, feed):
     def call_off_and_move(schedule):
         schedule.loc[0, "status_type_name"] = "STATUS_FORFEIT"
@@ -173,7 +227,8 @@ def test_corrections_are_taken(server, feed):
 
     download()
     rewrite(feed, call_off_and_move, ["wbb_schedule"])
-    rewrite(feed, lambda t: t.assign(assists=t.assists + 1), ["team_box", "player_box"])
+    rewrite(feed, lambda t: t.assign(assists=t.assists + 1), BOXES)
+    rewrite(feed, lambda t: t.assign(steals=t.steals.mask(t.game_id % 1000 < 5, 0)), BOXES)
     publish(server, feed)
     with gathering() as said:
         download()

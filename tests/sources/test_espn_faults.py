@@ -9,6 +9,7 @@ from espn_files import BOXES, KINDS, rewrite, rows, said
 
 import mmkit
 from mmkit.data.status import data_status
+from mmkit_plugins.sources.espn.writing import FIRST_ID
 
 SCORES = ["team_score", "opponent_team_score"]
 
@@ -132,6 +133,57 @@ def test_players_without_counts_are_unknown_and_the_teams_rows_stand_in(played, 
     assert rows(league, "box_scores") == rows(played["women"], "box_scores")
 
 
+@pytest.mark.parametrize("since", [0, 120])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"player_box": ["offensive_rebounds", "turnovers"]},
+        {"team_box": ["blocks"]},
+        {"player_box": ["blocks"], "team_box": ["turnovers"]},
+    ],
+    ids=str,
+)
+def test_a_count_that_one_file_has_lost_comes_from_the_other(played, feed, damage, since):
+    for kind, columns in damage.items():
+        rewrite(feed, zero(columns, since), [kind])
+    data = mmkit.load_data(feed)
+    assert rows(data["women"], "box_scores") == rows(played["women"], "box_scores")
+    for columns in damage.values():
+        assert any(f"{', '.join(columns)} are blank or zero" in each for each in data.notes.warnings)
+
+
+@pytest.mark.parametrize(("column", "boxed_before"), [("turnovers", 120), ("assists", 133)])
+def test_a_count_that_both_files_have_lost_is_named(played, feed, column, boxed_before):
+    rewrite(feed, zero([column], since=120), BOXES)
+    data = mmkit.load_data(feed)
+    days = played["women"].table("box_scores", 2024).DayNum
+    assert data["women"].table("box_scores", 2024).DayNum.tolist() == days[days < boxed_before].tolist()
+    assert f"{column} are blank or zero" in data.notes.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "column", ["notes_headline", "tournament_id", "home_current_rank", "away_conference_id"]
+)
+def test_a_column_that_the_schedule_has_lost_is_named(feed, column):
+    rewrite(feed, lambda t: t.assign(**{column: None}), ["wbb_schedule"])
+    assert column in mmkit.load_data(feed).notes.warnings[0]
+
+
+@pytest.mark.parametrize("beside_kaggle", [False, True])
+@pytest.mark.parametrize("lost", [{"field_goals_attempted": 0}, {"athlete_id": None}], ids=str)
+def test_players_who_cannot_be_used_are_missed(both_layouts, feed, lost, beside_kaggle):
+    rewrite(feed, lambda t: t.assign(**lost), ["player_box"])
+    cause, effect = mmkit.load_data([both_layouts[0], feed] if beside_kaggle else feed).notes.warnings
+    assert next(iter(lost)) in cause
+    assert "none of the players' rows can be used" in effect
+
+
+def test_one_teams_lost_players_are_missed(played, feed):
+    team = played["women"].field(2024).teams[0]
+    rewrite(feed, lambda t: t[t.team_id != FIRST_ID + team], ["player_box"])
+    assert f"teams with IDs {team}." in mmkit.load_data(feed).notes.warnings[0]
+
+
 @pytest.mark.parametrize("beside_kaggle", [False, True])
 @pytest.mark.parametrize("since", [0, 100])
 def test_absences_are_known_though_the_minutes_are_zero(played, both_layouts, feed, since, beside_kaggle):
@@ -146,7 +198,7 @@ def test_absences_are_known_though_the_minutes_are_zero(played, both_layouts, fe
     assert found.Minutes[true.DayNum < since].equals(true.Minutes[true.DayNum < since])
 
 
-@pytest.mark.parametrize("lost", ["rows", "marks"])
+@pytest.mark.parametrize("lost", ["rows", "marks", "late marks"])
 def test_tournaments_are_neutral_though_the_schedule_does_not_say_so(feed, lost):
     def two_days_running(table):
         return table.assign(
@@ -154,7 +206,11 @@ def test_tournaments_are_neutral_though_the_schedule_does_not_say_so(feed, lost)
         )
 
     rewrite(feed, two_days_running)
-    damage = {"rows": lambda t: t[t.day < 120], "marks": lambda t: t.assign(neutral_site=False)}
+    damage = {
+        "rows": lambda t: t[t.day < 120],
+        "marks": lambda t: t.assign(neutral_site=False),
+        "late marks": lambda t: t.assign(neutral_site=t.neutral_site & ~t.day.between(120, 132)),
+    }
     rewrite(feed, damage[lost], ["wbb_schedule"])
     data = mmkit.load_data(feed)
     games = data["women"].table("games", 2024)
@@ -174,7 +230,7 @@ def test_rounds_that_the_schedule_lacks_are_still_the_tournaments(played, feed):
 
 
 @pytest.mark.parametrize(
-    ("kept", "cause"), [("day >= 15", "its start is missing"), ("game_id % 2 == 0", "the season before had")]
+    ("kept", "cause"), [("day >= 15", "its start is missing"), ("game_id % 4 > 0", "the season before had")]
 )
 def test_a_season_that_has_lost_games_is_not_taken_for_whole(both_layouts, kept, cause):
     feed = Path(shutil.copytree(both_layouts[1] / "women", "women"))
@@ -182,6 +238,31 @@ def test_a_season_that_has_lost_games_is_not_taken_for_whole(both_layouts, kept,
     rewrite(feed, lambda t: t.query(f"({kept}) or day > 132"))
     status, whole = data_status(mmkit.load_data(feed)["women"], 2024)
     assert cause in status
+    assert not whole
+
+
+def test_lost_games_are_missed_with_no_earlier_season(feed):
+    rewrite(feed, lambda t: t.query("game_id % 4 > 0 or day > 132"))
+    status, whole = data_status(mmkit.load_data(feed)["women"], 2024)
+    assert "teams average only" in status
+    assert not whole
+
+
+@pytest.mark.parametrize(("seeded", "lost_until"), [(True, 60), (True, 133), (False, 120)])
+def test_one_teams_lost_games_are_missed(played, feed, seeded, lost_until):
+    league = played["women"]
+    teams = league.snapshot(2024).teams
+    team = teams[teams.isin(league.field(2024).teams) == seeded][0]
+
+    def without_its_games(table):
+        sides = table.filter(["home_id", "away_id", "team_id", "opponent_team_id"])
+        return table[~sides.eq(FIRST_ID + team).any(axis=1) | (table.day >= lost_until)]
+
+    rewrite(feed, without_its_games)
+    games = league.table("games", 2024)
+    left = (games[["WTeamID", "LTeamID"]].eq(team).any(axis=1) & (games.DayNum >= lost_until)).sum()
+    status, whole = data_status(mmkit.load_data(feed)["women"], 2024)
+    assert f"but {league.names[team]} has {left}." in status
     assert not whole
 
 

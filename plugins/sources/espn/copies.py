@@ -10,11 +10,10 @@ import pandas as pd
 
 import mmkit
 
-from .files import MANY, NCAA_TOURNAMENT, SIDE, Feed, kind_and_season, read, spliced
+from .files import MANY, NCAA_TOURNAMENT, SIDE, Feed, filled, kind_and_season, read, spliced
 from .games import whole_boxes
 from .genders import gender_of, gender_shown
 from .status import CALLED_OFF, is_final, stopped_short
-from .venues import marked_neutral
 
 
 def feeds(files: Sequence[mmkit.File], gender: str, only: int | None = None) -> dict[int, Feed]:
@@ -44,11 +43,11 @@ def verify(file: mmkit.File) -> None:
 
 
 def merge(old: mmkit.File, new: mmkit.File) -> bytes:
-    """What to keep of a download: the new file, with any games that only the old one has whole."""
+    """What to keep of a download: the new file, with whatever only the old one has."""
     content, lost = _best_of(old, new)
     if lost:
         mmkit.warn(
-            f"The newly published {new.name} has lost all or part of {lost:,} games, "
+            f"The newly published {new.name} has lost {' and '.join(lost)}, "
             "which are kept from your earlier copy."
         )
     return content
@@ -63,8 +62,8 @@ def _joined(first: mmkit.File, second: mmkit.File) -> mmkit.File:
     return mmkit.File(larger.name, len(content), partial(io.BytesIO, content))
 
 
-def _best_of(old: mmkit.File, new: mmkit.File) -> tuple[bytes, int]:
-    """The content of the two together, and the number of games for which the old one is needed."""
+def _best_of(old: mmkit.File, new: mmkit.File) -> tuple[bytes, list[str]]:
+    """The content of the two together, and a description of what only the old one has."""
     kind, _ = kind_and_season(new)
     old_rows = read(old)
     new_rows = read(new)
@@ -75,18 +74,37 @@ def _best_of(old: mmkit.File, new: mmkit.File) -> tuple[bytes, int]:
         if annulled.sum() < MANY:  # to take back a few results is a correction, and no loss
             gains[annulled] = 1
 
-    lost = gains.index[gains < 0].tolist()
+    games = gains.index[gains < 0].tolist()
+    old_cells = filled(old)
+    new_cells = filled(new)
+    # A game whose teams are still to be decided has only placeholders to lose.
+    undecided = old_rows.game_id[old_rows.filter(["home_id", "away_id"]).lt(0).any(axis=1)]
+    cells = _emptied(old_cells, new_cells, ignored=undecided.tolist())
+    lost = [f"all or part of {len(games):,} games"] if games else []
+    for column, emptied in cells.items():
+        if others := set(emptied).difference(games):
+            lost.append(f"the values of {column} in {len(others):,} games")
     if not lost:
-        return new.read(), 0
+        return new.read(), []
     if _unrelated(old_rows, new_rows):
         rival = "its earlier copy" if new.name == old.name else old.name
         raise mmkit.MmkitError(
             f"{new.name} and {rival} have different games on the same days, so one may be the other "
             "gender's. If it is one that you have saved, delete it."
         )
-    if not (gains > 0).any():
-        return old.read(), len(lost)
-    return spliced(new, old, lost), len(lost)
+    if not (gains > 0).any() and not _emptied(new_cells, old_cells):
+        return old.read(), lost
+    return spliced(new, old, games, cells), lost
+
+
+def _emptied(
+    before: pd.DataFrame, after: pd.DataFrame, ignored: Sequence[float] = ()
+) -> dict[str, list[float]]:
+    """By column, the games in which it was `filled` and no longer is. A few are only corrections."""
+    shared = before.index.intersection(after.index)
+    gone = before.loc[shared] & ~after.loc[shared].reindex(columns=before.columns, fill_value=False)
+    gone = gone.groupby("game_id").any().drop(index=list(ignored), errors="ignore")
+    return {column: gone.index[gone[column]].tolist() for column in gone.columns[gone.sum() >= MANY]}
 
 
 def _known(kind: str, rows: pd.DataFrame) -> "pd.Series[float]":
@@ -94,11 +112,12 @@ def _known(kind: str, rows: pd.DataFrame) -> "pd.Series[float]":
     if kind == "schedule":
         final = is_final(rows)
         seeded = rows[["home_current_rank", "away_current_rank"]].le(16).any(axis=1)
+        seeded &= rows.tournament_id == NCAA_TOURNAMENT
         facts = [
             final,
             final & (rows.home_score > 0) & (rows.away_score > 0),
-            final & marked_neutral(rows).notna(),
-            seeded & (rows.tournament_id == NCAA_TOURNAMENT),
+            seeded,
+            seeded & (rows.notes_headline.fillna("") != ""),  # it names the region
         ]
         return pd.concat(facts, axis=1).sum(axis=1).groupby(rows.game_id).max()
 

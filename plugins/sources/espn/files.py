@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -24,6 +24,7 @@ PREFIX = {"men": "mbb", "women": "wbb"}
 POSTSEASON, NCAA_TOURNAMENT = 3, 22
 SELECTION_SUNDAY = 132
 SIDE = ["game_id", "team_id"]
+ROW_KEY = {"schedule": ["game_id"], "team_box": SIDE, "player_box": [*SIDE, "athlete_id"]}
 MINUTES = 200  # of one team's players in a game
 # More than rounding and slips explain, and less than a regular plays or scores.
 STRAY_MINUTES = 10
@@ -63,6 +64,8 @@ OPTIONAL = {
 }
 _TEXT = ("location", "home_away", "name", "headline", "href")
 _COUNTS = ("minutes", "points", "starter", *BOX.values())
+# Summed over a game, to see whether it has any values in them.
+TOTALLED = ["athlete_id", *_COUNTS]
 _REPEATED = ("team_location", "athlete_display_name")
 _NAME = re.compile(r"(schedule|team_box|player_box)_(\d{4})")
 
@@ -115,8 +118,31 @@ def team_total(players: pd.DataFrame, values: "pd.Series[Any]") -> "pd.Series[fl
 
 
 def game_totals(file: mmkit.File) -> pd.DataFrame:
-    """By game_id, the players' minutes and points. This is far quicker than `read`."""
-    return _columns(file, ["game_id", "minutes", "points"], ()).groupby("game_id").sum()
+    """By game_id, the sums of the players' TOTALLED columns. This is far quicker than `read`."""
+    with _on_disk(file) as (database, path):
+        table = database.read_parquet(str(path))
+        numbers = ", ".join(_cast(table, name) for name in ("game_id", *TOTALLED))
+        sums = table.select(numbers).aggregate("game_id, sum(COLUMNS(* EXCLUDE game_id))")
+        totals: pd.DataFrame = sums.df().set_axis(["game_id", *TOTALLED], axis="columns")
+        return totals.set_index("game_id").fillna(0)
+
+
+def filled(file: mmkit.File) -> pd.DataFrame:
+    """Whether each column that mmkit uses holds more than blanks, zeros and false.
+
+    There is a row for each game of a schedule, or for each side of a box score.
+    """
+    kind, _ = kind_and_season(file)
+    key = ["game_id"] if kind == "schedule" else SIDE
+    used = {*REQUIRED[kind], *OPTIONAL[kind], "athlete_display_name"} - {*ROW_KEY[kind]}
+    with _on_disk(file) as (database, path):
+        table = database.read_parquet(str(path))
+        columns = [_cast(table, name) for name in key]
+        for name in sorted(used.intersection(table.columns)):
+            text = f"lower(COALESCE(CAST({name} AS VARCHAR), ''))"
+            columns.append(f"{text} NOT IN ('', '0', '0.0', 'false', 'nan') AS {name}")
+        cells: pd.DataFrame = table.select(", ".join(columns)).df()
+        return cells.groupby(key).any()
 
 
 def first_values(file: mmkit.File, columns: Sequence[str]) -> list[str]:
@@ -133,15 +159,32 @@ def first_values(file: mmkit.File, columns: Sequence[str]) -> list[str]:
     return values
 
 
-def spliced(file: mmkit.File, other: mmkit.File, games: Sequence[float]) -> bytes:
-    """A file's content, with these games taken from another copy. Every column is kept."""
-    query = """
-        FROM read_parquet($own) WHERE TRY_CAST(game_id AS DOUBLE) NOT IN (SELECT unnest($games))
-        UNION ALL BY NAME
-        FROM read_parquet($other) WHERE TRY_CAST(game_id AS DOUBLE) IN (SELECT unnest($games))
+def spliced(
+    file: mmkit.File, other: mmkit.File, games: Sequence[float], cells: Mapping[str, Sequence[float]]
+) -> bytes:
+    """A file's content, with parts taken from another copy. Every column is kept.
+
+    `games` are taken whole. `cells` has, for some columns, the games in which to take that column.
+    """
+    kind, _ = kind_and_season(file)
+    among = "TRY_CAST(game_id AS DOUBLE) IN (SELECT unnest(${}::DOUBLE[]))".format
+    same_row = f"PARTITION BY {', '.join(ROW_KEY[kind])}"
+    replacements = ["game_id AS game_id"]  # SQL allows no empty list
+    for name in cells:
+        rescued = f"any_value({name}) FILTER (is_other AND {among(name)}) OVER ({same_row})"
+        replacements.append(f"COALESCE({rescued}, {name}) AS {name}")
+    query = f"""
+        WITH copies AS (
+            SELECT *, false AS is_other, row_number() OVER () AS place FROM read_parquet($own)
+            UNION ALL BY NAME
+            SELECT *, true AS is_other, row_number() OVER () AS place FROM read_parquet($other)
+        ), mended AS (SELECT * REPLACE ({", ".join(replacements)}) FROM copies)
+        SELECT * EXCLUDE (is_other, place) FROM mended
+        WHERE is_other = ({among("games")}) ORDER BY is_other, place
     """
     with _on_disk(file) as (database, own), _on_disk(other) as (_, theirs):
-        rows = database.sql(query, params={"own": str(own), "other": str(theirs), "games": games})
+        values = {"own": str(own), "other": str(theirs), "games": games, **cells}
+        rows = database.sql(query, params=values)
         both = own.with_name("both.parquet")
         rows.write_parquet(str(both))
         return both.read_bytes()

@@ -8,13 +8,15 @@ import pandas as pd
 import mmkit
 
 from .files import BOX, MINUTES, SIDE, STRAY_MINUTES, STRAY_POINTS, team_total
+from .repairs import blank_counts
 from .status import is_final
-from .venues import likely_neutral, marked_neutral
+from .venues import likely_neutral, lost_marks
 
 GAME_TABLES = ("games", "tourney_games", "secondary_games")
 TEAMS, SCORES = ["WTeamID", "LTeamID"], ["WScore", "LScore"]
 DAYS_APART = 3  # the two sources date a few rescheduled games differently
 OVERTIME_MINUTES = 25
+MINOR_COUNTS = ["Ast", "Stl", "Blk", "PF"]  # a box score is still of use without them
 PLAYERS_ONLY_SINCE = 2021  # from then on, Kaggle leaves out rebounds and turnovers credited to the team
 
 
@@ -40,6 +42,8 @@ def results(feed: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
     neutral = about.neutral == 1
     guessed = about.neutral.isna() & ("schedule" in feed)
+    if "schedule" in feed:
+        guessed |= lost_marks(found, about.neutral, feed["schedule"].season.max())
     if guessed.any():
         neutral |= guessed & likely_neutral(found)
     place = np.select([neutral, games.at_home == won], ["N", "H"], "A")
@@ -54,7 +58,7 @@ def _about(feed: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     schedule = feed["schedule"].drop_duplicates("game_id").set_index("game_id")
     overtimes = schedule.status_period - schedule.format_regulation_periods
     about = {
-        "neutral": marked_neutral(schedule),
+        "neutral": schedule.neutral_site,
         "overtimes": overtimes.where(is_final(schedule)),
         "tournament_id": schedule.tournament_id,
     }
@@ -101,13 +105,23 @@ def box_scores(feed: Mapping[str, pd.DataFrame], season: int) -> pd.DataFrame:
     if "player_box" in feed:
         found.append(whole_boxes(feed["player_box"]).groupby(SIDE)[counts].sum())
     if "team_box" in feed:
-        found.append(feed["team_box"].set_index(SIDE)[counts])
+        teams = feed["team_box"]
+        teams = teams[teams.field_goals_attempted > 0].dropna(subset=SIDE).drop_duplicates(SIDE)
+        found.append(teams.set_index(SIDE)[counts])
     if season < PLAYERS_ONLY_SINCE:
         found.reverse()
     if not found:
         return pd.DataFrame(columns=[*SIDE, *BOX], dtype="int64")
-    sides = pd.concat(found).set_axis(list(BOX), axis="columns").reset_index().dropna()
-    return sides[sides.FGA > 0].drop_duplicates(SIDE).astype("int64")
+
+    # Each count comes from the first file that has it.
+    sides = pd.concat(map(_without_blanks, found)).groupby(SIDE).first()
+    sides = sides.set_axis(list(BOX), axis="columns").fillna(dict.fromkeys(MINOR_COUNTS, 0))
+    return sides.reset_index().dropna().astype("int64")
+
+
+def _without_blanks(sides: pd.DataFrame) -> pd.DataFrame:
+    blank = blank_counts(sides.groupby("game_id").sum())
+    return sides.mask(blank.reindex(sides.index.get_level_values("game_id")).to_numpy())
 
 
 def with_ids(games: pd.DataFrame, ids: "pd.Series[int]") -> pd.DataFrame:

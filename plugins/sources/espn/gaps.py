@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from .files import MANY, game_totals
+from .files import BOX, MANY, NCAA_TOURNAMENT, POSTSEASON, SIDE, TOTALLED, game_totals
+from .games import whole_boxes
+from .repairs import blank_counts
 from .season import Season
 from .status import SCHEDULED
 
 MOST = 0.8  # of a season's games
+SEVERAL = 5  # of one team's games
 LATEST_OPENING = 23  # in 2021
 
 
@@ -24,6 +27,7 @@ def gaps(season: Season) -> Iterator[Gap]:
     if len(days) and days.min() > LATEST_OPENING:
         yield Gap(f"the start of the season is missing, up to day {days.min()}")
     yield from _in_schedule(season)
+    yield from _in_schedules_columns(season)
     yield from _in_team_boxes(season)
     yield from _in_scores(season)
     yield from _in_players(season, days)
@@ -54,6 +58,26 @@ def _in_schedule(season: Season) -> Iterator[Gap]:
         yield Gap(f"{len(overdue):,} games before day {last} have no result")
 
 
+def _in_schedules_columns(season: Season) -> Iterator[Gap]:
+    """No other file of ESPN's has these."""
+    if season.schedule is None:
+        return
+    games = season.schedule[(season.schedule.home_id > 0) & (season.schedule.away_id > 0)]
+    ncaa = games[games.tournament_id == NCAA_TOURNAMENT]
+    known = {
+        "conferences (home_conference_id)": games.home_conference_id > 0,
+        "conferences (away_conference_id)": games.away_conference_id > 0,
+        "tournaments (tournament_id)": games.tournament_id[games.season_type == POSTSEASON] > 0,
+        "regions (notes_headline)": ncaa.notes_headline.fillna("") != "",
+        "seeds (home_current_rank)": ncaa.home_current_rank.between(1, 16),
+        "seeds (away_current_rank)": ncaa.away_current_rank.between(1, 16),
+    }
+    lost = [name for name, has in known.items() if len(has) >= MANY and has.mean() < 0.5]
+    if lost:
+        has_field = season.league.field(season.year) is not None
+        yield Gap(f"the schedule has lost its {', '.join(lost)}", serious=not has_field)
+
+
 def _in_team_boxes(season: Season) -> Iterator[Gap]:
     if "team_box" not in season.published:
         return
@@ -62,6 +86,18 @@ def _in_team_boxes(season: Season) -> Iterator[Gap]:
     lacking = games.index.difference(pd.Index(rows.game_id))
     if len(lacking) >= MANY:
         yield Gap(f"the teams' box scores lack {len(lacking):,} games that the other files have")
+    totals = rows.groupby("game_id")[list(BOX.values())].sum()
+    yield from _in_counts("teams", totals, serious=not season.whole)
+
+
+def _in_counts(whose: str, totals: pd.DataFrame, serious: bool = True) -> Iterator[Gap]:
+    blank = blank_counts(totals)
+    if columns := blank.columns[blank.any()].tolist():
+        yield Gap(
+            f"the {whose}' {', '.join(columns)} are blank or zero in {blank.any(axis=1).sum():,} games. "
+            "Box scores take what they can from the other file",
+            serious,
+        )
 
 
 def _in_scores(season: Season) -> Iterator[Gap]:
@@ -84,14 +120,21 @@ def _in_players(season: Season, days: "pd.Series[int]") -> Iterator[Gap]:
     if days.empty:
         return
     if "player_box" in season.published:
-        totals = season.published["player_box"].groupby("game_id")[["minutes", "points"]].sum()
+        totals = season.published["player_box"].groupby("game_id")[TOTALLED].sum()
+        sides = whole_boxes(season.feed["player_box"])[SIDE].drop_duplicates()
+        usable = pd.Index(sides.game_id)
+        yield from _teams_without_players(season, sides)
     else:
         totals = game_totals(season.files["player_box"])
+        usable = totals.index[(totals.athlete_id > 0) & (totals.field_goals_attempted > 0)]
+    yield from _in_counts("players", totals.drop(columns=["minutes", "points"]))
     games = _regular(season.games)
-    covered = games.DayNum[games.index.isin(totals.index)]
+    covered = games.DayNum[games.index.isin(usable)]
     last = max(covered, default=0)
     share = len(covered) / len(days)
-    if last < days.max() - 1:
+    if covered.empty:
+        yield Gap("none of the players' rows can be used, so absences are unknown", serious=True)
+    elif last < days.max() - 1:
         yield Gap(
             f"players stop at day {last}, though games go on to day {days.max()}, "
             "so later absences are unknown",
@@ -120,6 +163,18 @@ def _in_players(season: Season, days: "pd.Series[int]") -> Iterator[Gap]:
             f"the players' points are zero in {scoreless:,} games, and are worked out from any shots",
             serious=True,
         )
+
+
+def _teams_without_players(season: Season, sides: pd.DataFrame) -> Iterator[Gap]:
+    """`sides` are those whose players can be used. A few teams are too small a share of them to miss."""
+    games = _regular(season.games)
+    played = pd.concat([games.WTeamID, games.LTeamID]).value_counts()
+    teams = sides.team_id[sides.game_id.isin(games.index)].map(season.ids)
+    known = teams.value_counts().reindex(played.index, fill_value=0)
+    lacking = (played - known >= SEVERAL) & (known < played / 2)
+    if lacking.any() and known.sum() >= MOST * played.sum():
+        ids = ", ".join(map(str, sorted(played.index[lacking])))
+        yield Gap(f"players are unknown in most games of the teams with IDs {ids}", serious=True)
 
 
 def _unfinished(season: Season) -> Iterator[Gap]:

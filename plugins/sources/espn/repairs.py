@@ -1,8 +1,8 @@
-"""Work out the points and minutes that a file of box scores has as zero, from its other counts."""
+"""Find the counts that a file of box scores has lost, and work out its points and minutes from the rest."""
 
 import pandas as pd
 
-from .files import MINUTES, STRAY_MINUTES, team_total
+from .files import MANY, MINUTES, STRAY_MINUTES, team_total
 
 # Playing time is shared in proportion to PLAYING, plus STARTING for a starter, plus the player's
 # ACTIONS. For the women of 2023, that is off by four minutes on average.
@@ -18,6 +18,15 @@ ACTIONS = [
     "turnovers",
     "fouls",
 ]
+# At most this share of games truly has none. For the women of 2021-2026, it is 1.2% and 0.1%.
+TRULY_ZERO = {"blocks": 0.03, "three_point_field_goals_made": 0.01}
+
+
+def blank_counts(totals: pd.DataFrame) -> pd.DataFrame:
+    """Which of the games' totals are zero, in the columns where too many are for that to be true."""
+    zero = totals == 0
+    shares = pd.Series(TRULY_ZERO).reindex(totals.columns, fill_value=0)
+    return zero & (zero.sum() >= MANY + shares * len(totals))
 
 
 def repaired(kind: str, rows: pd.DataFrame) -> pd.DataFrame:

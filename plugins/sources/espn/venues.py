@@ -2,19 +2,29 @@
 
 import pandas as pd
 
-from .files import SELECTION_SUNDAY
+from .files import MANY, SELECTION_SUNDAY
 
 HOLIDAY_EVENTS_END = 60
 CONFERENCE_TOURNAMENTS_START = 119
+PANDEMIC = 2021  # teams then played two days running on one of their own courts
 MANY_GAMES = 500  # no real schedule of so many has none on a neutral court
 
 
-def marked_neutral(schedule: pd.DataFrame) -> "pd.Series[float]":
-    """1 or 0 for each row, and NaN where the schedule does not tell."""
-    has_lost_its_marks = len(schedule) > MANY_GAMES and not (schedule.neutral_site == 1).any()
-    if has_lost_its_marks:
-        return pd.Series(float("nan"), schedule.index)
-    return schedule.neutral_site
+def lost_marks(games: pd.DataFrame, marks: "pd.Series[float]", season: int) -> "pd.Series[bool]":
+    """Which games lie in a run of days with no court marked as neutral, though many must have been."""
+    regular = games.DayNum <= SELECTION_SUNDAY
+    is_marked = regular & (marks == 1)
+    if not is_marked.any() and marks[regular].count() > MANY_GAMES:
+        has_later_marks = bool((marks == 1).any())
+        return regular | (not has_later_marks)
+    if season == PANDEMIC:
+        return pd.Series(False, games.index)
+
+    day_is_marked = is_marked.groupby(games.DayNum).any()
+    run = games.DayNum.map(day_is_marked.cumsum())
+    unmarked = regular & ~games.DayNum.isin(games.DayNum[is_marked])
+    doubted = unmarked & (marks == 0) & likely_neutral(games)
+    return unmarked & (doubted.groupby(run).transform("sum") >= MANY)
 
 
 def likely_neutral(games: pd.DataFrame) -> "pd.Series[bool]":

@@ -1,5 +1,6 @@
 """A table's cells as text, numbers or dates, with errors that name the row."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,8 +9,8 @@ import pandas as pd
 
 from mmkit.data.seasons import spans
 from mmkit.errors import MmkitError, some
-from mmkit.files.dates import OFF_SEASON, readings
-from mmkit.files.headers import UNNAMED, Header, distinct, missing_columns
+from mmkit.files.dates import OFF_SEASON, readings, season_of
+from mmkit.files.headers import BETWEEN_CAMEL_WORDS, UNNAMED, Header, distinct, missing_columns
 from mmkit.notes import notice
 
 NOTHING = ["", "-", "--", "\u2013", "\u2014", "na", "n/a", "nan", "null", "none"]
@@ -41,6 +42,40 @@ class Sheet:
         """Each column's heading as the file has it; empty for a file without a header."""
         written = self.header.cells if self.header.written else []
         return dict(zip(distinct(self.header.names), map(str.strip, written), strict=False))
+
+    def heading_words(self, column: str) -> set[str]:
+        """Split a column's heading, as the file has it, into words.
+
+        Parameters
+        ----------
+        column : str
+            One of `cells`.
+
+        Returns
+        -------
+        set of str
+            In lower case and without numbers. A percent sign is a word.
+        """
+        spaced = re.sub(BETWEEN_CAMEL_WORDS, " ", self.headings.get(column, column))
+        return set(re.findall(r"[a-z]+|%", spaced.lower()))
+
+    def renamed(self, column: str, name: str) -> "Sheet":
+        """Give a column one of our names. `headings` still has the file's own.
+
+        Parameters
+        ----------
+        column : str
+            One of `cells`.
+        name : str
+            Its new name, which no other column may have.
+
+        Returns
+        -------
+        Sheet
+        """
+        names = [name if old == column else old for old in distinct(self.header.names)]
+        cells = self.cells.rename(columns={column: name})
+        return replace(self, cells=cells, header=replace(self.header, names=names))
 
     def only(self, rows: "pd.Series[bool]") -> "Sheet":
         return replace(self, cells=self.cells[rows])
@@ -128,19 +163,39 @@ class Sheet:
             self.refuse(bad, f"{column} must be a whole number", column)
         return values.astype("int64")
 
-    def dates(self, column: str, season: int | None = None) -> "pd.Series[pd.Timestamp]":
-        """Days, with NaT for an empty cell. `season` gives the year of a date such as 3/20."""
+    def dates(self, column: str, season: int | None = None, guess: bool = False) -> "pd.Series[pd.Timestamp]":
+        """Read a column of days.
+
+        Parameters
+        ----------
+        column : str
+            One of `cells`.
+        season : int, optional
+            It gives the year of a date such as 3/20, and the order of one such as 3/12/2026.
+        guess : bool, default False
+            Where nothing tells the order, put the month first and say so, in place of refusing.
+
+        Returns
+        -------
+        Series of Timestamp
+            NaT for an empty cell.
+        """
         text = self.text(column)[~self.empty(column)]
         read = {cell: readings(cell, season) for cell in text.unique()}
         self.refuse(~text.map(read).astype(bool), f"{column} is not a date such as 2016-03-17", column)
         # One cell that can be read only one way, or only one way in the playing season, settles the column.
         orders = [first for first in ("month", "day") if all(first in days for days in read.values())]
         playing = [first for first in orders if all(d[first].month not in OFF_SEASON for d in read.values())]
-        orders = playing or orders or ["month", "day"]
-        meant = {cell: {days[first] for first in orders if first in days} for cell, days in read.items()}
+        own = [first for first in playing if all(season_of(d[first]) == season for d in read.values())]
+        orders = own or playing or orders or ["month", "day"]
+        meant = {cell: [days[first] for first in orders if first in days] for cell, days in read.items()}
+        doubtful = [cell for cell, days in meant.items() if len(set(days)) > 1]
         cause = f"{column} may have its day or its month first; write it like 2016-03-17"
-        self.refuse(text.map(lambda cell: len(meant[cell])) > 1, cause, column)
-        return pd.to_datetime(text.map(lambda cell: min(meant[cell]))).reindex(self.cells.index)
+        if not guess:
+            self.refuse(text.isin(doubtful), cause, column)
+        elif doubtful:
+            notice(f"{self.name}: these dates are read with the month first: {some(doubtful)}.")
+        return pd.to_datetime(text.map(lambda cell: meant[cell][0])).reindex(self.cells.index)
 
     def _parse(self, column: str, whole: bool) -> "pd.Series[float]":
         self.refuse_errors(column)

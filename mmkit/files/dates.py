@@ -2,14 +2,16 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta, timezone
 
 FIRST_MONTH = 7  # a date from July on belongs to the season that ends next year
 OFF_SEASON = range(5, 11)
 _EASTERN = timezone(timedelta(hours=-5))  # a night game's UTC stamp bears the next day's date
 _EXCEL_ZERO = date(1899, 12, 30)
 _NUMERIC = re.compile(r"(?<![\d:/.-])(\d\d?)[/.-](\d\d?)(?!\d)")
-_ZONE = re.compile(r"\b[ECMP][SD]?T\b")
+_UNIX = re.compile(r"1\d{9}(\d{3}|\.\d+)?")  # in seconds or milliseconds
+_ZONE = re.compile(r"\b([ECMP])[SD]?T\b")
+_CITIES = {"E": "New_York", "C": "Chicago", "M": "Denver", "P": "Los_Angeles"}
 
 
 def readings(text: str, season: int | None) -> dict[str, date]:
@@ -17,7 +19,7 @@ def readings(text: str, season: int | None) -> dict[str, date]:
     text = _ZONE.sub("", text).removesuffix(".0")
     if re.fullmatch(r"[345]\d{4}(\.\d+)?", text):
         return dict.fromkeys(["month", "day"], _EXCEL_ZERO + timedelta(float(text)))
-    if re.fullmatch(r"1\d{9}(\d{3}|\.\d+)?", text):  # Unix time, in seconds or milliseconds
+    if _UNIX.fullmatch(text):
         moment = datetime.fromtimestamp(int(text[:10]), _EASTERN)
         return dict.fromkeys(["month", "day"], moment.date())
     with suppress(ValueError):  # the usual form, which long files have thousands of
@@ -29,7 +31,35 @@ def readings(text: str, season: int | None) -> dict[str, date]:
 def season_of_date(text: str) -> int | None:
     """None unless the date has a year. Of two readings, the one in the playing season counts."""
     days = sorted(readings(text, None).values(), key=lambda day: day.month in OFF_SEASON)
-    return days[0].year + (days[0].month >= FIRST_MONTH) if days else None
+    return season_of(days[0]) if days else None
+
+
+def season_of(day: date) -> int:
+    return day.year + (day.month >= FIRST_MONTH)
+
+
+def moment_in(text: str, day: date, heading: str) -> datetime | None:
+    """The moment that a cell of this day means, if it has a time.
+
+    The zone is the cell's, or else the heading's, as in "Updated (ET)", or else UTC.
+    """
+    from dateutil import parser, tz
+
+    if _UNIX.fullmatch(text):
+        return datetime.fromtimestamp(int(text[:10]), UTC)
+    clock = re.search(r"(\d\d?:\d\d|\b\d\d? ?[ap]m\b).*", _ZONE.sub("", text), re.IGNORECASE)
+    if not clock:
+        return None
+    with suppress(ValueError):
+        if (written := datetime.fromisoformat(text)).tzinfo:
+            return written
+    try:
+        time = parser.parse(clock[0]).timetz()
+    except (ValueError, ArithmeticError):
+        return None
+    if zone := _ZONE.search(f"{text} {heading.upper().replace('_', ' ')}"):
+        return datetime.combine(day, time, time.tzinfo or tz.gettz(f"America/{_CITIES[zone[1]]}"))
+    return datetime.combine(day, time, time.tzinfo or UTC)
 
 
 def _month_first(text: str, season: int | None) -> date | None:

@@ -13,6 +13,7 @@ UNNAMED = "unnamed "
 Row = list[str]
 Spellings = Mapping[str, Collection[str]]
 """Our name for a column, and the other headings that mean it."""
+BETWEEN_CAMEL_WORDS = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
 _PUNCTUATION = re.compile(r"[\W_]+")
 _NUMBER = re.compile(r"\s*[-+\u2212]?[\d.,]*\d%?\s*")
 _POSITION = re.compile(r"[1-9][0-9]{0,2}")

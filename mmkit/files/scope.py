@@ -10,13 +10,26 @@ import pandas as pd
 from mmkit.data.teams import GENDERS, gender_of
 from mmkit.errors import MmkitError, unknown
 from mmkit.files.cells import Sheet
-from mmkit.files.dates import FIRST_MONTH, readings, season_of_date
-from mmkit.files.headers import plain
+from mmkit.files.dates import FIRST_MONTH, OFF_SEASON, readings, season_of, season_of_date
+from mmkit.files.headers import BETWEEN_CAMEL_WORDS, plain
 from mmkit.files.spellings import id_in
 
 SCOPE_COLUMNS = {"Season": ("Year", "Yr"), "Gender": ("Sex",)}
 _YEAR = r"(?<!\d)((?:19|20)\d\d)"
 _DATE = _YEAR + r"([-_./]?)(0[1-9]|1[0-2])\2([0-3]\d)(?!\d)"
+_MONTH = (
+    r"(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+_DAY = r"(?<!\d)(\d\d?)(?:st|nd|rd|th)?(?!\d)"
+# Ways to write a day in a name, each with its parts in an order that `readings` takes.
+_DAYS_IN_NAME = {
+    _DATE: r"\1-\3-\4",
+    rf"{_YEAR}[-_.]{_DAY}[-_.]{_DAY}": r"\1-\2-\3",
+    rf"{_DAY}[-_.]{_DAY}[-_.]{_YEAR}(?!\d)": r"\1/\2/\3",
+    rf"(?<![a-z]){_MONTH}[-_. ]*{_DAY}(?:[-_., ]+{_YEAR})?": r"\1 \2 \3",
+    rf"{_DAY}[-_. ]*{_MONTH}[-_., ]*{_YEAR}": r"\2 \1 \3",
+}
 _GENDER_WORDS = {
     **dict.fromkeys(["m", "men", "mens", "male", "mbb"], "men"),
     **dict.fromkeys(["w", "f", "women", "womens", "female", "wbb"], "women"),
@@ -26,13 +39,14 @@ _GENDER_IN_NAME = {
     "men": r"(?<![a-z])((ncaa)?mens|mc?bb|(men|male|ncaamb?)(?![a-z]))",
     "women": r"women|(?<![a-z])(wc?bb|(female|ncaawb?)(?![a-z]))",
 }
-_BETWEEN_CAMEL_WORDS = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
 
 
 def season_in(label: str) -> int | None:
     """The season that a label names: 2016, 2015-16 and 2015-12-01 all give 2016."""
     if day := re.search(_DATE, label):
         return int(day[1]) + (int(day[3]) >= FIRST_MONTH)
+    if len(seasons := {season_of(each) for each in _days_in(label, None)}) == 1:
+        return seasons.pop()
     years = {int(year) for year in re.findall(_YEAR + r"(?!\d)", label)}
     if span := re.search(_YEAR + r"[-_/\u2013](\d\d|\d{4})(?!\d)", label):
         end = int(span[1]) + 1
@@ -43,13 +57,26 @@ def season_in(label: str) -> int | None:
 def date_in_name(sheet: Sheet, season: int) -> date | None:
     """A day of this season in the sheet's or file's name, as in odds-2026-03-16.csv."""
     for label in (sheet.tab, PurePosixPath(sheet.file).name):
-        if (day := re.search(_DATE, label)) and season_in(label) == season:
-            return readings(f"{day[1]}-{day[3]}-{day[4]}", season).get("month")
+        if season_in(label) not in (season, None):
+            continue
+        for day in _days_in(label, season):
+            if season_of(day) == season:
+                return day
     return None
 
 
+def _days_in(label: str, season: int | None) -> list[date]:
+    """The days that a name may mean: those in the playing season if any, and the month first."""
+    spaced = re.sub(BETWEEN_CAMEL_WORDS, " ", label).lower()
+    for pattern, parts in _DAYS_IN_NAME.items():
+        found = re.search(pattern, spaced)
+        if found and (days := list(readings(found.expand(parts).strip(), season).values())):
+            return [day for day in days if day.month not in OFF_SEASON] or days
+    return []
+
+
 def _gender_in(label: str) -> str | None:
-    spaced = re.sub(_BETWEEN_CAMEL_WORDS, " ", label)
+    spaced = re.sub(BETWEEN_CAMEL_WORDS, " ", label)
     text = f"{label} {spaced}".lower()
     genders = [gender for gender, words in _GENDER_IN_NAME.items() if re.search(words, text)]
     return genders[0] if len(genders) == 1 else None

@@ -2,11 +2,12 @@
 
 from mmkit.markets.boards import by_final_year
 from mmkit.markets.columns import read_market
+from mmkit.markets.date_columns import DATE_COLUMNS, with_date_columns
 from mmkit.markets.futures import futures_chances
 from mmkit.markets.lines import opening_lines
 from mmkit.markets.regular import game_lines
 from mmkit.markets.sense import GAME_SPREAD
-from mmkit.markets.timing import DATE_COLUMNS, current_news, known_on
+from mmkit.markets.timing import current_news, known_on
 
 __all__ = [
     "DATE_COLUMNS",
@@ -18,4 +19,5 @@ __all__ = [
     "known_on",
     "opening_lines",
     "read_market",
+    "with_date_columns",
 ]

@@ -5,7 +5,7 @@ from mmkit.files.cells import Sheet
 from mmkit.files.locations import TableSource
 from mmkit.files.scope import SCOPE_COLUMNS
 from mmkit.files.sheets import read_sheet
-from mmkit.markets.timing import DATE_COLUMNS
+from mmkit.markets.date_columns import DATE_COLUMNS, with_date_columns
 
 FAVOURITE = ("Favorite", "Favourite", "Fav")
 TEAM = {"Team": ("Home", "HomeTeam", *FAVOURITE, "TeamA", "Team1", "TeamName", "School", "Player", "TeamID")}
@@ -36,7 +36,8 @@ HEADERLESS = ["Neutral", "Opponent", "OpponentScore", "Team", "TeamScore", "Date
 
 def read_market(file: TableSource) -> Sheet:
     """A file of lines, title odds or round-by-round chances, under our names for its columns."""
-    sheet = read_sheet(file, TEAM, GAMES | EITHER | ROUNDS | DATE_COLUMNS | SCOPE_COLUMNS, HEADERLESS)
+    optional = GAMES | EITHER | ROUNDS | DATE_COLUMNS | SCOPE_COLUMNS
+    sheet = read_sheet(file, TEAM, optional, HEADERLESS)
     sheet.refuse_overflow()
     found = set(sheet.cells)
     if "Opponent" in found:
@@ -46,4 +47,4 @@ def read_market(file: TableSource) -> Sheet:
         raise MmkitError(f"{sheet.missing('Opponent')} A line needs both of its teams in one row.")
     elif not found & {*EITHER, *ROUNDS}:
         raise sheet.missing("Opponent", "Odds", "Chance", "Round1")
-    return sheet
+    return with_date_columns(sheet, TEAM | optional)

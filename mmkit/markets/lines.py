@@ -42,7 +42,7 @@ def opening_lines(sheet: Sheet, snapshot: Snapshot, names: TeamNames, sigma: flo
     dated.refuse(teams.Team == teams.Opponent, "a team plays itself")
     rounds = pd.Series(field.round_of(teams.Team, teams.Opponent), teams.index)
     unused = {
-        "not dated between Selection Sunday and its opening game": untimely,
+        "not dated between Selection Sunday and the start of its opening game": untimely,
         "no line": unpriced,
         f"a team is outside the {snapshot.season} field": rounds < 0,
         "the teams do not meet in a play-in or round 1": rounds > 1,

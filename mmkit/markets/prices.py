@@ -70,13 +70,10 @@ def refuse_wrong_unit(sheet: Sheet, column: str, sane: "pd.Series[float]", read_
     A bare 20 may mean 20% or one in twenty, and the two rank the teams in opposite orders.
     `sane` tells them apart: it has each row's chance by the season's scores.
     """
-    priced = sheet.only(sheet.text(column).str.fullmatch(r".*\d.*"))
-    if not priced.text(column).str.fullmatch(r"[\d.,]+").all():
-        return  # a sign, a fraction or % states the unit
-    numbers = quoted(priced, column)
-    numbers = numbers[numbers != 0]
-    if not numbers.between(1, 100, "neither").all():
-        return  # only one unit has such numbers
+    # Other cells state their unit, by a sign, a fraction, a % or their size. They vouch for no other.
+    bare = sheet.only(sheet.text(column).str.fullmatch(r"[\d.,]*\d"))
+    numbers = quoted(bare, column)
+    numbers = numbers[numbers.between(1.01, 100, "neither")]
 
     def distance(chances: "pd.Series[float]") -> float:
         # Square roots keep both the long shots and the favourite from deciding alone.
@@ -93,8 +90,8 @@ def refuse_wrong_unit(sheet: Sheet, column: str, sane: "pd.Series[float]", read_
     if not read_as_odds and -for_percentages > CLEARLY_NEARER:
         raise MmkitError(
             f"{where} look like decimal odds, by the season's scores, but would be read as "
-            "percentages. Write odds as +450 or 9/2, and not under Chance. If they are "
-            "percentages, write them with %."
+            "percentages. Write odds as +450 or 9/2, not under Chance, and with no % in "
+            "their column. If they are percentages, write them with %."
         )
 
 

@@ -13,7 +13,7 @@ from mmkit.files.scope import genders_of, seasons_of
 from mmkit.markets import sense
 from mmkit.markets.columns import read_market
 from mmkit.markets.lines import SAME_GAME, SIGNS, best_quote, quotes
-from mmkit.markets.timing import day_numbers
+from mmkit.markets.timing import day_numbers, set_in_play
 from mmkit.notes import notice, warn
 
 GAME = ["Season", "DayNum", "TeamA", "TeamB"]
@@ -44,10 +44,12 @@ def game_lines(
         notice(f"{sheet.name} has no lines for these {league.gender}'s games.")
         return pd.Series(np.nan, games.index)
 
+    named = named[~named.InPlay]
     found = games[[*GAME, "Pred"]].assign(Game=range(len(games))).merge(_both_orders(named).dropna())
     first, last = games.DayNum.min(), games.DayNum.max()
     unused = {
         f"not on the days scored, {first}-{last}": ~lines.DayNum.between(first, last),
+        "updated after the game began": lines.InPlay,
         "no line": lines.Points.isna(),
         "a name is no Division I team's": lines.TeamA.isna() | lines.TeamB.isna(),
         "no such game is scored on that day": ~lines.Row.isin(found.Row),
@@ -59,13 +61,18 @@ def game_lines(
 
 def _lines(sheet: Sheet, seasons: "pd.Series[int]", league: League, names: TeamNames) -> pd.DataFrame:
     days = pd.Series(np.nan, sheet.cells.index)
+    in_play = pd.Series(False, sheet.cells.index)
     for season in seasons.unique().tolist():
-        days.update(day_numbers(sheet.only(seasons == season), league.snapshot(season)))
+        own = sheet.only(seasons == season)
+        snapshot = league.snapshot(season)
+        days.update(day_numbers(own, snapshot))
+        in_play.update(set_in_play(own, snapshot))
     return pd.DataFrame(
         {
             "Row": sheet.cells.index,
             "Season": seasons,
             "DayNum": days,
+            "InPlay": in_play,
             "TeamA": names.match(sheet.text("Team"), seasons),
             "TeamB": names.match(sheet.text("Opponent"), seasons),
             "Points": best_quote(quotes(sheet, names, sense.GAME_SPREAD)),

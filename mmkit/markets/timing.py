@@ -1,6 +1,7 @@
 """Leave out news and prices that are out of date, or that came too late to be known."""
 
 from dataclasses import replace
+from datetime import time
 
 import numpy as np
 import pandas as pd
@@ -9,21 +10,10 @@ from mmkit.data.seasons import SELECTION_SUNDAY
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import some
 from mmkit.files.cells import Sheet
-from mmkit.files.dates import readings
-from mmkit.files.headers import plain
+from mmkit.files.dates import FIRST_MONTH, moment_in, readings
 from mmkit.files.scope import date_in_name
+from mmkit.markets.date_columns import DATE_COLUMNS, ONSET, has_game_dates
 from mmkit.notes import warn
-
-GAME_DATES = ("GameDate", "CommenceTime")
-DATE_COLUMNS = {
-    "Date": GAME_DATES,
-    "Updated": (
-        *("LastUpdated", "LastUpdate", "UpdatedAt", "UpdatedOn", "DateUpdated", "UpdateDate", "Update"),
-        *("AsOf", "AsOfDate", "Timestamp", "DateTime", "ForecastDate", "PriceDate", "OddsDate"),
-        *("Reported", "ReportDate", "DateReported", "Posted", "Published", "NewsDate"),
-    ),
-}
-"""Headings of a row's dates. `Updated` is when it was known; `Date` may be that or its game's."""
 
 FIRST_THURSDAY = 136
 DEADLINE_HOUR = 16  # UTC, on that Thursday
@@ -31,9 +21,15 @@ NEWS_LASTS = 14  # days; after that, the player is back or the scores show the a
 # The latest day on which each round after the first has ever been played, by men or women.
 LAST_DAY_OF_ROUND = {2: 142, 3: 146, 4: 148, 5: 153, 6: 155}
 FINAL = 6
+LAST_TIP_OFF = pd.Timedelta(hours=28)  # midnight in the eastern US, from the day's start in UTC
 
 
-def current_news(sheet: Sheet, snapshot: Snapshot, rounds: "int | pd.Series[int]" = 1) -> Sheet:
+def current_news(
+    sheet: Sheet,
+    snapshot: Snapshot,
+    rounds: "int | pd.Series[int]" = 1,
+    lasting: "bool | pd.Series[bool]" = False,
+) -> Sheet:
     """Keep the rows that were known by the deadline, and were still news then.
 
     Parameters
@@ -44,6 +40,8 @@ def current_news(sheet: Sheet, snapshot: Snapshot, rounds: "int | pd.Series[int]
         What the forecast knows.
     rounds : int or Series of int, default 1
         The round that each row is about. A game's date may be as late as that round.
+    lasting : bool or Series of bool, default False
+        The rows that hold for the rest of the season in which they are dated.
 
     Returns
     -------
@@ -52,7 +50,13 @@ def current_news(sheet: Sheet, snapshot: Snapshot, rounds: "int | pd.Series[int]
     """
     # Age counts from the data's last game, so that a forecast in February takes February's news.
     oldest = snapshot.games.DayNum.max() - NEWS_LASTS
-    old = known_on(sheet, snapshot) < oldest
+    sheet = _with_plain_dates(sheet, snapshot)
+    days = _known_on(sheet, snapshot)
+    new_season = pd.Timestamp(snapshot.season - 1, FIRST_MONTH, 1)
+    old = days < oldest
+    if old.any():
+        this_season = days >= (new_season - _day_zero(sheet, snapshot)).days
+        old &= ~(this_season & lasting)
     sheet = sheet.leave_out(
         old,
         f"dated over {NEWS_LASTS} days before the last game in the data. "
@@ -64,23 +68,36 @@ def current_news(sheet: Sheet, snapshot: Snapshot, rounds: "int | pd.Series[int]
 
 def current_prices(sheet: Sheet, snapshot: Snapshot) -> Sheet:
     """Keep the prices for the title or a round that knew the bracket, and none of its results."""
-    old = known_on(sheet, snapshot) < SELECTION_SUNDAY
+    sheet = _with_plain_dates(sheet, snapshot)
+    old = _known_on(sheet, snapshot) < SELECTION_SUNDAY
     sheet = sheet.leave_out(old, "dated before Selection Sunday", "Team", *_dates_of(sheet))
     return _by_the_deadline(sheet, snapshot, FINAL)
 
 
 def untimely_lines(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[bool]":
-    """The lines that are not for the opening days, or were set after their game.
+    """The lines that are not for the opening days, or were set after their game began.
 
     A closing line is allowed, though it is set after the deadline: archives hold no other.
     """
-    played, updated = day_numbers(sheet, snapshot), _updated(sheet, snapshot)
+    sheet = _with_plain_dates(sheet, snapshot)
+    played = day_numbers(sheet, snapshot)
+    updated = day_numbers(sheet, snapshot, "Updated")
     # In UTC, a night game bears the next day's date.
     last_day = _last_opening_day(snapshot) + 1
     too_early = (played < SELECTION_SUNDAY) | (updated < SELECTION_SUNDAY)
     too_late = (played > last_day) | (updated > last_day)
-    after_the_game = updated > played + 1
-    return too_early | too_late | after_the_game
+    return too_early | too_late | set_in_play(sheet, snapshot)
+
+
+def set_in_play(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[bool]":
+    """The lines that were updated after their game had begun, and so know part of its score."""
+    if not {"Date", "Updated"} <= set(sheet.cells):
+        return pd.Series(False, sheet.cells.index)
+    sheet = _with_plain_dates(sheet, snapshot)
+    start = _moments(sheet, "Date")
+    has_time = sheet.text("Date").str.contains("T")
+    latest_start = start.where(has_time, start + LAST_TIP_OFF)
+    return _moments(sheet, "Updated") > latest_start
 
 
 def known_on(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[float]":
@@ -98,7 +115,11 @@ def known_on(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[float]":
     Series of float
         Kaggle's DayNum, from `Updated`, `Date` or the file's name; NaN for a row without a date.
     """
-    return _updated(sheet, snapshot).fillna(day_numbers(sheet, snapshot))
+    return _known_on(_with_plain_dates(sheet, snapshot), snapshot)
+
+
+def _known_on(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[float]":
+    return day_numbers(sheet, snapshot, "Updated").fillna(day_numbers(sheet, snapshot))
 
 
 def day_numbers(sheet: Sheet, snapshot: Snapshot, column: str = "Date") -> "pd.Series[float]":
@@ -112,59 +133,71 @@ def day_numbers(sheet: Sheet, snapshot: Snapshot, column: str = "Date") -> "pd.S
 def _by_the_deadline(sheet: Sheet, snapshot: Snapshot, rounds: "int | pd.Series[int]") -> Sheet:
     quoted = _dates_of(sheet)
     if snapshot.day < SELECTION_SUNDAY:  # a week of the regular season is being forecast
-        late = known_on(sheet, snapshot) > snapshot.day
+        late = _known_on(sheet, snapshot) > snapshot.day
+        late |= day_numbers(sheet, snapshot, ONSET) > snapshot.day
         return sheet.leave_out(late, "dated after the day of a forecast", *quoted)
 
-    updated = _updated(sheet, snapshot)
-    late = _after_deadline(sheet, snapshot, "Updated", updated)
+    late = _after_deadline(sheet, snapshot, "Updated") | _after_deadline(sheet, snapshot, ONSET)
     reason = "dated after round 1 had begun"
     sheet = sheet.leave_out(late, reason, *quoted)
 
     days = day_numbers(sheet, snapshot)
-    if _has_game_dates(sheet):
+    if has_game_dates(sheet):
         last_days = pd.Series(rounds, days.index).map(LAST_DAY_OF_ROUND)
         late = days > last_days.fillna(_last_opening_day(snapshot))
         return sheet.leave_out(late, "dated after the round that it can be about", *quoted)
-    late = _after_deadline(sheet, snapshot, "Date", days)
+    late = _after_deadline(sheet, snapshot, "Date")
     return sheet.leave_out(late, f"{reason}. If that is a game's date, head it GameDate", *quoted)
 
 
-def _after_deadline(
-    sheet: Sheet, snapshot: Snapshot, column: str, days: "pd.Series[float]"
-) -> "pd.Series[bool]":
-    late = days > FIRST_THURSDAY
-    on_the_day = days == FIRST_THURSDAY
-    if column in sheet.cells and on_the_day.any():
-        deadline = _day_zero(sheet, snapshot) + pd.Timedelta(days=FIRST_THURSDAY, hours=DEADLINE_HOUR)
-        times = pd.to_datetime(sheet.text(column), format="ISO8601", utc=True, errors="coerce")
-        late |= on_the_day & (times > deadline.tz_localize("UTC"))
-    return late
+def _after_deadline(sheet: Sheet, snapshot: Snapshot, column: str) -> "pd.Series[bool]":
+    if column not in sheet.cells:
+        return pd.Series(False, sheet.cells.index)
+    deadline = _day_zero(sheet, snapshot) + pd.Timedelta(days=FIRST_THURSDAY, hours=DEADLINE_HOUR)
+    return _moments(sheet, column) > deadline
 
 
-def _updated(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[float]":
-    """The day of each row's `Updated`. A table without dates has the one in its name, if any."""
-    if not _dates_of(sheet) and (named := date_in_name(sheet, snapshot.season)):
-        day = (pd.Timestamp(named) - _day_zero(sheet, snapshot)).days
-        return pd.Series(day, sheet.cells.index, float)
-    if "Updated" in sheet.cells:
+def _moments(sheet: Sheet, column: str) -> "pd.Series[pd.Timestamp]":
+    """A column of plain dates, in UTC. A day without a time stands for its start."""
+    return pd.to_datetime(sheet.text(column), format="ISO8601", utc=True).dt.tz_localize(None)
+
+
+def _with_plain_dates(sheet: Sheet, snapshot: Snapshot) -> Sheet:
+    """Write the dates in ISO's way, so that leaving out a row cannot change how another is read.
+
+    A table without dates has the one in its name, if any.
+    """
+    plain = {column: _plain_dates(sheet, column, snapshot.season) for column in _dates_of(sheet)}
+    is_dated = any(plain[column].ne("").any() for column in DATE_COLUMNS if column in plain)
+    if not is_dated and (named := date_in_name(sheet, snapshot.season)):
+        plain["Updated"] = pd.Series(named.isoformat(), sheet.cells.index)
+    return replace(sheet, cells=sheet.cells.assign(**plain))
+
+
+def _plain_dates(sheet: Sheet, column: str, season: int) -> "pd.Series[str]":
+    heading = sheet.headings.get(column, column)
+    cells = sheet.text(column)
+    if column != "Date":
         # Sites write such things as "2 hours ago", which leave a row without a date.
-        text = sheet.text("Updated")[~sheet.empty("Updated") & ~sheet.errors("Updated")]
-        words = [cell for cell in text.unique() if not readings(cell, snapshot.season)]
+        text = cells[~sheet.empty(column) & ~sheet.errors(column)]
+        words = [cell for cell in text.unique() if not readings(cell, season)]
         if words:
             warn(f"{sheet.name}: these are not dates, so check that their rows are current: {some(words)}.")
-            dates = sheet.text("Updated").replace(words, "")
-            sheet = replace(sheet, cells=sheet.cells.assign(Updated=dates))
-    return day_numbers(sheet, snapshot, "Updated")
-
-
-def _has_game_dates(sheet: Sheet) -> bool:
-    """Whether `Date` is the day of a game: its heading says so, or the rows name an opponent."""
-    heading = plain(sheet.headings.get("Date", ""))
-    return heading in map(plain, GAME_DATES) or not {"Opponent", "Loser"}.isdisjoint(sheet.cells)
+            sheet = sheet.only(~cells.isin(words))
+    days = sheet.dates(column, season, guess=True).dropna()
+    plain = dict.fromkeys(cells, "")
+    for cell, day in dict(zip(cells[days.index], days.dt.date, strict=True)).items():
+        moment = moment_in(cell, day, heading)
+        # Spreadsheets and databases write a day as its midnight.
+        if moment and (moment.time() != time() or "time" in heading.lower()):
+            plain[cell] = moment.isoformat()
+        else:
+            plain[cell] = day.isoformat()
+    return cells.map(plain)
 
 
 def _dates_of(sheet: Sheet) -> list[str]:
-    return [column for column in DATE_COLUMNS if column in sheet.cells]
+    return [column for column in [*DATE_COLUMNS, ONSET] if column in sheet.cells]
 
 
 def _last_opening_day(snapshot: Snapshot) -> int:

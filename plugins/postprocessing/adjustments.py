@@ -10,14 +10,24 @@ from numpy.typing import ArrayLike
 import mmkit
 
 from ..features.lineup import Lineups, lineups
-from .injuries import REPORT, absences, chances_of_playing, latest_rows, names_players
+from .injuries import absences, latest_rows, names_players, overtaken
+from .statuses import (
+    REPORT,
+    chances_of_playing,
+    ends_the_season,
+    tells_of_absence,
+    with_noted_statuses,
+    with_report_columns,
+)
 from .user_files import GAME_SPREAD, check_spread, gender_of_run, own_rows, season_of_download
 
 TEAM = {"Team": ("TeamName", "TeamID", "School")}
 POINTS = {"Points": ("Adjustment", "Adjust", "Pts", "Change")}
 OPTIONAL = POINTS | REPORT | mmkit.markets.DATE_COLUMNS | mmkit.SCOPE_COLUMNS
+READ = [*TEAM, *OPTIONAL]
 # Points a game. It turns an even game into a 97% one, and `odds` allows a line no further out.
 LARGEST_MOVE = 20
+LARGEST_HUNCH = 5  # points; more than this beside a Name may well be a scoring average
 
 
 def adjust(
@@ -32,7 +42,9 @@ def adjust(
 ) -> ArrayLike:
     """Make teams better or worse by some points a game, or by what an injury report's players are worth."""
     check_spread(sigma)
-    sheet = _without_class_years(mmkit.read_sheet(file, TEAM, OPTIONAL))
+    sheet = mmkit.read_sheet(file, TEAM, OPTIONAL)
+    sheet = mmkit.markets.with_date_columns(sheet, READ)
+    sheet = _without_class_years(with_report_columns(sheet, READ))
     names = mmkit.TeamNames(snapshot, aliases_file)
     default_gender = gender_of_run(forecasts)
     if "Points" not in sheet.cells:
@@ -42,7 +54,7 @@ def adjust(
         sheet = _own_report(sheet, snapshot, names, gender, season)
         default_gender = snapshot.gender
     sheet = own_rows(sheet, "Team", snapshot, gender, season, default_gender)
-    sheet = mmkit.markets.current_news(sheet, snapshot)
+    sheet = _current_rows(sheet, snapshot, names)
     teams = names.ids(sheet, "Team")
     given = _given_points(sheet)
     sheet = _in_play(sheet, teams, snapshot)
@@ -59,6 +71,24 @@ def adjust(
     shift = forecasts.TeamA.map(points).fillna(0) - forecasts.TeamB.map(points).fillna(0)
     moved = mmkit.from_margins(mmkit.to_margins(forecasts.Pred, sigma) + shift, sigma)
     return np.where(shift == 0, forecasts.Pred, moved)
+
+
+def _current_rows(sheet: mmkit.Sheet, snapshot: mmkit.Snapshot, names: mmkit.TeamNames) -> mmkit.Sheet:
+    """The rows that are in time, with any status that their notes give."""
+    gains = pd.Series(False, sheet.cells.index)
+    if "Points" in sheet.cells:
+        gains = sheet.text("Points").str.match(r"\+?[0.,]*[1-9]")
+    sheet = with_noted_statuses(sheet, _notes(sheet), gains)
+    lasting = ends_the_season(sheet, _notes(sheet))
+    if lasting.any():
+        lasting &= ~overtaken(sheet, names.match(sheet.text("Team")).fillna(0), snapshot)
+    return mmkit.markets.current_news(sheet, snapshot, lasting=lasting)
+
+
+def _notes(sheet: mmkit.Sheet) -> list[str]:
+    """The columns that may hold remarks. One headed Update often does."""
+    remarks = ("Player", "Injury", "Updated")
+    return [str(column) for column in sheet.cells if column in remarks or column not in READ]
 
 
 def _without_class_years(sheet: mmkit.Sheet) -> mmkit.Sheet:
@@ -98,15 +128,24 @@ def _given_points(sheet: mmkit.Sheet) -> "pd.Series[float]":
     points = sheet.numbers("Points", required="Player" not in sheet.cells)
     percent = sheet.text("Points").str.endswith("%")
     sheet.refuse(percent, "Points are points of margin a game, and not a percentage", "Points")
-    is_absence = pd.Series(False, sheet.cells.index)
-    for column in sheet.cells.columns.intersection(["Player", "Injury", "Status", "Chance"]):
-        is_absence |= ~sheet.empty(column)
+    is_absence = tells_of_absence(sheet, _notes(sheet)) | _names_a_player(sheet, points)
     cause = (
         "an absence cannot add Points. Give what the team loses without the player, such as -3, or "
         "rename the column if it holds averages. To make a team better, give only Team and Points"
     )
     sheet.refuse(is_absence & (points > 0), cause, "Points")
     return points
+
+
+def _names_a_player(sheet: mmkit.Sheet, points: "pd.Series[float]") -> "pd.Series[bool]":
+    """A Name may be a label, such as "hot streak", unless it or its points look like a player's."""
+    if "Player" not in sheet.cells:
+        return pd.Series(False, sheet.cells.index)
+    named = ~sheet.empty("Player")
+    if sheet.heading_words("Player") != {"name"} or sheet.heading_words("Points") == {"pts"}:
+        return named
+    capitals = sheet.text("Player").map(lambda name: sum(word[0].isupper() for word in name.split()))
+    return named & ((capitals >= 2) | (points > LARGEST_HUNCH))
 
 
 def _given_moves(sheet: mmkit.Sheet, points: "pd.Series[float]") -> pd.DataFrame:

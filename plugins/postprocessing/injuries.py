@@ -1,4 +1,4 @@
-"""An injury report's players, their chances of playing, and what that is worth in points."""
+"""An injury report's players, and what their absences are worth in points."""
 
 import re
 import unicodedata
@@ -13,53 +13,37 @@ import mmkit
 from ..features.lineup import Lineups
 from ..features.squads import ON_COURT
 from ..features.strength_model import Floats
+from .statuses import chances_of_playing
 
-REPORT = {
-    "Player": ("PlayerName", "Players", "Athlete", "Name"),
-    "Status": ("InjuryStatus", "GameStatus", "CurrentStatus", "Availability", "Designation"),
-    "Chance": ("ChanceOfPlaying", "ChanceToPlay", "ProbabilityOfPlaying", "Probability", "Prob"),
-    "Injury": ("InjuryType",),
-    "Opponent": ("Opp",),  # it shows that a Date is the game's
-}
-# The chance of playing, by the words with which a status begins.
-STATUSES = {
-    0.0: "out|o|ofs|ruled out|inactive|ir|injured reserve|suspended|suspension|ineligible|redshirt(ing)?"
-    "|dismissed|left( the)? (team|program)|transferred|season ending|will not play|not playing",
-    0.25: "doubtful|doub|d",
-    0.5: "questionable|ques|q|game ?time( decision)?|g ?t ?d|day to day|d ?t ?d",
-    0.75: "probable|prob|p",
-    1.0: "available|active|healthy|cleared|playing|will play",
-}
 _SUFFIXES = {"jr", "sr", "ii", "iii", "iv"}
 
 
-def chances_of_playing(sheet: mmkit.Sheet, required: bool = True) -> pd.DataFrame:
-    """Each row's Chance of playing, which is the user's own if there is one, and its Status in words.
-
-    Unless it is `required`, a row with neither has a Chance of NaN.
-    """
-    if required and not {"Status", "Chance"} & set(sheet.cells):
-        raise sheet.missing("Status", "Chance", "Points")
-    sheet = replace(sheet, cells=sheet.cells.reindex(columns=["Status", "Chance"]))
-    own = sheet.numbers("Chance", required=False)
-    sheet.refuse((own < 0) | (own > 1), "Chance must lie between 0 and 1, or be written as 30%", "Chance")
-    chances = own.fillna(_status_chances(sheet))
-    unknown = chances.isna()
-    if not required:
-        unknown &= ~sheet.empty("Status")
-    cause = "Status must be Out, Doubtful, Questionable, Probable or Available, unless the row has a Chance"
-    sheet.refuse(unknown, cause, "Status")
-    status = sheet.text("Status").where(own.isna(), own.map("{:.0%} to play".format))
-    return pd.DataFrame({"Chance": chances, "Status": status})
+def overtaken(sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapshot) -> "pd.Series[bool]":
+    """The rows whose player has later news from before the data's last game."""
+    if "Player" not in sheet.cells:
+        return pd.Series(False, sheet.cells.index)
+    days = mmkit.markets.known_on(sheet, snapshot)
+    past = days.where((days <= snapshot.games.DayNum.max()) & ~sheet.empty("Player"))
+    return past < past.groupby([teams, _identities(sheet, teams)]).transform("max")
 
 
-def _status_chances(sheet: mmkit.Sheet) -> "pd.Series[float]":
-    """The chance of playing that each Status stands for; NaN for words that we do not know."""
-    words = sheet.text("Status").str.lower().str.replace(r"[\W_]+", " ", regex=True).str.strip()
-    chances = pd.Series(np.nan, words.index)
-    for chance, known in STATUSES.items():
-        chances[words.str.match(rf"(?:{known})\b")] = chance
-    return chances
+def _identities(sheet: mmkit.Sheet, teams: "pd.Series[int]") -> "pd.Series[str]":
+    """One spelling for each player. "A. Guard" and "Guard" are the team's Ann Guard, if it lists no other."""
+    names = sheet.text("Player").map(_words)
+    identities = pd.Series("", names.index, str)
+    for _, own in names.groupby(teams[names.index]):
+        for name in set(own):
+            fuller = {other for other in set(own) if _is_short_for(name, other)}
+            fullest = {each for each in fuller if not any(_is_short_for(each, other) for other in fuller)}
+            meant = fullest.pop() if len(fullest) == 1 else name
+            identities[own.index[own.isin([name])]] = "".join(meant)
+    return identities
+
+
+def _is_short_for(short: tuple[str, ...], full: tuple[str, ...]) -> bool:
+    if len(full) < 2 or short == full:
+        return False
+    return short in (full[1:], (full[0][0], *full[1:]))
 
 
 def latest_rows(sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapshot) -> mmkit.Sheet:
@@ -71,7 +55,7 @@ def latest_rows(sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Sna
     rows = pd.DataFrame(
         {
             "TeamID": teams[named.cells.index],
-            "Player": named.text("Player").map(_words),
+            "Player": _identities(named, teams),
             "Day": mmkit.markets.known_on(named, snapshot),
             "Chance": chances_of_playing(named, required=False).Chance,
         }
@@ -196,7 +180,8 @@ def _matches(name: str, squad: dict[int, str]) -> list[int]:
 
 
 def _words(name: str) -> tuple[str, ...]:
-    """First name first, without case, accents, punctuation or a suffix such as Jr."""
+    """First name first, without case, accents, punctuation, a remark in brackets or a Jr."""
+    name = re.sub(r"\(.*?\)", "", name)
     surname, _, given = unicodedata.normalize("NFKD", name).casefold().rpartition(",")
     words = re.findall(r"\w+", re.sub(r"[\u0300-\u036f'\u2019]", "", f"{given} {surname}"))
     return tuple(word for word in words if word not in _SUFFIXES)

@@ -27,6 +27,7 @@ def override(
 ) -> ArrayLike:
     """Fix the chance of a game, or of all of a champion's games."""
     sheet = mmkit.read_sheet(file, WINNER, OPTIONAL)
+    sheet = mmkit.markets.with_date_columns(sheet, KNOWN)
     sheet = own_rows(sheet, "Winner", snapshot, gender, season, gender_of_run(forecasts))
     rows = _rows(sheet, mmkit.TeamNames(snapshot, aliases_file))
     sheet = mmkit.markets.current_news(sheet, snapshot, _rounds(rows, snapshot))

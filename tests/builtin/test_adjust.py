@@ -313,3 +313,101 @@ def test_an_absurd_move_is_refused_when_it_was_valued_for_the_user(desk, monkeyp
     monkeypatch.setattr(Evidence, "fit", lambda evidence: 30 * fitted(evidence))
     with pytest.raises(MmkitError, match=f"row 2: {desk.names['A']} would move by -"):
         desk.star_moves("Out")
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [
+        ("Injured Player,Notes,PTS", "Al B,out,11.4"),
+        ("Player Out,PTS", "Al B,11.4"),
+        ("Starter,Notes,Points", "Al B,out,3"),
+        ("Injuries,Points", "Al B,3"),
+        ("Name,Points", "Al Bee,3"),
+        ("Name,Points", "Bee,11.4"),
+        ("Name,PTS", "bee,3"),
+    ],
+)
+def test_an_absence_adds_no_points_under_any_heading(no_players, columns, cells):
+    with pytest.raises(MmkitError, match="an absence cannot add Points"):
+        no_players.run(f"Team,{columns}\n{{A}},{cells}\n", **HERE)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [
+        ("Name", "hot streak"),
+        ("Notes", "healthy"),
+        ("Notes", "out of a slump"),
+        ("Notes", "their rival's star is out"),
+        ("Injuries", "none"),
+        ("Opponent injuries", "Al B"),
+        ("Bid status", "At large"),
+        ("Division", "D-I"),
+    ],
+)
+def test_a_team_may_gain_for_a_stated_reason(no_players, column, cell):
+    assert no_players.run(f"Team,{column},Points\n{{A}},{cell},2\n", **HERE)[0] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "move"),
+    [
+        *[(heading, "Probable", -1) for heading in ["Player Status", "Status (3/18)", "Game Designation"]],
+        *[(heading, "Available", 0) for heading in ["Report Status", "Avail", "Outlook", "Update"]],
+        *[(heading, "90%", -0.4) for heading in ["Play %", "Play Probability", "% to play", "P(play)"]],
+        ("Play %", "90", -0.4),
+        ("Chance Out", "90%", -3.6),
+        ("Playing time %", "90%", -4),
+        ("Playing?", "Yes", 0),
+        ("Report Status", "Q", -2),
+        ("Injury", "Wrist (probable)", -1),
+        ("Injury", "Probable ACL tear", -4),
+        ("Notes", "Knee - day-to-day", -2),
+        ("Notes", "He is doubtful for Thursday", -3),
+        ("Status,Notes", "Out,Questionable", -4),
+        ("Status,Notes", ",Questionable", -2),
+    ],
+)
+def test_a_status_or_chance_counts_wherever_it_is_written(no_players, columns, cells, move):
+    text = f"Team,Player,Points,{columns}\n{{A}},Any One,-4,{cells}\n"
+    assert no_players.run(text, **HERE)[0] == pytest.approx(move)
+
+
+@pytest.mark.parametrize(
+    "note", ["Not cleared", "Hopes to be available", "Out for Thursday; probable Saturday"]
+)
+def test_an_unclear_note_is_named_and_the_points_stand(no_players, note):
+    text = f"Team,Player,Points,Notes\n{{A}},Any One,-4,{note}\n"
+    assert no_players.run(text, **HERE)[0] == pytest.approx(-4)
+    assert "row 2: its notes give no clear status" in no_players.notes.warnings[0]
+
+
+def test_a_report_is_valued_by_the_status_in_its_notes(desk):
+    text = "Team,Injured Player,Injury\n{A},{Star},Wrist (doubtful)\n"
+    assert desk.run(text, **HERE)[0] == desk.star_moves("Doubtful")
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "message"),
+    [
+        ("Status,Probability", "Out,100%", "contradicts the Status"),
+        ("Status,Play %", "Probable,25", "contradicts the Status"),
+        ("Status (3/17),Status (3/18)", "Out,Probable", "may each be the Status"),
+    ],
+)
+def test_a_row_that_says_two_things_is_refused(no_players, columns, cells, message):
+    with pytest.raises(MmkitError, match=message):
+        no_players.run(f"Team,Player,Points,{columns}\n{{A}},Any One,-4,{cells}\n", **HERE)
+
+
+@pytest.mark.parametrize("short", ["A. Guard", "Guard", '"Guard, A."', "Ann Guard (G)"])
+def test_a_player_counts_once_however_the_name_is_written(no_players, short):
+    text = f"Team,Player,Status,Points\n{{A}},Ann Guard,Out,-4\n{{A}},{short},Out,"
+    assert no_players.run(text + "-4\n", **HERE)[0] == pytest.approx(-4)
+    with pytest.raises(MmkitError, match="rows 2, 3: one player has two"):
+        no_players.run(text + "\n", **HERE)
+
+
+def test_sisters_are_two_players(no_players):
+    text = "Team,Player,Points\n{A},Ann Guard,-2\n{A},Amy Guard,-2\n"
+    assert no_players.run(text, **HERE)[0] == pytest.approx(-4)

@@ -203,6 +203,22 @@ def test_a_short_list_of_bare_numbers_is_read_in_its_headings_unit(men, heading,
     assert titles(men)[market.index].tolist() == pytest.approx(market.Round6.tolist(), abs=0.003)
 
 
+@pytest.mark.parametrize(
+    ("heading", "quote", "odd", "message"),
+    [
+        ("Odds", lambda fair: 100 * fair, "+5000", "like percentages"),
+        ("Odds", lambda fair: 100 * fair, "50/1", "like percentages"),
+        ("Odds", lambda fair: 1 / fair, "<1%", "like decimal odds"),
+        ("Chance", lambda fair: 1 / fair, "0.5", "like decimal odds"),
+    ],
+)
+def test_one_cell_does_not_vouch_for_the_unit_of_the_rest(men, heading, quote, odd, message):
+    market = board(men).nlargest(7, "Round6")
+    cells = [*(f"{quote(fair):.1f}" for fair in market.Round6[:6]), odd]
+    with pytest.raises(MmkitError, match=message):
+        men.run_on(odds, market[["Team"]].assign(**{heading: cells}), **HERE)
+
+
 def test_odds_too_few_to_show_their_margin_lose_the_usual_one(men):
     men.run(odds, "Team,Odds\n{W01},+300\n", weight=1, **HERE)
     # The bet breaks even at 25%, and 0.25 to the power of 1.1 is 0.2176.

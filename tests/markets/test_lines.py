@@ -196,8 +196,8 @@ def test_a_whole_seasons_unused_lines_are_counted_in_one_notice(men):
     men.run(odds, "\n".join(["Team,Opponent,Spread,Date", *rows]), gender="men")
     assert men.changed == 1
     assert men.said == (
-        "file.csv: left out 501 of 502 rows; not dated between Selection Sunday and its opening game: "
-        "500 (rows 2-501); a team is outside the 2016 field: 1 (row 503)."
+        "file.csv: left out 501 of 502 rows; not dated between Selection Sunday and the start of its "
+        "opening game: 500 (rows 2-501); a team is outside the 2016 field: 1 (row 503)."
     )
 
 

@@ -46,6 +46,15 @@ def test_lines_find_their_games_and_the_others_are_named(league, games):
     assert all(text in said for text in ["row 2 (Nowhere", "row 3 (", "): no line", "row 4: far from"])
 
 
+def test_a_line_taken_in_play_is_no_benchmark(league, games):
+    lines = lines_for(league, games)
+    lines["Date"] += pd.Timedelta(hours=18)
+    lines["Updated"] = lines.Date + pd.to_timedelta([30] + [-30] * (len(lines) - 1), "min")
+    market, said = market_of(lines, league, games)
+    assert market.isna().tolist() == [True] + [False] * (len(lines) - 1)
+    assert "updated after the game began" in said
+
+
 def test_lines_that_disagree_about_a_game_are_left_out(league, games):
     lines = lines_for(league, games)
     repeats = lines[:2].assign(Spread=lines.Spread[:2] + np.array([7, 0]))

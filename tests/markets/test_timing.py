@@ -130,3 +130,132 @@ def test_in_midseason_news_is_as_old_as_the_data_makes_it(simulated):
     men.snapshot = simulated["men"].snapshot(2027, day=100)  # 9 February
     used = [is_used(men, NEWS, "Date", day) for day in ("1/15", "2027-02-01", "2027-02-09", "2027-02-10")]
     assert used == [False, True, True, False]
+
+
+@pytest.mark.parametrize("kind", [NEWS, GAME_REPORT, TITLE, LINE, CHAMPION])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *["Updated (ET)", "Date (ET)", "Status Date", "Snapshot Date", "Report Time", "Last Modified"],
+        *["scraped_at", "createdAt", "fetched_at", "Time", "Injury Report Date", "book.last_update"],
+    ],
+)
+def test_a_column_of_dates_is_known_by_its_cells_and_its_headings_words(latest, kind, heading):
+    dates = ["2026-11-03", "3/16/2027", "Apr 2"]
+    assert [is_used(latest["men"], kind, heading, day) for day in dates] == [False, True, False]
+
+
+@pytest.mark.parametrize("heading", ["Est. Return", "Injury return date", "Born", "close_time", "Last game"])
+@pytest.mark.parametrize("day", ["2005-01-20", "2027-04-06"])
+def test_other_dates_are_named_and_leave_a_row_alone(latest, heading, day):
+    assert is_used(latest["men"], REPORT, heading, day)
+    assert f"the dates under {heading} are not checked" in latest["men"].said
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        ("Record", "12-3"),
+        ("Opening odds", "5/2"),
+        ("Price volume", "46101"),
+        ("Time", "12.5"),
+        ("Day", "319"),
+    ],
+)
+def test_numbers_are_not_taken_for_dates(latest, heading, cell):
+    assert is_used(latest["men"], TITLE, heading, cell)
+    assert heading not in latest["men"].said
+
+
+@pytest.mark.parametrize(
+    ("kind", "headings", "dates", "used"),
+    [
+        (REPORT, "Injury Date", "2026-11-20", True),
+        (REPORT, "Injury Date", "2027-04-02", False),
+        (REPORT, "Date of injury,Status date", "2026-11-20,2026-11-21", False),
+        (REPORT, "Update,scraped_at", "Had an operation,2027-04-02", False),
+        (REPORT, "Updated,scraped_at", "2027-03-16,2027-04-02", True),
+        (REPORT, "Game date (ET)", "2027-03-18", True),
+        (TITLE, "Date,fetched_at", "2026-11-03,2027-03-16", False),
+        (TITLE, "created_at,modified_at", "2026-11-03,2027-03-16", True),
+        (TITLE, "created_time,close_time", "2026-11-03,2027-04-06", True),
+        (TITLE, "Updated (ET)", "3/17/2027 11:30 AM", True),
+        (TITLE, "Updated (ET)", "3/17/2027 12:30 PM", False),
+        (TITLE, "Updated", "Mar 17 9:30 AM PT", False),
+    ],
+)
+def test_each_date_counts_for_what_it_is_the_date_of(latest, kind, headings, dates, used):
+    assert is_used(latest["men"], kind, headings, dates) == used
+
+
+@pytest.mark.parametrize(
+    ("name", "used"),
+    [
+        *[(name, False) for name in ["Apr-2-2027", "04-02-2027", "2April2027", "nov_3_2026", "2027-4-2"]],
+        *[(name, True) for name in ["Mar-16-2027", "03-12-2027", "16.03.2027", "march-2027", "2026-27"]],
+    ],
+)
+def test_a_name_may_spell_its_date_in_any_usual_way(latest, name, used):
+    assert is_used(latest["men"], NEWS, name=f"news-{name}.csv") == used
+
+
+@pytest.mark.parametrize(
+    ("day", "used"),
+    [("3/12/2027", True), ("12/3/2027", True), ("3/12", True), ("12/3", False), ("4/3", False)],
+)
+def test_a_date_with_two_readings_has_the_seasons_or_else_its_month_first(latest, day, used):
+    assert is_used(latest["men"], REPORT, "Updated", day) == used
+    assert ("month first" in latest["men"].said) == ("2027" not in day)
+
+
+def test_a_row_that_is_left_out_still_shows_the_order_of_the_others_dates(latest):
+    text = "Team,Points,Updated\n{W01},-3,25/11\n{W02},-3,4/3\n"
+    latest["men"].run(adjust, text, gender="men", season=2027)
+    assert "moves by -3.0 points. Row 3" in latest["men"].said
+
+
+@pytest.mark.parametrize(
+    ("cells", "used"),
+    [
+        ("Out for season,,2026-11-20", True),
+        ("OFS,,2027-01-20", True),
+        ("Left the team,,2027-01-20", True),
+        ("Out,Season-ending surgery,2027-01-20", True),
+        (",Knee (out for the year),2027-01-20", True),
+        ("Out,Not season-ending,2027-01-20", False),
+        ("Out,May miss the rest of the season,2027-01-20", False),
+        ("Out for season opener,,2026-11-01", False),
+        ("Out,,2026-11-20", False),
+        ("Questionable,,2026-11-20", False),
+        ("Out for season,,2026-02-20", False),
+        ("Out for season,,2027-04-02", False),
+    ],
+)
+def test_news_that_ends_a_season_lasts_for_that_season(latest, cells, used):
+    kind = (adjust, "Team,Player,Points", "{W02},Any One,-3")
+    assert is_used(latest["men"], kind, "Status,Notes,Updated", cells) == used
+
+
+@pytest.mark.parametrize("back", ["2027-01-20", "2027-03-16"])
+def test_later_news_ends_even_that(latest, back):
+    rows = f"{{W02}},Any One,OFS,-3,2026-11-20\n{{W02}},A. One,Available,-3,{back}\n"
+    latest["men"].run(adjust, "Team,Player,Status,Points,Date\n" + rows, gender="men", season=2027)
+    assert latest["men"].changed == 0
+
+
+@pytest.mark.parametrize(
+    ("headings", "dates", "used"),
+    [
+        ("commence_time,last_update", "2027-03-17T16:15:00Z,2027-03-17T16:14:00Z", True),
+        ("commence_time,last_update", "2027-03-17T16:15:00Z,2027-03-17T17:50:00Z", False),
+        ("commence_time,last_update", "2027-03-18T00:00:00Z,2027-03-18T00:30:00Z", False),
+        ("commence_time,last_update", "2027-03-17T16:15:00Z,2027-03-17", True),
+        ("commence_time,last_update", "2027-03-17T16:15:00Z,2027-03-18", False),
+        ("Start (ET),fetched_at", "3/17 12:15 PM,2027-03-17T16:00:00Z", True),
+        ("Start (ET),fetched_at", "3/17 12:15 PM,2027-03-17T16:30:00Z", False),
+        ("Date,Updated", "2027-03-17 00:00:00,2027-03-18T01:00:00Z", True),
+        ("Date,Updated", "2027-03-17,2027-03-18T15:00:00Z", False),
+    ],
+)
+def test_a_line_taken_in_play_is_left_out(latest, headings, dates, used):
+    assert is_used(latest["men"], LINE, headings, dates) == used

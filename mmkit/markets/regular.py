@@ -66,7 +66,7 @@ def _lines(sheet: Sheet, seasons: "pd.Series[int]", league: League, names: TeamN
         own = sheet.only(seasons == season)
         snapshot = league.snapshot(season)
         days.update(day_numbers(own, snapshot))
-        in_play.update(set_in_play(own, snapshot))
+        in_play.loc[own.cells.index] = set_in_play(own, snapshot)
     return pd.DataFrame(
         {
             "Row": sheet.cells.index,

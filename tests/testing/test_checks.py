@@ -83,10 +83,14 @@ def test_built_ins_that_read_a_file_pass(simulated):
     league = simulated["men"]
     field = league.field(2016)
     top, bottom = (league.names[field.seeds[seed]] for seed in ("W02", "W15"))
-    past = league.table("conferences").query("Season < 2016")
-    pre = pd.DataFrame(
-        {"Season": past.Season, "Team": past.TeamID.map(league.names), "Rating": past.Season % 3}
-    )
+    ratings = {}
+    for gender, own in simulated.leagues.items():
+        for season in range(2011, 2016):
+            games = own.snapshot(season).games
+            prior = pd.Series(0.0, own.snapshot(season).teams)
+            rating = mmkit.rate_teams(games, games.WScore - games.LScore, prior, penalty=1)
+            ratings[gender, season] = rating.rename(own.names)
+    pre = pd.concat(ratings, names=["Gender", "Season", "Team"]).rename("Rating").reset_index()
     files = {
         "odds": ("file", f"Season,Gender,Team,Opponent,Spread\n2016,men,{top},{bottom},-12.5\n"),
         "adjust": ("file", f"Season,Gender,Team,Points\n2016,men,{top},-3\n"),

@@ -23,7 +23,8 @@ class Gap(NamedTuple):
 
 
 def gaps(season: Season) -> Iterator[Gap]:
-    days = _regular(pd.concat([rows[["table", "DayNum"]] for rows in (season.known, season.new)])).DayNum
+    games = pd.concat([rows[["table", "DayNum"]] for rows in (season.known, season.new)], ignore_index=True)
+    days = _regular(games).DayNum
     if len(days) and days.min() > LATEST_OPENING:
         yield Gap(f"the start of the season is missing, up to day {days.min()}")
     yield from _in_schedule(season)

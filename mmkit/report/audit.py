@@ -43,6 +43,9 @@ def audit_page(audit: Audit | JointAudit) -> Page:
             if seasons := part.having(verdict):
                 line = f"{verdict.capitalize()} in {spans(seasons)}{_whose(audit, part)}"
                 answer.append(f"{line}: {MEANINGS[verdict]}.")
+        if behind := [season for season, found in part.seasons.items() if found.behind]:
+            line = f"Out of date in {spans(behind)}{_whose(audit, part)}"
+            answer.append(f"{line}: the ratings were saved before the regular season ended.")
         own = [Section("What to do next", _advice(part)), *_findings(part)]
         if len(columns := part.by_column):
             own += _details(part, columns.index[0])

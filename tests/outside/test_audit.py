@@ -140,6 +140,7 @@ def test_a_february_copy_is_clean_but_out_of_date(simulated, columns):
     assert verdicts(found) == {2016: "clean"}
     assert found.seasons[2016].behind == pytest.approx((due.W + due.L - early.W - early.L).mean(), abs=1.5)
     assert any("out of date in 2016" in warning for warning in found.warnings)
+    assert "Out of date in 2016" in str(found)
 
 
 def test_a_conference_record_is_not_taken_for_an_early_one(simulated):

@@ -49,7 +49,9 @@ def kept_copies(kept: str | None, entry: Path) -> list[Path]:
     if kept is None:
         return []
     within = _within_kept(Path(kept))
-    return [Path(kept), *(folder.joinpath(KEPT, *within) for folder in [Path.cwd(), *entry.parents])]
+    folders = [Path.cwd(), *entry.parents]
+    moved = [folder.joinpath(KEPT, *within) for folder in folders]
+    return [Path(kept), *moved]
 
 
 def first_found(named: str, copies: Iterable[Path]) -> str:

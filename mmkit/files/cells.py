@@ -9,7 +9,7 @@ import pandas as pd
 
 from mmkit.data.seasons import spans
 from mmkit.errors import MmkitError, some
-from mmkit.files.dates import OFF_SEASON, readings, season_of
+from mmkit.files.dates import OFF_SEASON, readings, season_of_day
 from mmkit.files.headers import BETWEEN_CAMEL_WORDS, UNNAMED, Header, distinct, missing_columns
 from mmkit.notes import notice
 
@@ -186,7 +186,11 @@ class Sheet:
         # One cell that can be read only one way, or only one way in the playing season, settles the column.
         orders = [first for first in ("month", "day") if all(first in days for days in read.values())]
         playing = [first for first in orders if all(d[first].month not in OFF_SEASON for d in read.values())]
-        own = [first for first in playing if all(season_of(d[first]) == season for d in read.values())]
+        own = []
+        for first in playing:
+            seasons = [season_of_day(days[first]) for days in read.values()]
+            if all(each == season for each in seasons):
+                own.append(first)
         orders = own or playing or orders or ["month", "day"]
         meant = {cell: [days[first] for first in orders if first in days] for cell, days in read.items()}
         doubtful = [cell for cell, days in meant.items() if len(set(days)) > 1]
@@ -195,7 +199,8 @@ class Sheet:
             self.refuse(text.isin(doubtful), cause, column)
         elif doubtful:
             notice(f"{self.name}: these dates are read with the month first: {some(doubtful)}.")
-        return pd.to_datetime(text.map(lambda cell: meant[cell][0])).reindex(self.cells.index)
+        chosen = text.map(lambda cell: meant[cell][0])
+        return pd.to_datetime(chosen).reindex(self.cells.index)
 
     def _parse(self, column: str, whole: bool) -> "pd.Series[float]":
         self.refuse_errors(column)

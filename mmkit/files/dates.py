@@ -31,10 +31,10 @@ def readings(text: str, season: int | None) -> dict[str, date]:
 def season_of_date(text: str) -> int | None:
     """None unless the date has a year. Of two readings, the one in the playing season counts."""
     days = sorted(readings(text, None).values(), key=lambda day: day.month in OFF_SEASON)
-    return season_of(days[0]) if days else None
+    return season_of_day(days[0]) if days else None
 
 
-def season_of(day: date) -> int:
+def season_of_day(day: date) -> int:
     return day.year + (day.month >= FIRST_MONTH)
 
 

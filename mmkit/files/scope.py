@@ -10,7 +10,7 @@ import pandas as pd
 from mmkit.data.teams import GENDERS, gender_of
 from mmkit.errors import MmkitError, unknown
 from mmkit.files.cells import Sheet
-from mmkit.files.dates import FIRST_MONTH, OFF_SEASON, readings, season_of, season_of_date
+from mmkit.files.dates import FIRST_MONTH, OFF_SEASON, readings, season_of_date, season_of_day
 from mmkit.files.headers import BETWEEN_CAMEL_WORDS, plain
 from mmkit.files.spellings import id_in
 
@@ -45,7 +45,7 @@ def season_in(label: str) -> int | None:
     """The season that a label names: 2016, 2015-16 and 2015-12-01 all give 2016."""
     if day := re.search(_DATE, label):
         return int(day[1]) + (int(day[3]) >= FIRST_MONTH)
-    if len(seasons := {season_of(each) for each in _days_in(label, None)}) == 1:
+    if len(seasons := {season_of_day(each) for each in _days_in(label, None)}) == 1:
         return seasons.pop()
     years = {int(year) for year in re.findall(_YEAR + r"(?!\d)", label)}
     if span := re.search(_YEAR + r"[-_/\u2013](\d\d|\d{4})(?!\d)", label):
@@ -60,7 +60,7 @@ def date_in_name(sheet: Sheet, season: int) -> date | None:
         if season_in(label) not in (season, None):
             continue
         for day in _days_in(label, season):
-            if season_of(day) == season:
+            if season_of_day(day) == season:
                 return day
     return None
 

@@ -197,7 +197,7 @@ def _suspects(
     entrants: dict[str, Entrant], schedule: Schedule, pipeline: Pipeline
 ) -> Iterator[tuple[str, str]]:
     """The entrants that know more than an honest forecast can, with the likely cause."""
-    by_default = _by_default(list(entrants.values()), schedule)
+    by_default = _by_default(list(entrants.values()), schedule, pipeline)
     only_built_ins = not any(map(_has_the_users_own, entrants.values()))
     # Real tables may have been added to, which is checked where `default` has run anyway.
     if only_built_ins and (by_default is None or pipeline.data.simulated):
@@ -231,13 +231,12 @@ def _has_the_users_own(entrant: Entrant) -> bool:
     return False
 
 
-def _by_default(entrants: list[Entrant], schedule: Schedule) -> Floats | None:
+def _by_default(entrants: list[Entrant], schedule: Schedule, pipeline: Pipeline) -> Floats | None:
     """`default`'s chances, if it is one of the entrants."""
+    default = schedule.suited(pipeline.with_recipe(load_recipe("default"))).recipe
     for entrant in entrants:
-        if entrant.pipeline:
-            default = schedule.ready(entrant.pipeline.with_recipe(load_recipe("default")))
-            if all(entrant.pipeline.recipe[gender] == default.recipe[gender] for gender in GENDERS):
-                return entrant.chances
+        if entrant.pipeline and all(entrant.pipeline.recipe[gender] == default[gender] for gender in GENDERS):
+            return entrant.chances
     return None
 
 

@@ -1,7 +1,7 @@
 """Leave-one-season-out forecasts of one model, none of which is ever computed twice."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
@@ -35,6 +35,7 @@ class Folds:
     seed: int
     workers: Workers
     memo: dict[str, Floats]
+    _code: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def seasons(self) -> list[int]:
@@ -50,7 +51,11 @@ class Folds:
         return bool(self.model.plugin.space or self.ranges)
 
     def fingerprint(self, params: Params) -> str:
-        code = (self.model.plugin.name, self.model.fingerprint_with(own_params(params)))
+        own = own_params(params)
+        key = repr(own)
+        if key not in self._code:  # it reads the model's files, and every stage of a search asks
+            self._code[key] = self.model.fingerprint_with(own)
+        code = (self.model.plugin.name, self._code[key])
         return cache.digest(code, self.training(params).fingerprint, params, self.seed)
 
     def losses(self, candidates: Sequence[Params], seasons: list[int]) -> list[list[float]]:

@@ -21,6 +21,7 @@ from mmkit.recipe_files import load_recipe
 from mmkit.scoring.comparison import Z_95
 
 Mask = NDArray[np.bool_]
+SlateAndFeatures = tuple[Slate, list[Step]]
 
 # How far honest knowledge correlates with the errors in `default`'s margins (benchmarks/leaks.py).
 HONEST_IN_TOURNAMENTS = 0.08  # seeds, and other people's ratings
@@ -179,7 +180,7 @@ class LeakTest:
         """Every column of the features, which are listed for each slate."""
         count = len(self._games)
         signals: dict[str, Signal] = {}
-        seasons: dict[tuple[str, int], list[tuple[Slate, list[Step]]]] = {}
+        seasons: dict[tuple[str, int], list[SlateAndFeatures]] = {}
         for slate, own in zip(self._slates, steps, strict=True):
             if own:
                 seasons.setdefault((slate.gender, slate.season), []).append((slate, own))

@@ -33,10 +33,13 @@ class Schedule:
     def regular(self) -> bool:
         return self.slates[0].regular
 
+    def suited(self, pipeline: Pipeline) -> Pipeline:
+        """The pipeline, with its recipe suited to these games."""
+        return regular.for_regular_seasons(pipeline) if self.regular else pipeline
+
     def ready(self, pipeline: Pipeline) -> Pipeline:
         """The pipeline, suited to these games and checked."""
-        if self.regular:
-            pipeline = regular.for_regular_seasons(pipeline)
+        pipeline = self.suited(pipeline)
         pipeline.check(self.slates)
         return pipeline
 
@@ -62,9 +65,11 @@ class Schedule:
 def latest_seasons(leagues: list[League], games: str) -> list[int]:
     """The last seasons played, of those that have earlier ones to learn from."""
     played = [league.seasons if games == "regular" else league.tournaments for league in leagues]
-    if not (years := sorted(set.intersection(*map(set, played)))[MIN_SEASONS:][-LATEST:]):
+    shared = sorted(set.intersection(*map(set, played)))
+    with_a_past = shared[MIN_SEASONS:]
+    if not with_a_past:
         raise MmkitError("The data has too few seasons to choose from. Name some with --season.")
-    return years
+    return with_a_past[-LATEST:]
 
 
 def tournaments(

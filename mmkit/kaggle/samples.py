@@ -24,4 +24,5 @@ def sample_start(file: File) -> SampleStart | None:
     forecasts = {row[2] for row in rows}
     if not headers or len(forecasts) != 1:
         return None
-    return SampleStart(tuple(headers[0]), min(season_of(row[1]) for row in rows))
+    first_season = min(season_of(row[1]) for row in rows)
+    return SampleStart(tuple(headers[0]), first_season)

@@ -43,7 +43,9 @@ def _identities(sheet: mmkit.Sheet, teams: "pd.Series[int]") -> "pd.Series[str]"
 def _is_short_for(short: tuple[str, ...], full: tuple[str, ...]) -> bool:
     if len(full) < 2 or short == full:
         return False
-    return short in (full[1:], (full[0][0], *full[1:]))
+    first_name, *surname = full
+    initial = first_name[0]
+    return list(short) in (surname, [initial, *surname])
 
 
 def latest_rows(sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapshot) -> mmkit.Sheet:

@@ -104,7 +104,8 @@ def _emptied(
     shared = before.index.intersection(after.index)
     gone = before.loc[shared] & ~after.loc[shared].reindex(columns=before.columns, fill_value=False)
     gone = gone.groupby("game_id").any().drop(index=list(ignored), errors="ignore")
-    return {column: gone.index[gone[column]].tolist() for column in gone.columns[gone.sum() >= MANY]}
+    columns = gone.columns[gone.sum() >= MANY]
+    return {column: gone.index[gone[column]].tolist() for column in columns}
 
 
 def _known(kind: str, rows: pd.DataFrame) -> "pd.Series[float]":
@@ -126,7 +127,10 @@ def _known(kind: str, rows: pd.DataFrame) -> "pd.Series[float]":
         whole = whole_boxes(rows)
     else:
         whole = rows[(rows.team_score > 0) & (rows.field_goals_attempted > 0)]
-    sides = pd.concat([part[SIDE].drop_duplicates() for part in (rows, whole)])
+    # A side counts once for being there, and again if its box score is whole.
+    present = rows[SIDE].drop_duplicates()
+    complete = whole[SIDE].drop_duplicates()
+    sides = pd.concat([present, complete])
     return sides.game_id.value_counts().astype(float)
 
 

@@ -44,7 +44,8 @@ class Season:
                 "rest of the data has. Is it the other gender's, or is one of the two simulated?"
             )
         self.new = self._sorted(games.drop(index=old.index))
-        self.games = pd.concat([part for part in (old, self.new) if len(part)] or [old])
+        parts = [part for part in (old, self.new) if len(part)]  # pandas 2 warns of an empty one
+        self.games = pd.concat(parts or [old])
 
     def _division_one(self, games: pd.DataFrame, known: pd.DataFrame) -> "pd.Series[int]":
         """Kaggle's ID for each of ESPN's teams in Division I."""

@@ -14,7 +14,7 @@ from measure import DATA, KAGGLE
 from measure import mmkit as command_line
 
 import mmkit
-from mmkit.cli.assembly import parse_step
+from mmkit.cli.recipes import parse_step
 
 SMALL = DATA / "kaggle/2016.zip"
 ENTRIES = DATA / "field/entries-2015.zip"
@@ -25,7 +25,9 @@ FIELD, ALL_PAIRS = "field/submission.csv", "all/submission.csv"
 def job(command, *files, call=None, **options):
     """The same work as command-line arguments and as a call."""
     flags = [word for name, value in options.items() for word in (f"--{name}", value)]
-    return [*command.split(), *files, *flags], call or (lambda: getattr(mmkit, command)(*files, **options))
+    return [*command.split(), *files, *flags], call or (
+        lambda: getattr(mmkit, command)(*files, **options)
+    )
 
 
 def backtest(seasons, data, recipe="default", **options):
@@ -49,7 +51,9 @@ JOBS = {
     "submit: 2024, portfolio": job("submit", season=2024, data=KAGGLE),
     "score: 2,278 rows": job("score", FIELD, data=KAGGLE),
     "score: 130,683 rows": job("score", ALL_PAIRS, data=KAGGLE),
-    "score: 613 files": job("score", ENTRIES, data=KAGGLE, call=lambda: mmkit.score_files([ENTRIES], KAGGLE)),
+    "score: 613 files": job(
+        "score", ENTRIES, data=KAGGLE, call=lambda: mmkit.score_files([ENTRIES], KAGGLE)
+    ),
     "backtest: 2 seasons, men": backtest("2014-2015", SMALL),
     "backtest: 20 seasons, both": backtest("2004-2024", KAGGLE),
     "backtest: 1 regular season, men": backtest("2015", SMALL, games="regular"),
@@ -57,12 +61,16 @@ JOBS = {
     "backtest: boosted-margins, 8 seasons": backtest("2015-2023", KAGGLE, "boosted-margins"),
     "explain: 2016 edition, a matchup": job("explain", "Duke", "Yale", season=2016, data=SMALL),
     "explain: 2026, the ratings": job("explain", season=2026, data=KAGGLE),
-    "explain: 2026, a matchup, after submit": job("explain", "Duke", "Siena", season=2026, data=KAGGLE),
+    "explain: 2026, a matchup, after submit": job(
+        "explain", "Duke", "Siena", season=2026, data=KAGGLE
+    ),
     "compare: 2,278 rows": job("compare", FIELD, "other-" + FIELD, data=KAGGLE),
     "compare: 130,683 rows": job("compare", ALL_PAIRS, "other-" + ALL_PAIRS, data=KAGGLE),
     "blend: 2,278 rows": blend(FIELD),
     "blend: 130,683 rows": blend(ALL_PAIRS),
-    "gamble: men, 100 entries": job("gamble", FIELD, entries=100, payout=1, out="g.csv", data=KAGGLE),
+    "gamble: men, 100 entries": job(
+        "gamble", FIELD, entries=100, payout=1, out="g.csv", data=KAGGLE
+    ),
     "gamble: both, 3,500 entries": job("gamble", ALL_PAIRS, entries=3500, out="g.csv", data=KAGGLE),
     "entries": job("entries"),
     "tune: logistic, women, 50 trials": job(
@@ -129,7 +137,10 @@ def with_plugin(entry, season, data, gender):
         changes["models"].append("logistic")
     changes[key] = [text] if kind != "feature" or name == "seed" else ["seed", text]
     words = [
-        word for key, items in changes.items() for item in items for word in (f"--{key.rstrip('s')}", item)
+        word
+        for key, items in changes.items()
+        for item in items
+        for word in (f"--{key.rstrip('s')}", item)
     ]
     steps = {key: list(map(parse_step, items)) for key, items in changes.items()}
     if kind == "ensemble":

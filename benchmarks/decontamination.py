@@ -15,7 +15,12 @@ import mmkit
 RATINGS = DATA / "ratings"
 PRE, POST = RATINGS / "kenpom-pre.csv", RATINGS / "kenpom-post.csv"
 KEY = ["Season", "TeamID"]
-HELD_OUT = [*range(2013, 2020), 2021, 2022, 2023]  # the thresholds were set on home-made ratings of 2006-2012
+HELD_OUT = [
+    *range(2013, 2020),
+    2021,
+    2022,
+    2023,
+]  # the thresholds were set on home-made ratings of 2006-2012
 POINTS = {"the deadline": -1, "the play-ins": 0, "half of round 1": 0.5} | {
     f"round {n}": n for n in range(1, 7)
 }
@@ -34,13 +39,16 @@ def errors(data: mmkit.Dataset) -> pd.DataFrame:
     league = data["men"]
     truth = mmkit.read_outside(PRE, league).numbers
     seeds = league.table("seeds")
-    seeded = truth.index.intersection(seeds[seeds.Season.isin(league.tournaments)].set_index(KEY).index)
+    seeded = truth.index.intersection(
+        seeds[seeds.Season.isin(league.tournaments)].set_index(KEY).index
+    )
     tables = {"untreated": mmkit.read_outside(POST, league).table}
     for method, options in {"model-1": {}, "model-2": {"pre_file": PRE}, "replay": {}}.items():
         tables[method] = mmkit.decontaminate(POST, method=method, options=options, data=data).table
     columns = ["AdjEM", "AdjOE", "AdjDE", "AdjTempo", "RankAdjEM"]
     misses = {
-        name: (table.set_index(KEY)[columns] - truth).loc[seeded, columns] for name, table in tables.items()
+        name: (table.set_index(KEY)[columns] - truth).loc[seeded, columns]
+        for name, table in tables.items()
     }
     return pd.DataFrame({name: (miss**2).mean() ** 0.5 for name, miss in misses.items()}).T
 
@@ -52,12 +60,16 @@ def massey(data: mmkit.Dataset) -> None:
     seasons = mmkit.audit(ranks.pivot_table("OrdinalRank", KEY, "SystemName"), data).seasons
     counts = Counter(finding.verdict for found in seasons.values() for finding in found.findings)
     alarms = [
-        f"{name} {season}" for season, found in seasons.items() for name in found.columns("contaminated")
+        f"{name} {season}"
+        for season, found in seasons.items()
+        for name in found.columns("contaminated")
     ]
     print(f"Massey's systems on day 133: {dict(counts)}; contaminated: {', '.join(alarms)}\n")
 
 
-def games_until(league: mmkit.League, year: int, point: float) -> tuple[pd.DataFrame, "pd.Index[int]"]:
+def games_until(
+    league: mmkit.League, year: int, point: float
+) -> tuple[pd.DataFrame, "pd.Index[int]"]:
     """The games up to a point of the tournament, and their teams. Even years count lesser tournaments."""
     season = mmkit.FinishedSeason.of(league, year)
     regular, later = season.snapshot.games, season.games
@@ -77,7 +89,14 @@ def saved_after(league: mmkit.League, year: int, point: float) -> pd.DataFrame:
 def with_records(data: mmkit.Dataset, gender: str) -> pd.DataFrame:
     """Verdicts on tables of one home-made rating and the records against strong and weak teams."""
     rows = {}
-    for name in ("the deadline", "the play-ins", "half of round 1", "round 1", "round 2", "round 6"):
+    for name in (
+        "the deadline",
+        "the play-ins",
+        "half of round 1",
+        "round 1",
+        "round 2",
+        "round 6",
+    ):
         tables = {}
         for year in HELD_OUT:
             games, teams = games_until(data[gender], year, POINTS[name])
@@ -114,13 +133,17 @@ def by_point(data: mmkit.Dataset, gender: str) -> pd.DataFrame:
     league, rows, tables = data[gender], {}, {}
     seeded = league.table("seeds").query("Season in @HELD_OUT").set_index(KEY).index
     for name, point in POINTS.items():
-        table = tables[name] = pd.concat({s: saved_after(league, s, point) for s in HELD_OUT}, names=KEY)
+        table = tables[name] = pd.concat(
+            {s: saved_after(league, s, point) for s in HELD_OUT}, names=KEY
+        )
         result = mmkit.decontaminate(table, data=data, gender=gender)
         before, after = (
             (each[table.columns] - tables["the deadline"]).loc[seeded].pow(2).mean() ** 0.5
             for each in (table, result.table.set_index(KEY))
         )
-        alone = Counter(f.verdict for season in result.audit.seasons.values() for f in season.findings)
+        alone = Counter(
+            f.verdict for season in result.audit.seasons.values() for f in season.findings
+        )
         whole = len(result.audit.having("clean"))
         rows[name] = {**alone, "tables clean": whole, "error left": (after / before).median()}
     return pd.DataFrame(rows).T.fillna(0).round(2)
@@ -130,13 +153,21 @@ def main() -> None:
     for edition in ("2026.zip", "2016.zip"):
         data = mmkit.load_data(DATA / "kaggle" / edition)
         alone = mmkit.read_outside(POST, data["men"]).numbers.columns
-        tallies = {"whole file": tally(data, [])} | {column: tally(data, [column]) for column in alone}
+        tallies = {"whole file": tally(data, [])} | {
+            column: tally(data, [column]) for column in alone
+        }
         print(f"Verdicts on KenPom's two copies, with {edition}\n{pd.DataFrame(tallies).T}\n")
-        print(f"Root mean square error over tournament teams, with {edition}\n{errors(data).round(3)}\n")
+        print(
+            f"Root mean square error over tournament teams, with {edition}\n{errors(data).round(3)}\n"
+        )
     data = mmkit.load_data(DATA / "kaggle" / "2026.zip")
     for gender in ("men", "women"):
-        print(f"Home-made ratings of the {gender}, by when they were saved\n{by_point(data, gender)}\n")
-        print(f"The same, each with records against strong and weak teams\n{with_records(data, gender)}\n")
+        print(
+            f"Home-made ratings of the {gender}, by when they were saved\n{by_point(data, gender)}\n"
+        )
+        print(
+            f"The same, each with records against strong and weak teams\n{with_records(data, gender)}\n"
+        )
     print(f"KenPom's two copies, with such records: {kenpom_with_records(data)}\n")
     massey(data)
     moore = {
@@ -144,7 +175,8 @@ def main() -> None:
         for columns in (["W", "L"], ["PR"])
     }
     verdicts = {
-        name: {season: found.verdict for season, found in seasons.items()} for name, seasons in moore.items()
+        name: {season: found.verdict for season, found in seasons.items()}
+        for name, seasons in moore.items()
     }
     print(f"Moore's ratings, by their counts and by the rating alone\n{pd.DataFrame(verdicts)}")
 

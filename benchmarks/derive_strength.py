@@ -12,9 +12,9 @@ from measure import KAGGLE
 from scipy.optimize import least_squares
 
 import mmkit
-from mmkit.forecasting.regular import described
-from mmkit.forecasting.slates import CUTS, weeks
-from mmkit.scoring.comparison import Comparison
+from mmkit.evaluation.comparison import Comparison
+from mmkit.evaluation.schedules import described
+from mmkit.forecasting.games import CUTS, weeks
 from mmkit_plugins.features.ridge_rating import ridge_rating
 from mmkit_plugins.features.strength import advance, expect, read_season
 from mmkit_plugins.features.strength_model import CONSTANTS, Constants, rate
@@ -25,7 +25,14 @@ WHOLE_SEASON = range(27, 132, 21)  # only early games tell much about the weight
 BLUR = 6  # points; counting a narrow win as little more than half a win takes much noise out of the loss
 PER_GENDER = ["spread", "drift", "carry_over", "conference", "newcomer", "win_bonus"]
 SHOOTING = ["own_threes", "own_free_throws", "own_twos"]
-COUNTS = ["offensive_rebounds", "assists", "steals", "blocks", "three_attempts", "free_throw_attempts"]
+COUNTS = [
+    "offensive_rebounds",
+    "assists",
+    "steals",
+    "blocks",
+    "three_attempts",
+    "free_throw_attempts",
+]
 ZERO = Constants(**dict.fromkeys(asdict(Constants()), 0.0))
 # Far from the answer, so that the search owes nothing to the constants in use.
 START = replace(
@@ -33,7 +40,13 @@ START = replace(
 )
 PARTS = {
     "drift within the season": {"drift": 0},
-    "past seasons": {"carry_over": 0, "conference": 0, "newcomer": 0, "new_coach_reversion": 0, "spread": 1},
+    "past seasons": {
+        "carry_over": 0,
+        "conference": 0,
+        "newcomer": 0,
+        "new_coach_reversion": 0,
+        "spread": 1,
+    },
     "long-run average": {"last_season": 1},
     "conference mean": {"conference": 0},
     "newcomers' handicap": {"newcomer": 0},
@@ -63,7 +76,9 @@ class Trial:
     def strengths(self, constants):
         past, pasts = None, {}
         for snapshot in self.earlier:
-            past = pasts[snapshot.season + 1] = advance(snapshot.derive(read_season), past, constants)[1]
+            past = pasts[snapshot.season + 1] = advance(
+                snapshot.derive(read_season), past, constants
+            )[1]
         for snapshot in self.snapshots:
             season = snapshot.derive(read_season)
             yield rate(season.games, expect(season, pasts[snapshot.season], constants), constants)
@@ -71,7 +86,10 @@ class Trial:
     def chances(self, ratings, blur=0):
         """As in `default`: a straight line from the gap and the court to the margin."""
         gaps = [rating[a] - rating[b] for rating, (a, b) in zip(ratings, self.sides, strict=True)]
-        inputs, margins = np.column_stack([np.concatenate(gaps), self.games.Home]), self.games.Margin
+        inputs, margins = (
+            np.column_stack([np.concatenate(gaps), self.games.Home]),
+            self.games.Margin,
+        )
         expected = inputs @ np.linalg.lstsq(inputs, margins)[0]
         return mmkit.from_margins(expected, np.hypot(np.std(margins - expected), blur))
 
@@ -79,16 +97,22 @@ class Trial:
         """A game counts once for each of a backtest's groups that it is in, so those like a tournament's count most."""
         weights = sum(Comparison(self.games, pd.DataFrame()).groups.values())
         outcomes = mmkit.from_margins(self.games.Margin, BLUR)
-        return np.sqrt(weights.to_numpy()) * (outcomes - self.chances(self.strengths(constants), BLUR))
+        return np.sqrt(weights.to_numpy()) * (
+            outcomes - self.chances(self.strengths(constants), BLUR)
+        )
 
 
 def derive(trials):
-    slots = [(name, g) for name in asdict(START) for g in (trials if name in PER_GENDER else [None])]
+    slots = [
+        (name, g) for name in asdict(START) for g in (trials if name in PER_GENDER else [None])
+    ]
     start = np.array([getattr(START, name) for name, _ in slots])
     scale = np.array([{"softening": 50, "newcomer": 20}.get(name, 1) for name, _ in slots])
 
     def unpack(values, gender):
-        return Constants(**{n: v for (n, g), v in zip(slots, values, strict=True) if g in (None, gender)})
+        return Constants(
+            **{n: v for (n, g), v in zip(slots, values, strict=True) if g in (None, gender)}
+        )
 
     @lru_cache(len(slots))  # a step in one gender's constant leaves the other's errors alone
     def errors(gender, constants):
@@ -112,25 +136,36 @@ def entrants(trial, in_use, fitted):
         "constants fitted afresh": trial.strengths(fitted),
         "ridge-rating instead": (ridge_rating(snapshot).to_numpy() for snapshot in trial.snapshots),
     }
-    ratings |= {f"no {part}": trial.strengths(replace(in_use, **off)) for part, off in PARTS.items()}
+    ratings |= {
+        f"no {part}": trial.strengths(replace(in_use, **off)) for part, off in PARTS.items()
+    }
     return pd.DataFrame({name: trial.chances(each) for name, each in ratings.items()})
 
 
 def main():
     data = mmkit.load_data(KAGGLE)
-    fitted = derive({gender: Trial(data[gender], years, WHOLE_SEASON) for gender, years in FITTED.items()})
+    fitted = derive(
+        {gender: Trial(data[gender], years, WHOLE_SEASON) for gender, years in FITTED.items()}
+    )
     kinds = {"in use": CONSTANTS, "fitted": fitted}
-    print(pd.DataFrame({(g, kind): asdict(kinds[kind][g]) for g in FITTED for kind in kinds}).round(2))
+    print(
+        pd.DataFrame({(g, kind): asdict(kinds[kind][g]) for g in FITTED for kind in kinds}).round(2)
+    )
 
     trials = {gender: Trial(data[gender], CHECKED, CUTS) for gender in FITTED}
     games = pd.concat([trial.games for trial in trials.values()], ignore_index=True)
-    forecasts = pd.concat([entrants(trials[g], CONSTANTS[g], fitted[g]) for g in trials], ignore_index=True)
+    forecasts = pd.concat(
+        [entrants(trials[g], CONSTANTS[g], fitted[g]) for g in trials], ignore_index=True
+    )
     comparison = Comparison(games, forecasts)
-    print(f"\n{len(games):,} games. Brier score of strength: {comparison.losses.strength.mean():.4f}")
+    print(
+        f"\n{len(games):,} games. Brier score of strength: {comparison.losses.strength.mean():.4f}"
+    )
     print("Its rise, in units of 0.0001, with 95% intervals:")
     rows = comparison.differences()
     rows["rise"] = [
-        f"{1e4 * r.difference:+.1f} ± {1e4 * (r.high - r.difference):.1f}" for r in rows.itertuples()
+        f"{1e4 * r.difference:+.1f} ± {1e4 * (r.high - r.difference):.1f}"
+        for r in rows.itertuples()
     ]
     print(rows.pivot_table("rise", "entrant", "who", aggfunc="first", sort=False).to_string())
 

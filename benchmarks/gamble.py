@@ -12,14 +12,12 @@ import pandas as pd
 from rivals import ENTRIES, real_entries
 
 import mmkit
-from mmkit.tournament.prize.crowd import Crowd
-from mmkit.tournament.prize.leaderboard import Leaderboard, heats
-from mmkit.tournament.prize.march import March, indicator
+from mmkit.contests.rivals import Crowd, Rivals, ScoredGames, heats, indicator
 
 TOURNAMENTS = 400_000
 
 
-def firsts(board: Leaderboard, entries: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def firsts(board: Rivals, entries: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """How often each column of `entries` beats all the rivals, on random numbers that no search has seen."""
     random, losses, wins = np.random.default_rng(2015), board.losses(entries), []
     for each in heats(TOURNAMENTS):
@@ -30,7 +28,10 @@ def firsts(board: Leaderboard, entries: np.ndarray, truth: np.ndarray) -> np.nda
 
 
 def against_2015(file: Path, data: mmkit.Dataset, metric: str) -> pd.DataFrame:
-    march, contest = March([data["men"]], 2015), {"entries": 613, "payout": [1], "metric": metric}
+    march, contest = (
+        ScoredGames([data["men"]], 2015),
+        {"entries": 613, "payout": [1], "metric": metric},
+    )
     forecast, real = march.chances(mmkit.read_forecast(file)), real_entries(march)
     gambles = {
         "gamble": mmkit.gamble(file, data, **contest),
@@ -42,25 +43,37 @@ def against_2015(file: Path, data: mmkit.Dataset, metric: str) -> pd.DataFrame:
     entries = np.column_stack(
         [tricks, forecast, *(march.chances(each.forecast) for each in gambles.values())]
     )
-    board, table = Leaderboard(Crowd(march), metric, 0, real), {}
+    board, table = Rivals(Crowd(march), metric, 0, real), {}
     for right, truth in {"forecast": forecast, "crowd": np.median(real, axis=0)}.items():
         won, claims = (
             firsts(board, entries, truth),
             [each.prospects[right].chance for each in gambles.values()],
         )
         table[right, "real"] = [won[:2].mean(), *won[2:]]
-        table[right, "claimed"] = [*claims[0][["trick", "unchanged"]], *(claim["gamble"] for claim in claims)]
+        table[right, "claimed"] = [
+            *claims[0][["trick", "unchanged"]],
+            *(claim["gamble"] for claim in claims),
+        ]
     return pd.DataFrame(table, ["usual trick", "unchanged", *gambles])
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for year in (2015, 2026):
-            measure.mmkit(folder, "submit", "--season", year, "--data", measure.KAGGLE, "--out", year)
+            measure.mmkit(
+                folder, "submit", "--season", year, "--data", measure.KAGGLE, "--out", year
+            )
         # A child's peak memory starts from its parent's, so measure before loading any data here.
         times = []
         for size in (3_500, 35_000):
-            command = "gamble", "2026/submission.csv", "--entries", size + 1, "--data", measure.KAGGLE
+            command = (
+                "gamble",
+                "2026/submission.csv",
+                "--entries",
+                size + 1,
+                "--data",
+                measure.KAGGLE,
+            )
             seconds, megabytes = measure.mmkit(folder, *command)
             times.append(seconds)
             print(

@@ -27,7 +27,9 @@ def home_made(games: pd.DataFrame, teams: "pd.Index[int]") -> pd.DataFrame:
     played = meetings.diagonal()
     opponents = (np.diag(played) - meetings) / played[:, None]
     won = (design > 0).sum(axis=0) / played
-    capped = np.linalg.solve(meetings + 2 * ridge, design.T @ (games.WScore - games.LScore).clip(upper=20))
+    capped = np.linalg.solve(
+        meetings + 2 * ridge, design.T @ (games.WScore - games.LScore).clip(upper=20)
+    )
     ratio = np.linalg.solve(meetings + 0.1 * ridge, design.T @ np.log(games.WScore / games.LScore))
     signs = np.resize([1, -1], len(games))
     logistic = LogisticRegression(fit_intercept=False).fit(design * signs[:, None], signs)
@@ -46,7 +48,12 @@ def home_made(games: pd.DataFrame, teams: "pd.Index[int]") -> pd.DataFrame:
 def records(games: pd.DataFrame, teams: "pd.Index[int]", rating: pd.Series) -> pd.DataFrame:
     """Wins and losses against strong and weak teams, as Sagarin's and the NET's tables give them."""
     rank = rating.rank(ascending=False, method="first")
-    kinds = {"top 25": rank <= 25, "top 50": rank <= 50, "top 100": rank <= 100, "the rest": rank > 100}
+    kinds = {
+        "top 25": rank <= 25,
+        "top 50": rank <= 50,
+        "top 100": rank <= 100,
+        "the rest": rank > 100,
+    }
     columns = {}
     for kind, among in kinds.items():
         opponents = rank.index[among]

@@ -8,8 +8,8 @@ import pandas as pd
 from measure import KAGGLE
 
 import mmkit
-from mmkit.forecasting.slates import weeks
-from mmkit.scoring.comparison import margin_of_error
+from mmkit.evaluation.comparison import margin_of_error
+from mmkit.forecasting.games import weeks
 
 REPEATS, SPREAD = 1000, 11.0
 random = np.random.default_rng(0)
@@ -17,8 +17,12 @@ men = mmkit.load_data(KAGGLE)["men"]
 
 for seasons in (range(2024, 2025), range(2022, 2025), range(2015, 2025)):
     slates = [week for season in seasons for week in weeks(men, season)]
-    games = pd.concat([week.pairs.assign(Week=week.day, Gender="men") for week in slates], ignore_index=True)
-    sides = pd.factorize(np.ravel([games.Season * 10_000 + games[side] for side in ("TeamA", "TeamB")]))[0]
+    games = pd.concat(
+        [week.pairs.assign(Week=week.day, Gender="men") for week in slates], ignore_index=True
+    )
+    sides = pd.factorize(
+        np.ravel([games.Season * 10_000 + games[side] for side in ("TeamA", "TeamB")])
+    )[0]
     week, home = games.groupby(["Season", "Week"]).ngroup().to_numpy(), games.Home.to_numpy()
 
     def gaps(spread, sides=sides):
@@ -33,7 +37,9 @@ for seasons in (range(2024, 2025), range(2022, 2025), range(2015, 2025)):
         first, second = ((mmkit.from_margins(edge + error, SPREAD) - won) ** 2 for error in errors)
         difference = pd.Series(second - first)
         means.append(difference.mean())
-        margins.append([margin_of_error(difference, games), margin_of_error(difference, games[["Season"]])])
+        margins.append(
+            [margin_of_error(difference, games), margin_of_error(difference, games[["Season"]])]
+        )
     ours, naive = (np.abs(means - np.mean(means))[:, None] < margins).mean(axis=0)
     print(
         f"{len(seasons)} seasons, {len(games):,} games: {ours:.1%}; taking games as independent, {naive:.1%}"

@@ -13,8 +13,8 @@ import pandas as pd
 from measure import DATA, KAGGLE
 
 import mmkit
-from mmkit.data.seasons import DEADLINE
-from mmkit.forecasting.leaks import partial_correlation
+from mmkit.data.conventions import DEADLINE
+from mmkit.evaluation.leaks import partial_correlation
 from mmkit_plugins.features.lineup import lineup
 from mmkit_plugins.features.massey import massey
 from mmkit_plugins.features.seeding import seed
@@ -106,7 +106,8 @@ def edges_by(function, games):
 def show(name, comparison, edges):
     row = comparison.differences().iloc[0]
     print(
-        f"  {name:40} {correlation(comparison, edges):.3f}  {row.difference:+.4f}  {row.verdict}", flush=True
+        f"  {name:40} {correlation(comparison, edges):.3f}  {row.difference:+.4f}  {row.verdict}",
+        flush=True,
     )
 
 
@@ -147,4 +148,6 @@ with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             "2022-2024", data, games=games, gender="men", plugins=plugin, add_features=added
         )
         suspects = len(found.comparison.suspects)
-        print(f"{games}, men 2022-2024: {suspects} of {NOISY_FEATURES} features of noise are suspect")
+        print(
+            f"{games}, men 2022-2024: {suspects} of {NOISY_FEATURES} features of noise are suspect"
+        )

@@ -14,7 +14,7 @@ import pandas as pd
 from measure import DATA, KAGGLE
 
 import mmkit
-from mmkit.scoring.comparison import Comparison
+from mmkit.evaluation.comparison import Comparison
 from mmkit_plugins.features.lineup import Evidence, lineup, lineups
 from mmkit_plugins.features.squads import GAME_SCORE, LAST_SEASON, REGULAR, TERMS
 from mmkit_plugins.features.strength import strength
@@ -54,7 +54,9 @@ def moved(chances, games, points):
 
 
 def show(title, comparison):
-    print(f"{title}: {len(comparison.games):,} games, {comparison.losses.plain.mean():.5f} without players")
+    print(
+        f"{title}: {len(comparison.games):,} games, {comparison.losses.plain.mean():.5f} without players"
+    )
     for row in comparison.differences().query("who == 'all'").itertuples():
         print(f"  {row.entrant:40} {row.difference:+.5f} ({row.low:+.5f} to {row.high:+.5f})")
 
@@ -74,19 +76,29 @@ for season, games in late.games.groupby("Season"):
     for cut, week in games.groupby("Week"):
         found = data["women"].snapshot(season, cut).derive(lineups)
         for name, terms in PARTS.items():
-            forecasts.loc[week.index, name] = moved(forecasts.plain, week, points_from(found, terms))
+            forecasts.loc[week.index, name] = moved(
+                forecasts.plain, week, points_from(found, terms)
+            )
         for day, today in week.groupby("DayNum"):
             out, every = reports(found, players[players.DayNum == day])
-            forecasts.loc[today.index, "default, told who is out"] = moved(forecasts.default, today, out)
+            forecasts.loc[today.index, "default, told who is out"] = moved(
+                forecasts.default, today, out
+            )
             forecasts.loc[today.index, "default, told who is out and who plays"] = moved(
                 forecasts.default, today, every
             )
 
 show("Late regular seasons of 2023-2026", Comparison(late.games, forecasts))
 print((late.scores("Season").default - late.scores("Season").plain).round(5).to_string())
-show("Tournaments of 2015-2024", Comparison(tournaments.games, tournaments.forecasts[["plain", "default"]]))
+show(
+    "Tournaments of 2015-2024",
+    Comparison(tournaments.games, tournaments.forecasts[["plain", "default"]]),
+)
 found = data["women"].snapshot(2026).derive(lineups)
-print("Points for a unit of each term, 2026:", pd.Series(found.evidence.fit(), TERMS).round(2).to_dict())
+print(
+    "Points for a unit of each term, 2026:",
+    pd.Series(found.evidence.fit(), TERMS).round(2).to_dict(),
+)
 attendance = found.squads.attendance[1]
 print(
     "A regular's chance of playing, by games just missed:",
@@ -103,4 +115,6 @@ for count in (6, 20):
     start = time.process_time()
     for season in league.seasons:
         lineup(fresh.snapshot(season))
-    print(f"SIMULATED, {count} seasons of players ({len(kept):,} rows): {time.process_time() - start:.1f} s")
+    print(
+        f"SIMULATED, {count} seasons of players ({len(kept):,} rows): {time.process_time() - start:.1f} s"
+    )

@@ -10,7 +10,7 @@ import pandas as pd
 from measure import DATA, KAGGLE
 
 import mmkit
-from mmkit.scoring.comparison import Comparison
+from mmkit.evaluation.comparison import Comparison
 from mmkit_plugins.postprocessing.betting import FUTURES_WEIGHT, LINES_WEIGHT
 
 LINES, TITLES = DATA / "field/lines-2011-2026.csv", DATA / "field/title-odds-2001-2022.csv"
@@ -35,8 +35,12 @@ def choose(label, comparison):
     both = comparison.forecasts.iloc[:, :2].dropna()
     ours, theirs = mmkit.log_odds(both).T
     blends = {weight: mmkit.from_log_odds(ours + weight * (theirs - ours)) for weight in WEIGHTS}
-    scores = Comparison(comparison.games.loc[both.index], pd.DataFrame(blends, both.index)).losses.mean()
-    print(f"{label}, {len(ours):,} games: {scores.round(5).to_dict()}; best weight {scores.idxmin()}")
+    scores = Comparison(
+        comparison.games.loc[both.index], pd.DataFrame(blends, both.index)
+    ).losses.mean()
+    print(
+        f"{label}, {len(ours):,} games: {scores.round(5).to_dict()}; best weight {scores.idxmin()}"
+    )
 
 
 def report(label, comparison):
@@ -51,7 +55,10 @@ with tempfile.TemporaryDirectory() as folder:
     choose("Lines, regular season 2011-2015", regular.comparison)
     choose("Title odds, 2001-2015", tournaments("2001-2015", market=[step(TITLES, weight=1)]))
     print(f"The defaults are {LINES_WEIGHT} and {FUTURES_WEIGHT}.")
-    report("Lines, 2016-2024", tournaments("2016-2024", blend=[step(LINES)], market=[step(LINES, weight=1)]))
+    report(
+        "Lines, 2016-2024",
+        tournaments("2016-2024", blend=[step(LINES)], market=[step(LINES, weight=1)]),
+    )
     report(
         "Title odds, 2016-2022",
         tournaments("2016-2022", blend=[step(TITLES)], market=[step(TITLES, weight=1)]),

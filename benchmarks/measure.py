@@ -7,16 +7,22 @@ import time
 from pathlib import Path
 
 if not os.environ.get("MMKIT_TEST_DATA"):
-    sys.exit("Set MMKIT_TEST_DATA to the folder of real data; docs/architecture.md lists its files.")
+    sys.exit(
+        "Set MMKIT_TEST_DATA to the folder of real data; docs/architecture.md lists its files."
+    )
 DATA = Path(os.environ["MMKIT_TEST_DATA"]).resolve()
 KAGGLE = DATA / "kaggle/2026.zip"
 
 
-def measure(folder: str | Path, *arguments: object, python: str = sys.executable) -> tuple[float, float]:
+def measure(
+    folder: str | Path, *arguments: object, python: str = sys.executable
+) -> tuple[float, float]:
     """Seconds and megabytes of `python ARGUMENTS`."""
     command = [python, *map(str, arguments)]
     start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:

@@ -59,7 +59,9 @@ def show(title, heading, rows):
     print(f"\n{title}\n")
     for row in (heading, ["---"] * len(heading), *rows):
         print(
-            "| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row) + " |"
+            "| "
+            + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+            + " |"
         )
 
 
@@ -86,28 +88,49 @@ def features(data):
         ours = ours.assign(adj_em=ours.adj_o - ours.adj_d)[["adj_o", "adj_d", "adj_t", "adj_em"]]
         agreement[season] = ours.set_axis(POMEROY, axis=1).corrwith(theirs.droplevel("Season"))
     rows = [
-        [name, r.median(), f"{r.min():.3f} ({r.idxmin()})"] for name, r in pd.DataFrame(agreement).iterrows()
+        [name, r.median(), f"{r.min():.3f} ({r.idxmin()})"]
+        for name, r in pd.DataFrame(agreement).iterrows()
     ]
-    show("Correlation with Pomeroy's pre-tournament ratings", ["Rating", "Median season", "Worst"], rows)
+    show(
+        "Correlation with Pomeroy's pre-tournament ratings",
+        ["Rating", "Median season", "Worst"],
+        rows,
+    )
 
 
 def table_2(data):
     members = run(data, 2014, "yuan-2015").members
     forecasts = {f"Model {label}": (members[label], paper) for label, paper in TABLE_2.items()}
     for labels, paper in STACKS.items():
-        forecasts[f"Stack {labels}"] = run(data, 2014, "yuan-2015", models=list(labels)).forecast, paper
+        forecasts[f"Stack {labels}"] = (
+            run(data, 2014, "yuan-2015", models=list(labels)).forecast,
+            paper,
+        )
     for name, paper in BENCHMARKS.items():
         benchmark = run(data, 2014, "yuan-2015", models=[name], features=["seed"], ensemble="mean")
         forecasts[name] = benchmark.forecast, paper
-    others = run(data, 2014, "yuan-2015", models=[QUICK_D, {"name": "platt-svm", "scale": "season"}]).members
-    forecasts |= {"Model D, 200 trees": (others["D"], None), "platt-svm": (others["platt-svm"], None)}
+    others = run(
+        data, 2014, "yuan-2015", models=[QUICK_D, {"name": "platt-svm", "scale": "season"}]
+    ).members
+    forecasts |= {
+        "Model D, 200 trees": (others["D"], None),
+        "platt-svm": (others["platt-svm"], None),
+    }
     rows = []
     for name, (forecast, paper) in forecasts.items():
         score = mmkit.score(forecast, data)
         rows.append(
-            [name, f"{paper:.2f}" if paper else "", score.log_loss, 1 - score.accuracy, 1 - score.auc]
+            [
+                name,
+                f"{paper:.2f}" if paper else "",
+                score.log_loss,
+                1 - score.accuracy,
+                1 - score.auc,
+            ]
         )
-    show("Yuan et al., Table 2: men, 2014", ["Model", "Paper", "Ours", "Error rate", "1 - AUC"], rows)
+    show(
+        "Yuan et al., Table 2: men, 2014", ["Model", "Paper", "Ours", "Error rate", "1 - AUC"], rows
+    )
 
     def fenced(label, distance):
         post = [{"name": "fence", "distance": distance}]
@@ -124,7 +147,9 @@ def study_losses(data, seasons, table, inputs):
     models = [{"features": inputs} | model for model in ({"name": "A"}, QUICK_D, {"name": "E"})]
     outside = [{"name": "kenpom", "file": file, "decontaminate": "none"}]
     recipe = mmkit.load_recipe("yuan-2015", models=models, outside=outside)
-    study = mmkit.forecast(seasons, data, recipe, gender="men", jobs=1, allow_leaks=True, leave_one_out=True)
+    study = mmkit.forecast(
+        seasons, data, recipe, gender="men", jobs=1, allow_leaks=True, leave_one_out=True
+    )
     return {
         label: [mmkit.score(forecast, data, season=season).log_loss for season in seasons]
         for label, forecast in study.members.items()
@@ -152,14 +177,19 @@ def table_3(data):
     rows = []
     for key in sorted(losses, key=lambda key: key[0]):
         papers = (
-            [f" ({loss:.2f})" for loss in TABLE_3[key]] if key in TABLE_3 else [""] * len(TABLE_3_SEASONS)
+            [f" ({loss:.2f})" for loss in TABLE_3[key]]
+            if key in TABLE_3
+            else [""] * len(TABLE_3_SEASONS)
         )
-        rows.append([*key, *(f"{ours:.2f}{paper}" for ours, paper in zip(losses[key], papers, strict=True))])
+        rows.append(
+            [*key, *(f"{ours:.2f}{paper}" for ours, paper in zip(losses[key], papers, strict=True))]
+        )
     title = "Yuan et al., Table 3: ours (paper's). LEAKY before 2014, but for Pre"
     show(title, ["Model", "Ratings", *TABLE_3_SEASONS], rows)
 
     rows = [
-        [name, *(cell for label in "ADE" for cell in past_and_new(losses, label, name))] for name in studies
+        [name, *(cell for label in "ADE" for cell in past_and_new(losses, label, name))]
+        for name in studies
     ]
     heading = [f"{label}, {when}" for label in "ADE" for when in ("past", 2014)]
     show("The same, with the seasons before 2014 averaged", ["Ratings", *heading], rows)
@@ -186,7 +216,11 @@ def table_1(data):
                 f"{ours:.0f} ({points})",
             ]
         )
-    show("The 2016 study, Table 1: ours (study's)", ["Model", "Log loss", "% right", "ESPN points"], rows)
+    show(
+        "The 2016 study, Table 1: ours (study's)",
+        ["Model", "Log loss", "% right", "ESPN points"],
+        rows,
+    )
 
 
 PARTS = {"features": features, "table-2": table_2, "table-3": table_3, "table-1": table_1}

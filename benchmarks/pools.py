@@ -15,8 +15,8 @@ import pandas as pd
 from measure import DATA
 
 import mmkit
-from mmkit.tournament.contest import Contest
-from mmkit.tournament.shares import read_shares
+from mmkit.brackets.by_round import read_shares
+from mmkit.contests.contest import Contest
 
 KAGGLE = DATA / "kaggle" / "2026.zip"
 REPEATS = 10
@@ -35,13 +35,20 @@ def best_of_100(contest: Contest, random: np.random.Generator) -> tuple[np.ndarr
             for rivals, played in contest.pools(1000, 1, random)
         ]
     )
-    return candidates[:, beaten.mean(axis=0).argmax()], candidates[:, (beaten == 1).sum(axis=0).argmax()]
+    return candidates[:, beaten.mean(axis=0).argmax()], candidates[
+        :, (beaten == 1).sum(axis=0).argmax()
+    ]
 
 
 def compare(file: Path, shares: Path, data: mmkit.Dataset) -> dict[str, str]:
     pool = mmkit.pool(file, data, shares=shares)
-    contest, random = Contest(pool.bracket, pool.shares, pool.entries, pool.payout), np.random.default_rng(1)
-    by_percentile, by_wins = zip(*(best_of_100(contest, random) for _ in range(REPEATS)), strict=True)
+    contest, random = (
+        Contest(pool.bracket, pool.shares, pool.entries, pool.payout),
+        np.random.default_rng(1),
+    )
+    by_percentile, by_wins = zip(
+        *(best_of_100(contest, random) for _ in range(REPEATS)), strict=True
+    )
     found = contest.prospects(
         np.column_stack([*pool.picks.values(), *by_percentile, *by_wins]), 10**6, random
     )
@@ -58,7 +65,9 @@ def compare(file: Path, shares: Path, data: mmkit.Dataset) -> dict[str, str]:
         row[f"best of 100 by {name}"] = (
             f"{wins.mean():.2%} ({entry.win / wins.mean():.2f}x), top {wins.max():.2%}"
         )
-    row["largest change to a share"] = f"{np.abs(pool.shares - read_shares(shares, pool.bracket)).max():.1%}"
+    row["largest change to a share"] = (
+        f"{np.abs(pool.shares - read_shares(shares, pool.bracket)).max():.1%}"
+    )
     return row
 
 
@@ -88,4 +97,8 @@ if __name__ == "__main__":
                 cost("pool", files[2019], "--shares", shares[2019], "--entries", entries),
             )
         data = mmkit.load_data(KAGGLE)
-        print(pd.DataFrame({year: compare(files[year], shares[year], data) for year in files}).to_string())
+        print(
+            pd.DataFrame(
+                {year: compare(files[year], shares[year], data) for year in files}
+            ).to_string()
+        )

@@ -12,32 +12,37 @@ from measure import DATA, KAGGLE
 from scipy.stats import iqr
 
 import mmkit
+from mmkit.brackets.bracket import known_results
+from mmkit.contests.competition import ENTRIES_A_TEAM
+from mmkit.contests.rivals import Crowd, Habits, Rivals, ScoredGames, indicator, team_traits
 from mmkit.kaggle.competitions import MARKS, stakes
 from mmkit.kaggle.submissions import submission_files
-from mmkit.tournament.brackets import known_results
-from mmkit.tournament.prize.crowd import Crowd, Habits, team_traits
-from mmkit.tournament.prize.leaderboard import Leaderboard
-from mmkit.tournament.prize.march import March, indicator
-from mmkit.tournament.prize.terms import ENTRIES_A_TEAM
 
 ENTRIES = DATA / "field" / "entries-2015.zip"
-SURE, OPEN = 0.985, 0.8  # a bet is a forecast above the first, in a game that the crowd puts below the second
+SURE, OPEN = (
+    0.985,
+    0.8,
+)  # a bet is a forecast above the first, in a game that the crowd puts below the second
 PLACES = np.array([1, 3, 8, 30, 60, 150])
 SHARES = {"winner": 0, "top 10%": 0.1, "top 25%": 0.25, "median": 0.5}
 
 
-def real_entries(march: March) -> np.ndarray:
-    return np.array([march.chances(mmkit.read_forecast(file)) for file in submission_files(ENTRIES)])
+def real_entries(march: ScoredGames) -> np.ndarray:
+    return np.array(
+        [march.chances(mmkit.read_forecast(file)) for file in submission_files(ENTRIES)]
+    )
 
 
-def regress(columns: list[np.ndarray], values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+def regress(
+    columns: list[np.ndarray], values: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, float]:
     """The coefficients, and the spread of what is left for each of a game's two teams."""
     design, roots = np.column_stack(columns), np.sqrt(weights)
     fitted = np.linalg.lstsq(design * roots[:, None], values * roots, rcond=None)[0]
     return fitted, np.sqrt(np.average((values - design @ fitted) ** 2, weights=weights) / 2)
 
 
-def fit(march: March, entries: np.ndarray, forecast: np.ndarray) -> Habits:
+def fit(march: ScoredGames, entries: np.ndarray, forecast: np.ndarray) -> Habits:
     """Games count as far as they are likely to be played and are in doubt."""
     median = np.median(entries, axis=0)
     meetings, consensus = march.meetings(median), mmkit.log_odds(median)
@@ -69,17 +74,17 @@ def fit(march: March, entries: np.ndarray, forecast: np.ndarray) -> Habits:
     )
     # Real rivals' errors are alike, so independent ones of the same size would make too hard a field.
     # Their size is therefore the one that best matches the top of the real entries' leaderboard.
-    target = top_of(Leaderboard(Crowd(march), "brier", 0, entries))
+    target = top_of(Rivals(Crowd(march), "brier", 0, entries))
 
     def misfit(trial: Habits) -> float:
-        board = Leaderboard(Crowd(march, forecast, trial), "brier", len(entries))
+        board = Rivals(Crowd(march, forecast, trial), "brier", len(entries))
         return np.square(top_of(board) - target).sum()
 
     sizes = product([0.1, 0.125, 0.15, 0.175, 0.2, 0.25, 0.3], [0.6, 0.8, 1.0, 1.2])
     return min((replace(habits, error=size) for size in sizes), key=misfit)
 
 
-def top_of(board: Leaderboard) -> np.ndarray:
+def top_of(board: Rivals) -> np.ndarray:
     """The mean lead of several places over the crowd's own forecast, if that is right."""
     leads = []
     for seed in range(40):
@@ -88,7 +93,9 @@ def top_of(board: Leaderboard) -> np.ndarray:
         truth = board.opinion(consensus)
         outcomes = board.march.play(truth, 200, playing)
         own = indicator(outcomes, board.march.size) @ board.losses(truth)
-        leads.append(own[:, None] - np.sort(board.totals(outcomes, consensus, drawing))[:, PLACES - 1])
+        leads.append(
+            own[:, None] - np.sort(board.totals(outcomes, consensus, drawing))[:, PLACES - 1]
+        )
     return np.vstack(leads).mean(axis=0)
 
 
@@ -97,11 +104,11 @@ def check(data: mmkit.Dataset, season: int) -> dict[str, str]:
 
     Kaggle lists each team's better entry. The model has no teams, and lists all.
     """
-    march, random = March([data["men"]], season), np.random.default_rng(season)
+    march, random = ScoredGames([data["men"]], season), np.random.default_rng(season)
     real = march.play(march.given(march.tosses, [known_results(data["men"], season)]), 1, random)
     teams = stakes(season, "men").teams
     crowd = Crowd(march, march.chances(mmkit.forecast(season, data, gender="men", jobs=1).forecast))
-    board, marks = Leaderboard(crowd, "log_loss", round(teams * ENTRIES_A_TEAM)), []
+    board, marks = Rivals(crowd, "log_loss", round(teams * ENTRIES_A_TEAM)), []
     for _ in range(400):
         scores = board.totals(real, crowd.consensus(random), random)[0] / march.games
         marks.append(np.quantile(scores, list(SHARES.values())))
@@ -116,7 +123,7 @@ def check(data: mmkit.Dataset, season: int) -> dict[str, str]:
 
 if __name__ == "__main__":
     data = mmkit.load_data(KAGGLE)
-    march = March([data["men"]], 2015)
+    march = ScoredGames([data["men"]], 2015)
     forecast = march.chances(mmkit.forecast(2015, data, jobs=1).forecast)
     for name, value in vars(fit(march, real_entries(march), forecast)).items():
         print(f"{name} = {np.round(value, 3)}")

@@ -10,9 +10,8 @@ from bigdance import Bracket, Pool, Team
 from threadpoolctl import threadpool_limits
 
 from mmkit import Field
-from mmkit.tournament.picks import Rules
-from mmkit.tournament.sampling import marks
-from mmkit.tournament.tree import Tree
+from mmkit.brackets.bracket import Rules
+from mmkit.brackets.tree import Tree, marks
 
 ENTRIES = 100
 random = np.random.default_rng(0)
@@ -36,7 +35,9 @@ def their_tournaments(count: int) -> None:
 def their_pool(count: int) -> None:
     pool = Pool(their_bracket())
     for number in range(ENTRIES):
-        pool.add_entry(f"entry {number}", their_bracket(), simulate=False)  # filled in once, as ours are
+        pool.add_entry(
+            f"entry {number}", their_bracket(), simulate=False
+        )  # filled in once, as ours are
     pool.simulate_pool(count)
 
 
@@ -72,4 +73,6 @@ if __name__ == "__main__":
             ("Simulate", rate(our_tournaments, 1_000_000), rate(their_tournaments, 2_000)),
             (f"Score a {ENTRIES}-entry pool", rate(our_pool, 100_000), rate(their_pool, 200)),
         ):
-            print(f"{task}: mmkit {ours:,.0f} tournaments/s, bigdance {theirs:,.0f}: {ours / theirs:,.0f}x")
+            print(
+                f"{task}: mmkit {ours:,.0f} tournaments/s, bigdance {theirs:,.0f}: {ours / theirs:,.0f}x"
+            )

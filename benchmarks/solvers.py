@@ -75,9 +75,7 @@ def learn(self, design, margin, games):
 
 margins.BootstrapLeastSquares.learn = learn
 """
-NO_CHECKS = (
-    "import numpy as np, sklearn; sklearn.set_config(assume_finite=True, skip_parameter_validation=True)"
-)
+NO_CHECKS = "import numpy as np, sklearn; sklearn.set_config(assume_finite=True, skip_parameter_validation=True)"
 
 # Each command, and the code that gives its model scikit-learn's solver.
 TRIALS = {
@@ -94,17 +92,23 @@ TRIALS = {
 
 
 def cpu_seconds(command: str, change: str) -> float:
-    script = f"import gc; gc.set_threshold(200_000)\n{change}\nfrom mmkit.__main__ import run; run()"
+    script = (
+        f"import gc; gc.set_threshold(200_000)\n{change}\nfrom mmkit.__main__ import run; run()"
+    )
     with tempfile.TemporaryDirectory() as folder:
         before = os.times()
         measure(folder, "-c", script, *command.split(), "--data", KAGGLE, "--jobs", 1)
         after = os.times()
-    return after.children_user + after.children_system - before.children_user - before.children_system
+    return (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )
 
 
 if __name__ == "__main__":
     rounds = range(int(sys.argv[1]) if sys.argv[1:] else 3)
     print("| Command | CPU time with scikit-learn's solver, over ours |\n|---|---|")
     for command, rival in TRIALS.items():
-        ratios = [cpu_seconds(command, NO_CHECKS + rival) / cpu_seconds(command, "") for _ in rounds]
+        ratios = [
+            cpu_seconds(command, NO_CHECKS + rival) / cpu_seconds(command, "") for _ in rounds
+        ]
         print(f"| `{command}` | {statistics.median(ratios):.2f} |", flush=True)

@@ -19,13 +19,20 @@ ESPN = DATA / "espn/women"
 
 def submit(title, season, *data):
     """The best of three, each from an empty cache and then again."""
-    arguments = ["submit", "--season", season, *(word for path in data for word in ("--data", path))]
+    arguments = [
+        "submit",
+        "--season",
+        season,
+        *(word for path in data for word in ("--data", path)),
+    ]
     runs = []
     for _ in range(3):
         with tempfile.TemporaryDirectory() as folder:
             runs.append((command_line(folder, *arguments), command_line(folder, *arguments)))
     cold, warm = map(min, zip(*runs, strict=True))
-    print(f"{title:42} cold {cold[0]:5.1f} s {cold[1]:5.0f} MB   warm {warm[0]:4.1f} s {warm[1]:4.0f} MB")
+    print(
+        f"{title:42} cold {cold[0]:5.1f} s {cold[1]:5.0f} MB   warm {warm[0]:4.1f} s {warm[1]:4.0f} MB"
+    )
 
 
 def cost():
@@ -36,14 +43,18 @@ def cost():
 
 def growth():
     with tempfile.TemporaryDirectory() as folder:
-        command_line(folder, "data", "simulate", "--source", "espn", "--teams", 360, "--out", "kaggle")
+        command_line(
+            folder, "data", "simulate", "--source", "espn", "--teams", 360, "--out", "kaggle"
+        )
         espn = Path(folder, "kaggle/espn").rename(Path(folder, "espn"))
         submit("SIMULATED, 360 teams, no players", 2027, Path(folder, "kaggle"))
         for seasons in (20, 6):
             for file in espn.rglob("*.parquet"):
                 if int(file.stem[-4:]) <= 2027 - seasons:
                     file.unlink()
-            submit(f"SIMULATED, {seasons} seasons of both genders", 2027, Path(folder, "kaggle"), espn)
+            submit(
+                f"SIMULATED, {seasons} seasons of both genders", 2027, Path(folder, "kaggle"), espn
+            )
 
 
 def agreement():
@@ -80,7 +91,9 @@ def readers():
     for name in filter(importlib.util.find_spec, calls):
         reading = f"import pandas, {name}\ncolumns = {columns}\nfor file in {files}: {calls[name]}"
         seconds, megabytes = min(measure(".", "-c", reading) for _ in range(3))
-        print(f"{name:12} {seconds:.2f} s {megabytes:4.0f} MB; imported unasked: {name in sys.modules}")
+        print(
+            f"{name:12} {seconds:.2f} s {megabytes:4.0f} MB; imported unasked: {name in sys.modules}"
+        )
 
 
 for part in sys.argv[1:] or ["cost", "growth", "agreement", "readers"]:

@@ -16,8 +16,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mmkit import reading, storage
+from mmkit import storage
 from mmkit.errors import MmkitError
+from mmkit.storage import DiskFile, in_doubt, record, recorded, recording
 
 Arrays = dict[str, NDArray[Any]]
 FOLDER = storage.STATE / "cache"
@@ -34,7 +35,11 @@ def digest(*parts: object) -> str:
             part = pd.util.hash_pandas_object(part).to_numpy()
         if isinstance(part, np.ndarray):
             part = f"{part.dtype}{part.shape}".encode() + part.tobytes()
-        content = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True, default=str).encode()
+        content = (
+            part
+            if isinstance(part, bytes)
+            else json.dumps(part, sort_keys=True, default=str).encode()
+        )
         total.update(hashlib.sha256(content).digest())
     return total.hexdigest()[:32]
 
@@ -61,14 +66,15 @@ def load(key: str) -> Arrays | None:
     try:
         with zipfile.ZipFile(_path(key)) as archive:
             return {
-                Path(name).stem: np.load(io.BytesIO(archive.read(name))) for name in archive.namelist()
+                Path(name).stem: np.load(io.BytesIO(archive.read(name)))
+                for name in archive.namelist()
             } or None
     except Exception:  # damage surfaces as many kinds of error, and computing again cures them all
         return None
 
 
 def save(key: str, arrays: Arrays) -> None:
-    if reading.in_doubt():  # the key may describe one version of a file, and the result another
+    if in_doubt():  # the key may describe one version of a file, and the result another
         return
     content = io.BytesIO()
     np.savez(content, **arrays)  # type: ignore[arg-type]
@@ -84,7 +90,7 @@ def remember(key: str, compute: Callable[[], Arrays], keep: bool = True) -> Arra
     arrays = load(key)
     if arrays is not None and _read_again(arrays.pop(_READ, ())):
         return arrays
-    with reading.recording() as read:
+    with recording() as read:
         arrays = compute()
     files = [(str(file.named), file.checksum) for file in read.values()]
     save(key, {**arrays, _READ: np.array(files)} if files else arrays)
@@ -96,14 +102,14 @@ def _read_again(files: Iterable[tuple[str, str]]) -> bool:
     found = []
     for name, checksum in files:
         try:
-            file = reading.recorded(Path(name)) or reading.DiskFile(Path(name))
+            file = recorded(Path(name)) or DiskFile(Path(name))
             if file.checksum != checksum:
                 return False
         except (OSError, MmkitError):
             return False
         found.append(file)
     for file in found:
-        reading.record(file)
+        record(file)
     return True
 
 
@@ -115,7 +121,9 @@ def remember_text(key: str, compute: Callable[[], str], keep: bool = True) -> st
 @cache
 def _trim(folder: Path) -> None:
     """Once a process, delete the oldest files beyond the limit."""
-    files = sorted(((path.stat(), path) for path in folder.glob("*.npz")), key=lambda file: -file[0].st_mtime)
+    files = sorted(
+        ((path.stat(), path) for path in folder.glob("*.npz")), key=lambda file: -file[0].st_mtime
+    )
     total = 0
     for found, path in files:
         total += found.st_size

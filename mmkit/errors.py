@@ -15,7 +15,11 @@ class PluginError(MmkitError):
 def unknown(what: str, name: str, known: Iterable[str]) -> MmkitError:
     choices = sorted(known)
     close = get_close_matches(name.lower(), choices, n=1)
-    hint = f"Did you mean '{close[0]}'?" if close else f"Choose from: {some(choices, 30) or 'nothing yet'}."
+    hint = (
+        f"Did you mean '{close[0]}'?"
+        if close
+        else f"Choose from: {some(choices, 30) or 'nothing yet'}."
+    )
     return MmkitError(f"Unknown {what} '{name}'. {hint}")
 
 

@@ -1,20 +1,25 @@
 """Where mmkit keeps its state, and how it writes files without spoiling, losing or leaving half of one."""
 
+import hashlib
+import io
 import os
 import platform
 import re
 import shutil
+import sys
+import tempfile
 import time
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache, cached_property
 from pathlib import Path
+from typing import IO
 
 from mmkit.errors import MmkitError
-from mmkit.locks import locked
-from mmkit.notes import gathered, notice
+from mmkit.notes import Notes, gathered, note, notice
 
 STATE: Path = Path(".mmkit")
 EARLIER = "earlier"
@@ -30,8 +35,12 @@ def destination(path: str | Path) -> Path:
     with _writing(path):
         if path.is_dir():
             raise MmkitError(f"{path} is a folder; name a file to write.")
-        if path.exists() and any(read.exists() and path.samefile(read) for read in gathered().inputs):
-            raise MmkitError(f"{path} is one of this run's inputs. Write the result under another name.")
+        if path.exists() and any(
+            read.exists() and path.samefile(read) for read in gathered().inputs
+        ):
+            raise MmkitError(
+                f"{path} is one of this run's inputs. Write the result under another name."
+            )
     return path
 
 
@@ -109,7 +118,9 @@ def file_name(text: str) -> str:
 def _keep(folder: Path, files: Mapping[str, bytes]) -> Path:
     """A copy, named for the time at which the files were written. It appears whole or not at all."""
     for kept in earlier(folder):
-        if all((kept / name).is_file() and (kept / name).read_bytes() == files[name] for name in files):
+        if all(
+            (kept / name).is_file() and (kept / name).read_bytes() == files[name] for name in files
+        ):
             return kept
     written = {name: (folder / name).stat().st_mtime for name in files}
     stamp = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(max(written.values())))
@@ -171,3 +182,156 @@ def _is_running(process: int) -> bool:
 
 def _encoded(content: str | bytes) -> bytes:
     return content.encode() if isinstance(content, str) else content
+
+
+@contextmanager
+def locked(path: Path, wait: bool = True) -> Iterator[None]:
+    """Lock a file or folder that exists. Without `wait`, a taken lock raises BlockingIOError.
+
+    The lock is on the thing itself, since a lock file cannot safely be deleted on Unix. The
+    system releases it however the run ends.
+    """
+    with ExitStack() as held:
+        if not _lock_directly(path, wait, held):
+            _lock_by_file(path, wait, held)
+        yield
+
+
+def _lock_directly(path: Path, wait: bool, held: ExitStack) -> bool:
+    """False where that cannot be done: on Windows, and on some network disks."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        held.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise
+    except OSError:
+        return False
+    # A process that was forked meanwhile shares the descriptor, so closing would not be enough.
+    held.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
+    return True
+
+
+def _lock_by_file(path: Path, wait: bool, held: ExitStack) -> None:
+    """The lock file is out of the user's way, and on Windows filelock deletes it."""
+    import filelock
+
+    name = hashlib.sha256(bytes(path.resolve())).hexdigest()
+    lock_file = Path(tempfile.gettempdir(), f"mmkit-{name}.lock")
+    try:
+        held.enter_context(filelock.FileLock(lock_file, timeout=-1 if wait else 0))
+    except filelock.Timeout as error:
+        raise BlockingIOError from error
+
+
+class DiskFile:
+    """One version of a file. Once held in memory, it outlasts whatever happens on the disk."""
+
+    def __init__(
+        self, named: Path, content: bytes | None = None, archive: "DiskFile | None" = None
+    ) -> None:
+        """`content` stands in for what is on the disk, if anything is. It may come from an `archive`."""
+        self._archive = archive
+        self.named = named
+        self.path = absolute(named)
+        self.read_whole = False
+        self.opened_by_plugin = False
+        """A plugin may go to the disk for it, where it can find another version."""
+        self._content = content
+        self._target = named.resolve()
+        self._stamp = _stamp(self._target) if content is None else None
+        self.size = self._target.stat().st_size if content is None else len(content)
+
+    def open(self) -> IO[bytes]:
+        if self._content is not None:
+            return io.BytesIO(self._content)
+        self._require_unchanged()
+        return self._target.open("rb")
+
+    def hold(self) -> bytes:
+        """The content, which is read from the disk only the first time."""
+        if self._content is None:
+            try:
+                content = self._target.read_bytes()
+            except OSError as error:
+                raise MmkitError(f"Cannot read {self.named}: {error.strerror}.") from error
+            self._require_unchanged()
+            self._content = content
+        self.read_whole = True
+        return self._content
+
+    @cached_property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.hold()).hexdigest()
+
+    def has_changed(self) -> bool:
+        """Whether its path now leads to something else than was read."""
+        if self._archive:
+            return self._archive.has_changed()
+        stamp = _stamp(self.path)
+        if stamp is None:
+            return True
+        return stamp != self._stamp and self.path.read_bytes() != self.hold()
+
+    def _require_unchanged(self) -> None:
+        if _stamp(self._target) != self._stamp:
+            raise MmkitError(
+                f"{self.named} has changed since the data was opened. Load the data again."
+            )
+
+
+Files = dict[Path, DiskFile]
+"""By their absolute paths."""
+
+_records: ContextVar[tuple[Files, ...]] = ContextVar("records", default=())
+
+
+@contextmanager
+def recording(known: Iterable[DiskFile] = ()) -> Iterator[Files]:
+    """Collect the files that are read inside the block. Enclosing blocks get them too.
+
+    Within the block each path has one version: the one among `known`, or else the first read.
+    """
+    files = {file.path: file for file in known}
+    token = _records.set((*_records.get(), files))
+    try:
+        yield files
+    finally:
+        _records.reset(token)
+
+
+def record(file: DiskFile) -> None:
+    """Count a file as read by the work in hand, whose outputs may then not replace it."""
+    note(Notes(inputs=[file.path]))
+    for files in _records.get():
+        file.hold()
+        files[file.path] = file
+
+
+def recorded(path: Path) -> DiskFile | None:
+    """The version of a file that the work in hand has already read."""
+    path = absolute(path)
+    return next((files[path] for files in _records.get() if path in files), None)
+
+
+def in_doubt() -> list[DiskFile]:
+    """Recorded files of which a plugin may have seen another version than mmkit did."""
+    files = {file for record in _records.get() for file in record.values()}
+    return [file for file in files if file.opened_by_plugin and file.has_changed()]
+
+
+def absolute(path: str | Path) -> Path:
+    """Without `..`, and with symbolic links left under the names that the user knows them by."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_mtime_ns, found.st_ctime_ns, found.st_size

@@ -18,7 +18,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-REAL_DATA = Path(os.environ["MMKIT_TEST_DATA"]).resolve() if os.environ.get("MMKIT_TEST_DATA") else None
+REAL_DATA = (
+    Path(os.environ["MMKIT_TEST_DATA"]).resolve() if os.environ.get("MMKIT_TEST_DATA") else None
+)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -58,7 +60,9 @@ def cli():
     """Run a command, check its exit code, and return click's result (`.stdout`, `.stderr`)."""
 
     def run(*arguments, fails=False):
-        result = CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+        result = CliRunner().invoke(
+            main, [str(argument) for argument in arguments], catch_exceptions=False
+        )
         assert (result.exit_code != 0) == fails, result.output
         return result
 
@@ -72,7 +76,9 @@ def small():
     def trim(name, table):
         return table[table.Season.between(2011, 2016)] if "Season" in table else table
 
-    leagues = {gender: league.edited(trim) for gender, league in mmkit.simulate(teams=80).leagues.items()}
+    leagues = {
+        gender: league.edited(trim) for gender, league in mmkit.simulate(teams=80).leagues.items()
+    }
     return mmkit.Dataset("a small simulated league", leagues)
 
 

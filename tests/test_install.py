@@ -20,9 +20,13 @@ KINDS = ("feature", "model", "ensemble", "postprocessing", "decontamination", "s
 
 def run(*command, **options):
     environment = {
-        name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("PYTHONPATH", "VIRTUAL_ENV")
     }
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment, **options)
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, env=environment, **options
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -37,7 +41,9 @@ def wheel():
         shutil.copytree(ROOT / name, f"source/{name}", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, "source")
-    sources = {p.relative_to("source").as_posix() for p in Path("source").glob("*/**/*") if p.is_file()}
+    sources = {
+        p.relative_to("source").as_posix() for p in Path("source").glob("*/**/*") if p.is_file()
+    }
     uv("build", "--wheel", "source", "--out-dir", "dist", "--python", sys.executable)
     (wheel,) = Path("dist").glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
@@ -47,7 +53,9 @@ def wheel():
 
 
 @pytest.mark.slow
-def test_the_example_notebook_installs_beside_kaggles_versions_and_makes_an_entry(wheel, monkeypatch):
+def test_the_example_notebook_installs_beside_kaggles_versions_and_makes_an_entry(
+    wheel, monkeypatch
+):
     pinned = ROOT / "tests" / "kaggle-versions.txt"
     uv("venv", "kaggle", "--python", sys.executable)
     uv("pip", "install", "--python", "kaggle", "-r", pinned, wheel, "pip", "ipykernel", "nbclient")
@@ -71,21 +79,36 @@ def test_the_wheel_and_every_scaffold_work_in_a_clean_environment(wheel, small):
         run(command, "plugins", "new", f"my-{kind}", "--kind", kind)
     uv("pip", "install", "--python", "clean", *(f"./my-{kind}" for kind in KINDS))
     listed = json.loads(run(command, "plugins", "--json"))["plugins"]
-    assert {(f"my-{kind}", kind) for kind in KINDS} <= {(plugin["name"], plugin["kind"]) for plugin in listed}
+    assert {(f"my-{kind}", kind) for kind in KINDS} <= {
+        (plugin["name"], plugin["kind"]) for plugin in listed
+    }
     assert "6 passed" in run("clean/bin/pytest", *(f"my-{kind}" for kind in KINDS))
-    assert "37 passed, 0 failed" in run(command, "plugins", "check", *(f"my-{kind}" for kind in KINDS))
+    assert "37 passed, 0 failed" in run(
+        command, "plugins", "check", *(f"my-{kind}" for kind in KINDS)
+    )
 
     league, ratings = small["men"], {}
     for season in league.seasons:  # every season but the last includes its tournament
         games = pd.concat(
-            [league.table("games", season), league.table("tourney_games", season)[: 99 * (season < 2016)]]
+            [
+                league.table("games", season),
+                league.table("tourney_games", season)[: 99 * (season < 2016)],
+            ]
         )
         prior = pd.Series(0.0, league.snapshot(season).teams)
         ratings[season] = mmkit.rate_teams(games, games.WScore - games.LScore, prior, 1)
     pd.concat(ratings, names=["Season", "TeamID"]).rename("Rating").to_csv("ratings.csv")
     mmkit.write_data(small, "data")
     used = ("--feature", "my-feature", "--model", "my-model", "--post", "my-postprocessing")
-    run(command, "submit", *used, "--outside", "ratings.csv:decontaminate=my-decontamination", "--out", "out")
+    run(
+        command,
+        "submit",
+        *used,
+        "--outside",
+        "ratings.csv:decontaminate=my-decontamination",
+        "--out",
+        "out",
+    )
     assert "my-decontamination" in Path("out/report.html").read_text()
     assert json.loads(Path("out/manifest.json").read_text())["fits"][0]["columns"] == [
         "my-feature",

@@ -41,10 +41,14 @@ def sample(path, name):
         return pd.read_csv(io.BytesIO(archive.read(name)))
 
 
-@pytest.mark.parametrize(("edition", "season", "samples"), EDITIONS, ids=[row[0] for row in EDITIONS])
+@pytest.mark.parametrize(
+    ("edition", "season", "samples"), EDITIONS, ids=[row[0] for row in EDITIONS]
+)
 def test_each_edition_matches_its_sample(cli, real_data, edition, season, samples):
     archive = real_data / "kaggle" / f"{edition}.zip"
-    printed = cli("submit", "--season", season, "--data", archive, "--out", "out", "--trials", 2).stdout
+    printed = cli(
+        "submit", "--season", season, "--data", archive, "--out", "out", "--trials", 2
+    ).stdout
     assert printed.count("kaggle competitions submit -c ") == len(samples)
     for ours, theirs in samples.items():
         written, wanted = pd.read_csv(f"out/{ours}"), sample(archive, theirs)
@@ -99,16 +103,23 @@ def test_deleting_the_future_changes_no_byte(real_data, kaggle):
         if name == "ordinals" or "Season" not in table:
             return table
         return table[
-            table.Season < 2016 + (name not in ("tourney_games", "tourney_box_scores", "secondary_games"))
+            table.Season
+            < 2016 + (name not in ("tourney_games", "tourney_box_scores", "secondary_games"))
         ]
 
-    cut = mmkit.Dataset("cut", {gender: league.edited(forget) for gender, league in kaggle.leagues.items()})
+    cut = mmkit.Dataset(
+        "cut", {gender: league.edited(forget) for gender, league in kaggle.leagues.items()}
+    )
     assert mmkit.submit(2016, cut, gender="both").files[0].read_bytes() == whole
 
 
 def test_all_of_2015s_entries_are_scored(cli, real_data):
     printed = cli(
-        "score", real_data / "field/entries-2015.zip", "--data", real_data / "kaggle/2016.zip", "--json"
+        "score",
+        real_data / "field/entries-2015.zip",
+        "--data",
+        real_data / "kaggle/2016.zip",
+        "--json",
     )
     losses = [file["log_loss"] for file in json.loads(printed.stdout)["files"]]
     assert (len(losses), round(min(losses), 6)) == (613, 0.438933)

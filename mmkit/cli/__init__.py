@@ -28,6 +28,18 @@ COMMANDS = {
     "plugins": "List, start and test plugins.",
     "data": "Describe, download or simulate the data.",
 }
+MODULES = {
+    c: m
+    for m, cs in {
+        "forecasting": "submit explain backtest tune models",
+        "submissions": "score compare blend entries",
+        "contests": "bracket pool gamble",
+        "outside": "audit decontaminate",
+        "data": "data",
+        "plugins": "plugins",
+    }.items()
+    for c in cs.split()
+}
 
 
 class _Commands(click.Group):
@@ -37,7 +49,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"mmkit.cli.{cmd_name}").command
+        command: click.Command = getattr(import_module(f"mmkit.cli.{MODULES[cmd_name]}"), cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -59,7 +71,8 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="mmkit")
 def main() -> None:

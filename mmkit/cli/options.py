@@ -1,9 +1,14 @@
 """Options that several commands share."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
+
+from mmkit.brackets.bracket import ESPN
+from mmkit.cli import options
 
 PATH = click.Path(path_type=Path)
 
@@ -28,13 +33,118 @@ gender = click.option("--gender", type=click.Choice(["men", "women", "both"], ca
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 report = click.option("--report", type=PATH, help="Also write an HTML report to this file.")
 play_ins = click.option("--play-ins", is_flag=True, help="Score the opening games too.")
-plugins = click.option("--plugin", "plugins", type=PATH, multiple=True, help="A Python file of plugins.")
+plugins = click.option(
+    "--plugin", "plugins", type=PATH, multiple=True, help="A Python file of plugins."
+)
 recipe = one_file("--recipe", type=str, metavar="NAME|FILE", default=["default"], show_default=True)
 tuned = click.option(
     "--tuned", multiple=True, metavar="ID", help="Use these tuned models; see `mmkit models`."
 )
-jobs = click.option("--jobs", type=click.IntRange(1, 512), help="Worker processes. [default: one a core]")
-scheduler = click.option("--scheduler", metavar="ADDRESS", help="Send model fits to this Dask scheduler.")
+jobs = click.option(
+    "--jobs", type=click.IntRange(1, 512), help="Worker processes. [default: one a core]"
+)
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Send model fits to this Dask scheduler."
+)
 leaderboard = one_file("--leaderboard", help="A table with a Score column, for an exact rank.")
-results = one_file("--results", help="Games played that the data lacks: a table of Winner and Loser.")
+results = one_file(
+    "--results", help="Games played that the data lacks: a table of Winner and Loser."
+)
 aliases = one_file("--aliases", help="A table of Alias and Team, for unknown names.")
+
+
+Option = Callable[[Any], Any]
+
+
+def stated(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that the user gave. The API has the defaults for the rest."""
+    return {
+        name: value
+        for name, value in given.items()
+        if value not in (None, ()) and value is not False
+    }
+
+
+def numbers(name: str, default: str, meaning: str) -> Option:
+    return click.option(
+        name, type=_numbers, default=default, show_default=True, metavar="N,...", help=meaning
+    )
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise ValueError(f"'{text}' is not a list of numbers such as 70,20,10") from None
+
+
+def _together(*group: Option) -> Option:
+    def add(command: Any) -> Any:
+        for option in reversed(group):
+            command = option(command)
+        return command
+
+    return add
+
+
+season = click.option("--season", type=int, help="Needed if the file has several.")
+ratings = _together(
+    click.argument("files", type=options.PATH, nargs=-1, required=True, metavar="FILE..."),
+    options.data,
+    options.gender,
+    click.option(
+        "--column", "columns", multiple=True, help="Use only this column. May be repeated."
+    ),
+    click.option(
+        "--season", type=int, help="The season to read, or that of a file that does not say."
+    ),
+    options.aliases,
+)
+tournament = _together(
+    click.argument("file", type=options.PATH),
+    options.data,
+    season,
+    options.gender,
+    numbers("--points", ",".join(map(str, ESPN)), "Points for a right pick in each round."),
+    numbers(
+        "--seed-bonus", "0", "Extra points times the winner's seed: one value, or one a round."
+    ),
+    click.option(
+        "--lock",
+        "locks",
+        metavar="TEAM[:ROUND]",
+        multiple=True,
+        help="Pick it to win that round, or the title.",
+    ),
+    click.option(
+        "--won",
+        metavar="TEAM[:ROUND]",
+        multiple=True,
+        help="It has won that round, or its next game.",
+    ),
+    click.option(
+        "--after-round",
+        type=int,
+        help="Take the data's results this far as played (0: opening games).",
+    ),
+    options.results,
+    options.aliases,
+    options.report,
+    options.as_json,
+)
+_THAT_YEARS = "[default: that year's; assumed, but for 2026]"
+contest = _together(
+    click.option("--entries", type=int, help=f"The size of the contest, with yours. {_THAT_YEARS}"),
+    click.option(
+        "--payout",
+        type=lambda text: text if text.isalpha() else _numbers(text),
+        metavar="N,...|MEDAL",
+        help=f"Prizes from first place down, or gold, silver or bronze. {_THAT_YEARS}",
+    ),
+    click.option(
+        "--rivals",
+        type=options.PATH,
+        multiple=True,
+        help="Submissions known to be entered: a file, folder or zip. The rest are modelled.",
+    ),
+)

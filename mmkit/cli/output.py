@@ -9,8 +9,7 @@ import click
 import msgspec
 
 from mmkit.notes import Notes, gathered
-from mmkit.report.page import Page
-from mmkit.report.terminal import printable, to_text
+from mmkit.report.page import Page, printable, to_text
 
 
 def reserve_stdout(context: click.Context) -> None:
@@ -26,7 +25,9 @@ def tell(notes: Notes) -> None:
         click.secho(f"WARNING: {printable(text)}", err=True, fg="yellow", bold=True)
 
 
-def show(page: Page, summary: Mapping[str, object] | None = None, report: Path | None = None) -> None:
+def show(
+    page: Page, summary: Mapping[str, object] | None = None, report: Path | None = None
+) -> None:
     """Print the page, or `summary` as JSON if there is one; write the page to `report` if that is named."""
     page.notes.add(gathered())
     tell(Notes([text for text in page.notes.notices if text != page.title], page.notes.warnings))

@@ -5,9 +5,10 @@ from typing import get_args
 import click
 
 import mmkit
-from mmkit.cli import assembly, options
+from mmkit.cli import options
 from mmkit.cli.output import show
-from mmkit.contracts import Kind
+from mmkit.cli.recipes import parse_step
+from mmkit.plugin.kinds import Kind
 
 
 class _Kinds(click.Choice[str]):
@@ -21,12 +22,12 @@ class _Kinds(click.Choice[str]):
 @options.plugins
 @options.as_json
 @click.pass_context
-def command(context: click.Context, plugins: tuple[Path, ...], as_json: bool) -> None:
+def plugins(context: click.Context, plugins: tuple[Path, ...], as_json: bool) -> None:
     """List the plugins and recipes that are installed."""
     if context.invoked_subcommand is not None:
         return
-    from mmkit.recipe_files import named_recipes
-    from mmkit.report.plugins import describe, plugins_page
+    from mmkit.recipes.reading import named_recipes
+    from mmkit.report.listings import describe, plugins_page
 
     registry, recipes = mmkit.Registry(plugins), list(named_recipes())
     summary = {
@@ -38,7 +39,7 @@ def command(context: click.Context, plugins: tuple[Path, ...], as_json: bool) ->
     show(plugins_page(registry, recipes), summary if as_json else None)
 
 
-@command.command()
+@plugins.command()
 @click.argument("name")
 @click.option("--kind", required=True, type=_Kinds(get_args(Kind)))
 def new(name: str, kind: Kind) -> None:
@@ -50,23 +51,26 @@ def new(name: str, kind: Kind) -> None:
     click.echo("\n  ".join([f"Created {name}/. Next:", *steps]))
 
 
-@command.command()
+@plugins.command()
 @click.argument("targets", metavar="[NAME[:KEY=VALUE,...] | FILE]...", nargs=-1)
 @options.plugins
 @options.data
 @options.as_json
 def check(
-    targets: tuple[str, ...], plugins: tuple[Path, ...], data: tuple[Path, ...] | None, as_json: bool
+    targets: tuple[str, ...],
+    plugins: tuple[Path, ...],
+    data: tuple[Path, ...] | None,
+    as_json: bool,
 ) -> None:
     """Run the contract checks on the named plugins or files, or else on all.
 
     They use the simulated league. Your own features are tried on your data too, if you have any.
     """
-    from mmkit.report.plugins import checks_page
-    from mmkit.testing import check_registered
+    from mmkit.report.listings import checks_page
+    from mmkit.testing.check import check_registered
 
     files = [*plugins, *(Path(target) for target in targets if target.endswith(".py"))]
-    named = [assembly.parse_step(target) for target in targets if not target.endswith(".py")]
+    named = [parse_step(target) for target in targets if not target.endswith(".py")]
     registry = mmkit.Registry(files)
     chosen = [(entry, step) for step in named for entry in registry.named(step.pop("name"))]
     if not named:

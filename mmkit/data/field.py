@@ -1,14 +1,19 @@
 """A tournament's field: who is seeded where, and the tree of slots that gives every game its round."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from mmkit.errors import MmkitError, some
+
+if TYPE_CHECKING:
+    from mmkit.data.league import League
 
 PLAY_IN = 0
 
@@ -42,14 +47,18 @@ class Field:
     teams that can reach a seed or slot are `teams[span[name]]`.
     """
 
-    def __init__(self, seeds: Mapping[str, int], slots: Mapping[str, tuple[str, str]] | None = None) -> None:
+    def __init__(
+        self, seeds: Mapping[str, int], slots: Mapping[str, tuple[str, str]] | None = None
+    ) -> None:
         self.seeds = dict(seeds)
         # Some slots tables leave out play-ins, which the seeds (X16a, X16b) still show.
         play_ins = {seed[:-1]: (seed, seed[:-1] + "b") for seed in seeds if seed.endswith("a")}
         feeders = play_ins | dict(slots or standard_slots())
         roots = set(feeders) - {name for pair in feeders.values() for name in pair}
         if len(roots) != 1:
-            raise MmkitError(f"the slots must lead to one final, not to {some(sorted(roots)) or 'none'}")
+            raise MmkitError(
+                f"the slots must lead to one final, not to {some(sorted(roots)) or 'none'}"
+            )
         self.span: dict[str, slice] = {}
         order: list[str] = []
         games: list[Slot] = []
@@ -76,7 +85,9 @@ class Field:
         self.slots = sorted(games, key=lambda slot: slot.round)
         self.teams: NDArray[np.int64] = np.array([seeds[seed] for seed in order])
         self.labels = pd.Series(order, index=pd.Index(self.teams, name="TeamID"), name="Seed")
-        self.lines = pd.Series([int(seed[1:3]) for seed in order], index=self.labels.index, name="Seed")
+        self.lines = pd.Series(
+            [int(seed[1:3]) for seed in order], index=self.labels.index, name="Seed"
+        )
 
     def positions(self, teams: ArrayLike) -> NDArray[np.intp]:
         """Each team's place in `teams`, or -1."""
@@ -100,10 +111,38 @@ class Field:
     def winners(self, games: pd.DataFrame) -> dict[str, int]:
         """Who won each decided slot. A team seen in a later game has won all before it, forfeits included."""
         decided = {}
-        for winner, loser in zip(self.positions(games.WTeamID), self.positions(games.LTeamID), strict=True):
+        for winner, loser in zip(
+            self.positions(games.WTeamID), self.positions(games.LTeamID), strict=True
+        ):
             last = self.meeting[winner, loser]
             for position, slots in ((winner, self.slots[: last + 1]), (loser, self.slots[:last])):
                 for slot in slots:
                     if self.span[slot.name].start <= position < self.span[slot.name].stop:
                         decided[slot.name] = int(self.teams[position])
         return decided
+
+
+STAGES = ("Round of 64", "Round of 32", "Sweet 16", "Elite 8", "Final 4", "Final", "Champion")
+
+
+def round_name(number: int) -> str:
+    return "Opening round" if number == PLAY_IN else STAGES[number - 1]
+
+
+def seeding(league: "League", season: int) -> pd.DataFrame:
+    """Each seeded team's name, seed line and region, by TeamID, in the order of the field's `teams`."""
+    field, about = league.require_field(season), league.table("seasons", season)
+    letters = field.labels.str[0]
+    regions = {
+        letter: _region(letter, next(iter(about.get(f"Region{letter}", [])), ""))
+        for letter in set(letters)
+    }
+    names = [league.names.get(team, str(team)) for team in field.teams.tolist()]
+    return pd.DataFrame({"Team": names, "Seed": field.lines, "Region": letters.map(regions)})
+
+
+def _region(letter: str, title: object) -> str:
+    """Kaggle writes FortWorth1 for Fort Worth 1, and TBD or NA1 while there is no name."""
+    if not isinstance(title, str) or len(title) <= 3:
+        return f"Region {letter}"
+    return re.sub(r"(?<=[a-z])(?=[A-Z0-9])", " ", title)

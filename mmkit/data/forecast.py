@@ -10,8 +10,14 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 import mmkit
-from mmkit.data.seasons import LETTERED_IDS_BELOW, label_of
-from mmkit.data.teams import GENDERS, Gender, is_woman, parse_genders
+from mmkit.data.conventions import (
+    GENDERS,
+    LETTERED_IDS_BELOW,
+    Gender,
+    is_woman,
+    label_of,
+    parse_genders,
+)
 from mmkit.errors import MmkitError, some
 
 if TYPE_CHECKING:
@@ -43,7 +49,9 @@ def all_pairs(season: int, teams: ArrayLike) -> pd.DataFrame:
     """Each pair once, lower ID first."""
     ordered = np.sort(np.asarray(teams, dtype=np.int64))
     low, high = np.triu_indices(len(ordered), 1)
-    return pd.DataFrame({"Season": season, "TeamA": ordered[low], "TeamB": ordered[high]}, copy=False)
+    return pd.DataFrame(
+        {"Season": season, "TeamA": ordered[low], "TeamB": ordered[high]}, copy=False
+    )
 
 
 def log_odds(chance: ArrayLike) -> Floats:
@@ -99,7 +107,9 @@ class Forecast:
         if season is not None:
             rows &= self.table.Season == season
         places = np.flatnonzero(rows)
-        together = len(places) > 0 and places[-1] - places[0] < len(places)  # then a slice spares a copy
+        together = len(places) > 0 and places[-1] - places[0] < len(
+            places
+        )  # then a slice spares a copy
         return Forecast(
             self.table.iloc[places[0] : places[-1] + 1] if together else self.table[rows],
             self.name,
@@ -141,7 +151,9 @@ class Forecast:
         columns = (seasons, np.minimum(first, second), np.maximum(first, second))
         pairs = pd.DataFrame(dict(zip(PAIR, columns, strict=True)))
         if (absent := np.isnan(chance := self.found(pairs))).any():
-            raise MmkitError(f"{self.name} is missing IDs that are needed: {some(pair_ids(pairs[absent]))}.")
+            raise MmkitError(
+                f"{self.name} is missing IDs that are needed: {some(pair_ids(pairs[absent]))}."
+            )
         return np.where(first < second, chance, 1 - chance)
 
     def write(self, path: str | Path) -> Path:
@@ -159,7 +171,9 @@ class Forecast:
         names = mmkit.TeamNames((self.data or mmkit.load_data(None, self.table.TeamA))[chosen[0]])
         ids = names.match(pd.Series(teams), season)
         if ids.isna().any():
-            raise MmkitError(f"No {chosen[0]}'s team is called {names.describe(str(teams[ids.isna()][0]))}.")
+            raise MmkitError(
+                f"No {chosen[0]}'s team is called {names.describe(str(teams[ids.isna()][0]))}."
+            )
         return ids.to_numpy(np.int64)
 
     def matrix(self, season: int, teams: ArrayLike) -> Floats:

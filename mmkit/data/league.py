@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from mmkit.cache import digest
+from mmkit.data.conventions import DEADLINE, LAST_DAY, Gender, is_simulated
 from mmkit.data.field import Field
-from mmkit.data.seasons import DEADLINE, LAST_DAY
+from mmkit.data.schema import EVERY_SEASON, TABLES, Table, empty_table
 from mmkit.data.snapshot import Memo, Snapshot
-from mmkit.data.tables import EVERY_SEASON, TABLES, Table, empty_table
-from mmkit.data.teams import Gender, is_simulated
 from mmkit.errors import MmkitError, unknown
 
 
@@ -95,7 +94,9 @@ class League(Memo):
 
         def read(name: str) -> pd.DataFrame:
             rows = (
-                self.derive(League._whole_table, name) if name in self.tables else league.tables[name].empty()
+                self.derive(League._whole_table, name)
+                if name in self.tables
+                else league.tables[name].empty()
             )
             return edits[name](rows) if name in edits else rows
 
@@ -126,7 +127,9 @@ class League(Memo):
     def snapshot(self, season: int, day: int = DEADLINE) -> Snapshot:
         """What was known at the end of a day of the season."""
         if day not in range(LAST_DAY + 1):
-            raise MmkitError(f"A day is a whole number from 0 to {LAST_DAY}, as in DayNum, not {day!r}.")
+            raise MmkitError(
+                f"A day is a whole number from 0 to {LAST_DAY}, as in DayNum, not {day!r}."
+            )
         if season not in self.seasons:
             raise MmkitError(
                 f"The data has no {self.gender}'s games for {season}; it covers {self.seasons[0]}-"
@@ -154,13 +157,17 @@ class League(Memo):
                 dict(zip(slots.Slot.tolist(), feeders, strict=True)),
             )
         except MmkitError as error:
-            raise MmkitError(f"The {self.gender}'s {season} seeds and slots disagree: {error}.") from error
+            raise MmkitError(
+                f"The {self.gender}'s {season} seeds and slots disagree: {error}."
+            ) from error
 
     def require_field(self, season: int) -> Field:
         if field := self.field(season):
             return field
         if self.cancelled(season):
-            raise MmkitError(f"There was no {self.gender}'s tournament in {season}: it was cancelled.")
+            raise MmkitError(
+                f"There was no {self.gender}'s tournament in {season}: it was cancelled."
+            )
         raise MmkitError(
             f"The data has no {self.gender}'s seeds for {season}. They come with Kaggle's final release, "
             f"after Selection Sunday: `mmkit data download --season {season}`. Or give a file of Region, "
@@ -177,17 +184,22 @@ class League(Memo):
     def _results(self, season: int) -> pd.DataFrame:
         games = self.table("tourney_games", season)
         winner, loser = games.WTeamID.to_numpy(), games.LTeamID.to_numpy()
-        rounds = self.require_field(season).round_of(winner, loser) if len(games) else np.zeros(0, int)
+        rounds = (
+            self.require_field(season).round_of(winner, loser) if len(games) else np.zeros(0, int)
+        )
         if (rounds < 0).any():
             game = f"{winner[rounds < 0][0]} against {loser[rounds < 0][0]}"
-            raise MmkitError(f"The {season} tournament results have a game of an unseeded team: {game}.")
+            raise MmkitError(
+                f"The {season} tournament results have a game of an unseeded team: {game}."
+            )
         return pd.DataFrame(
             {
                 "Season": games.Season.to_numpy(),
                 "TeamA": np.minimum(winner, loser),
                 "TeamB": np.maximum(winner, loser),
                 "Won": (winner < loser).astype(int),
-                "Margin": (games.WScore.to_numpy() - games.LScore.to_numpy()) * np.sign(loser - winner),
+                "Margin": (games.WScore.to_numpy() - games.LScore.to_numpy())
+                * np.sign(loser - winner),
                 "Round": rounds,
             }
         )

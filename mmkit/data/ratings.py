@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from mmkit.data.schema import BOX
+from mmkit.data.snapshot import Snapshot
+
 FREE_THROWS_ENDING_A_POSSESSION = 0.475
 
 
@@ -28,7 +31,9 @@ def rate_teams(
 
     `prior` is indexed by TeamID and names every team to rate. A `shared` outcome, such as tempo, is winner plus loser.
     """
-    return pd.Series(rate_many(games, [outcome], prior, penalty, weights, shared)[0], index=prior.index)
+    return pd.Series(
+        rate_many(games, [outcome], prior, penalty, weights, shared)[0], index=prior.index
+    )
 
 
 def rate_margins(games: pd.DataFrame, teams: "pd.Index[int]", penalty: float) -> "pd.Series[float]":
@@ -50,11 +55,18 @@ def rate_many(
     design = np.stack([ones, ones, 0 * ones] if shared else [ones, -ones, winner_at_home(games)])
     weighted = design * np.asarray(weights)
     cells = (places[:, None] * size + places).ravel()
-    normal = np.bincount(cells, (weighted[:, None] * design).ravel(), size * size).astype(float, copy=False)
+    normal = np.bincount(cells, (weighted[:, None] * design).ravel(), size * size).astype(
+        float, copy=False
+    )
     normal = normal.reshape(size, size)
     normal[np.diag_indices(size)] += np.append(np.full(size - 1, penalty), 1e-6)
-    totals = [np.bincount(places.ravel(), (weighted * np.asarray(each)).ravel(), size) for each in outcomes]
-    return np.asarray(np.linalg.solve(normal, (totals + np.append(penalty * prior, 0)).T)[:-1].T, dtype=float)
+    totals = [
+        np.bincount(places.ravel(), (weighted * np.asarray(each)).ravel(), size)
+        for each in outcomes
+    ]
+    return np.asarray(
+        np.linalg.solve(normal, (totals + np.append(penalty * prior, 0)).T)[:-1].T, dtype=float
+    )
 
 
 def game_sides(games: pd.DataFrame, teams: "pd.Index[int]") -> NDArray[np.intp]:
@@ -65,3 +77,42 @@ def game_sides(games: pd.DataFrame, teams: "pd.Index[int]") -> NDArray[np.intp]:
 def possessions(box: Mapping[str, Any]) -> Any:
     """The usual estimate from a side's FGA, OR, TO and FTA."""
     return box["FGA"] - box["OR"] + box["TO"] + FREE_THROWS_ENDING_A_POSSESSION * box["FTA"]
+
+
+GAME = ["DayNum", "WTeamID", "LTeamID"]
+
+
+def boxed_games(snapshot: Snapshot) -> pd.DataFrame:
+    """Games in a fixed order, with their box scores and Possessions, which are NaN where there is none."""
+    return snapshot.derive(_boxed_games).copy()
+
+
+def team_games(snapshot: Snapshot) -> pd.DataFrame:
+    """A row for each team in each game, winners first: its own counts (FGA), and its opponent's (OppFGA)."""
+    return snapshot.derive(_team_games).copy()
+
+
+def _boxed_games(snapshot: Snapshot) -> pd.DataFrame:
+    boxes = snapshot.box_scores
+    counts = [side + name for side in "WL" for name in BOX]
+    boxes = boxes.loc[
+        (boxes.WFGA > 0) & (boxes.LFGA > 0), [*GAME, *counts]
+    ]  # feeds fill gaps with zeros
+    games = snapshot.games.merge(boxes, on=GAME, how="left", sort=True)
+    both = possessions(
+        {name: games[f"W{name}"] + games[f"L{name}"] for name in ("FGA", "OR", "TO", "FTA")}
+    )
+    return games.assign(Possessions=both / 2)
+
+
+def _team_games(snapshot: Snapshot) -> pd.DataFrame:
+    games = snapshot.derive(_boxed_games)
+    home = winner_at_home(games)
+    pairs = {name: (games[name], games[name]) for name in ("DayNum", "NumOT", "Possessions")}
+    own = {name: (games[f"W{name}"], games[f"L{name}"]) for name in ("TeamID", "Score", *BOX)}
+    pairs |= own | {"Opponent": own["TeamID"][::-1], "Allowed": own["Score"][::-1]}
+    pairs |= {f"Opp{name}": own[name][::-1] for name in BOX}
+    columns = {name: np.concatenate(pair) for name, pair in pairs.items()}
+    return pd.DataFrame(columns).assign(
+        Home=np.append(home, 0 - home), Won=np.repeat([1.0, 0.0], len(games))
+    )

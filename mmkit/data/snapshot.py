@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from mmkit.data.conventions import DEADLINE as DEADLINE
+from mmkit.data.conventions import SELECTION_SUNDAY as SELECTION_SUNDAY
 from mmkit.data.field import Field
-from mmkit.data.seasons import DEADLINE as DEADLINE
-from mmkit.data.seasons import SELECTION_SUNDAY as SELECTION_SUNDAY
-from mmkit.reading import record, recording
+from mmkit.storage import record, recording
 
 if TYPE_CHECKING:
     from mmkit.data.league import League
@@ -120,7 +120,11 @@ def _games(snapshot: Snapshot) -> pd.DataFrame:
 
 def _teams(snapshot: Snapshot) -> "pd.Index[int]":
     games = snapshot.games
-    listed = [games.WTeamID, games.LTeamID, *(snapshot.table(t).TeamID for t in ("conferences", "seeds"))]
+    listed = [
+        games.WTeamID,
+        games.LTeamID,
+        *(snapshot.table(t).TeamID for t in ("conferences", "seeds")),
+    ]
     teams: list[int] = np.unique(np.concatenate(listed)).tolist()
     return pd.Index(teams, name="TeamID")
 

@@ -11,33 +11,33 @@ import numpy as np
 import pandas as pd
 
 from mmkit import storage
-from mmkit.arguments import OneOrMore, listed
+from mmkit.contests.competition import Payout, RivalFiles, march_of, terms_of
+from mmkit.contests.contest import check_effort
+from mmkit.contests.gamble import Gamble, choose
+from mmkit.data.conventions import OneOrMore, listed
 from mmkit.data.forecast import Forecast, pair_ids
+from mmkit.entry.kept import first_found, keep_data, kept_copies
 from mmkit.entry.manifest import Manifest
-from mmkit.entry.releases import first_found, keep_data, kept_copies
 from mmkit.errors import MmkitError, some
-from mmkit.files.locations import TableSource, local_file, table_file
-from mmkit.files.sheets import first_lines
-from mmkit.forecasting.records import read_stored
+from mmkit.evaluation.score import row_faults
+from mmkit.forecasting.tuned_models import read_stored
 from mmkit.kaggle.competitions import competition
 from mmkit.kaggle.submissions import COLUMNS, read_forecast
-from mmkit.loading import Data, load_data
+from mmkit.loading.load import Data, load_data
 from mmkit.notes import Notes, Result, gathered, gathering, note, noted, notice, warn
-from mmkit.reading import absolute
-from mmkit.registry import PluginSource
-from mmkit.report.gamble import gamble_page
+from mmkit.plugin.registry import PluginSource
+from mmkit.report.contests import gamble_page
 from mmkit.report.html import to_html
-from mmkit.scoring.score import row_faults
-from mmkit.tournament.payouts import check_effort
-from mmkit.tournament.prize.gambles import Gamble, choose
-from mmkit.tournament.prize.terms import Payout, Rivals, march_of, terms_of
+from mmkit.storage import absolute
+from mmkit.tables.files import TableSource, local_file, table_file
+from mmkit.tables.reader import first_lines
 
 FORMAT = 2
 EXACT_DECIMALS = 12  # which survive being written and read again
 MANIFEST, REPORT, SOURCE, SECOND = ".manifest.json", ".report.html", ".source.csv", "-2.csv"
 
 
-class Options(msgspec.Struct, frozen=True):
+class GambleOptions(msgspec.Struct, frozen=True):
     season: int
     gender: str
     entries: int | None
@@ -51,7 +51,7 @@ class Options(msgspec.Struct, frozen=True):
 
 class GambleManifest(msgspec.Struct, frozen=True):
     format: int
-    options: Options
+    options: GambleOptions
     data_paths: list[str]
     rival_paths: list[str]
     simulated: bool
@@ -78,7 +78,7 @@ def gamble(
     entries: int | None = None,
     payout: Payout | None = None,
     metric: str | None = None,
-    rivals: Rivals = (),
+    rivals: RivalFiles = (),
     finals: int | None = None,
     play_ins: bool = False,
     out: str | Path | None = None,
@@ -112,7 +112,7 @@ def gamble(
 
     files = [out, out.with_name(out.stem + SECOND)][:finals]
     texts, source = [_text(each, header) for each in found.forecasts], _text(original, header)
-    options = Options(
+    options = GambleOptions(
         season=int(march.season),
         gender=march.leagues[0].gender if len(march.leagues) == 1 else "both",
         entries=entries and int(entries),
@@ -125,7 +125,10 @@ def gamble(
     )
     made_from = {name: version(name) for name in ("mmkit", "numpy", "scipy")}
     made_from |= {f"{league.gender}'s data": league.fingerprint for league in march.leagues}
-    made_from |= {"source": _checksum(source.encode()), "rivals": _checksum(np.array(terms.known).tobytes())}
+    made_from |= {
+        "source": _checksum(source.encode()),
+        "rivals": _checksum(np.array(terms.known).tobytes()),
+    }
     checksums = [_checksum(text.encode()) for text in texts]
     manifest = GambleManifest(
         format=FORMAT,
@@ -154,7 +157,7 @@ def reproduce_gamble(
     manifest: str | Path,
     data: Data = None,
     *,
-    rivals: Rivals = (),
+    rivals: RivalFiles = (),
     out: str | Path | None = None,
     plugins: OneOrMore[PluginSource] = (),
 ) -> Gamble:
@@ -168,7 +171,10 @@ def reproduce_gamble(
     stem = path.name.removesuffix(MANIFEST)
 
     def found(paths: list[str]) -> list[str]:
-        places = (first_found(own, kept_copies(was.data_copies.get(own), path.absolute())) for own in paths)
+        places = (
+            first_found(own, kept_copies(was.data_copies.get(own), path.absolute()))
+            for own in paths
+        )
         return list(filter(None, places))
 
     again = gamble(
@@ -183,7 +189,9 @@ def reproduce_gamble(
     if now.files == was.files:
         notice("Reproduced byte for byte.")
     else:
-        changed = [name for name, value in was.made_from.items() if now.made_from.get(name) != value]
+        changed = [
+            name for name, value in was.made_from.items() if now.made_from.get(name) != value
+        ]
         warn(
             f"This differs from the manifest's submission. What has changed: {some(changed) or 'the machine'}."
         )
@@ -267,7 +275,9 @@ def _read(source: Forecast | Result | TableSource) -> tuple[Forecast, list[str]]
 
 def _text(forecast: Forecast, header: list[str]) -> str:
     """With every digit, so that rows which cannot be scored stay as they were."""
-    rows = pd.DataFrame({header[0]: pair_ids(forecast.table), header[1]: forecast.table.Pred.to_numpy()})
+    rows = pd.DataFrame(
+        {header[0]: pair_ids(forecast.table), header[1]: forecast.table.Pred.to_numpy()}
+    )
     return rows.to_csv(index=False, lineterminator="\n")
 
 
@@ -280,7 +290,11 @@ def _former_second(out: Path) -> list[str]:
 
 
 def _paths(given: object) -> list[str]:
-    return [str(storage.expanded(each).absolute()) for each in listed(given) if isinstance(each, str | Path)]
+    return [
+        str(storage.expanded(each).absolute())
+        for each in listed(given)
+        if isinstance(each, str | Path)
+    ]
 
 
 def _checksum(content: bytes) -> str:

@@ -8,16 +8,15 @@ from pathlib import Path
 import pandas as pd
 
 from mmkit import storage
-from mmkit.data.seasons import span_of
+from mmkit.data.conventions import span_of
 from mmkit.entry import gamble
-from mmkit.entry.inputs import checksum
+from mmkit.entry.kept import checksum
 from mmkit.entry.manifest import NAME, Manifest
 from mmkit.entry.submit import MARK, SUBMISSIONS
 from mmkit.errors import MmkitError, some
-from mmkit.forecasting.records import read_stored
+from mmkit.forecasting.tuned_models import read_stored
 from mmkit.notes import Result, noted
-from mmkit.report.page import Page, Section, Table
-from mmkit.shell import command_line
+from mmkit.report.page import Grid, Page, Section, command_line
 
 COLUMNS = ["folder", "written", "state", "season", "recipe", "post", "inputs", "mark"]
 
@@ -34,16 +33,14 @@ class Entries(Result):
         if self.table.empty:
             return Page(title, "There are none. `mmkit submit` makes one.", [], self.notes)
         shown = self.table.loc[:, (self.table != "").any()].rename(columns=str.capitalize)
-        sections = [Section("", [Table(shown)])]
+        sections = [Section("", [Grid(shown)])]
         again: dict[str, str] = {}
         for path in self.table.folder[self.table.recipe != ""]:
             command = "gamble" if path.endswith(gamble.MANIFEST) else "submit"
             again.setdefault(command, command_line("mmkit", command, "--manifest", path))
         if again:
             sections.append(Section("To make one again", [*again.values()]))
-        answer = (
-            "Newest first. The mark also ends the description of an upload made with the printed command."
-        )
+        answer = "Newest first. The mark also ends the description of an upload made with the printed command."
         return Page(title, answer, sections, self.notes)
 
 
@@ -60,9 +57,13 @@ def entries(folder: str | Path | None = None) -> Entries:
     for path in (path for path in manifests if path.name.endswith(gamble.MANIFEST)):
         with suppress(MmkitError):  # some other file of that name
             rows.append(_describe_gamble(path, "earlier" if path.parent in kept else "latest"))
-    rows += [_describe(own, "earlier") for own in kept - {Path(row["folder"]).parent for row in rows}]
+    rows += [
+        _describe(own, "earlier") for own in kept - {Path(row["folder"]).parent for row in rows}
+    ]
     rows += [_describe(own, "latest") for own in latest if Manifest.found_in(own)]
-    table = pd.DataFrame(sorted(rows, key=lambda row: row["written"], reverse=True), columns=COLUMNS)
+    table = pd.DataFrame(
+        sorted(rows, key=lambda row: row["written"], reverse=True), columns=COLUMNS
+    )
     return Entries(root, table.fillna("").assign(written=[moment[:19] for moment in table.written]))
 
 
@@ -78,7 +79,9 @@ def _describe(folder: Path, state: str) -> dict[str, str]:
     return row | {
         "state": state if marks == manifest.files else f"{state}, edited",
         "season": span_of(manifest.seasons),
-        "recipe": f"{manifest.recipe.name} (SIMULATED)" if manifest.simulated else manifest.recipe.name,
+        "recipe": f"{manifest.recipe.name} (SIMULATED)"
+        if manifest.simulated
+        else manifest.recipe.name,
         "post": some(dict.fromkeys(steps)),
         "inputs": some((Path(path).name for path in manifest.inputs.files), 3),
         "mark": some(mark[:MARK] for mark in marks.values()),

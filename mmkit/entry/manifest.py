@@ -9,20 +9,24 @@ from pathlib import Path
 import msgspec
 
 from mmkit.cache import digest
+from mmkit.data.conventions import Gender
 from mmkit.data.dataset import Dataset
-from mmkit.data.teams import Gender
-from mmkit.entry.inputs import Inputs
+from mmkit.entry.kept import KeptFiles
 from mmkit.errors import MmkitError, some
-from mmkit.forecasting.records import read_stored
 from mmkit.forecasting.run import Fit, Run
+from mmkit.forecasting.tuned_models import read_stored
 from mmkit.kaggle.archive import fingerprint
 from mmkit.kaggle.competitions import Format
-from mmkit.recipe import Recipe
+from mmkit.recipes.schema import Recipe
 
 FORMAT = 2
 NAME, REPORT = "manifest.json", "report.html"
 CHANCES = "forecast.csv"  # beside a portfolio: the chances behind it, for `bracket`, `pool` and `backtest`
-NEWLY_READ = ("secondary_teams", "seed_round_slots", "conference_names")  # not in format 1's fingerprints
+NEWLY_READ = (
+    "secondary_teams",
+    "seed_round_slots",
+    "conference_names",
+)  # not in format 1's fingerprints
 LIBRARIES = ("mmkit", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "optuna")
 
 
@@ -42,7 +46,7 @@ class Manifest(msgspec.Struct, frozen=True):
     """The SHA-256 of each submission file."""
     # Format 1 ends here.
     data_paths: list[str] = []
-    inputs: Inputs = msgspec.field(default_factory=Inputs)
+    inputs: KeptFiles = msgspec.field(default_factory=KeptFiles)
     leave_one_out: bool = False
     allow_leaks: bool = False
     data_copies: dict[str, str] = {}
@@ -54,11 +58,13 @@ class Manifest(msgspec.Struct, frozen=True):
         run: Run,
         fits: list[Fit],
         files: Mapping[str, str],
-        inputs: Inputs,
+        inputs: KeptFiles,
         leave_one_out: bool,
         allow_leaks: bool,
     ) -> "Manifest":
-        versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+        versions = {"python": platform.python_version()} | {
+            name: version(name) for name in LIBRARIES
+        }
         return cls(
             format=FORMAT,
             seasons=run.layout.seasons,
@@ -69,7 +75,9 @@ class Manifest(msgspec.Struct, frozen=True):
             fits=fits,
             data=run.data.origin,
             simulated=run.data.simulated,
-            data_fingerprints={gender: run.data[gender].fingerprint for gender in run.layout.genders},
+            data_fingerprints={
+                gender: run.data[gender].fingerprint for gender in run.layout.genders
+            },
             versions=versions | run.versions,
             files={name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()},
             data_paths=list(run.data.paths),
@@ -93,7 +101,12 @@ class Manifest(msgspec.Struct, frozen=True):
     @property
     def contents(self) -> list[str]:
         """The names of all the entry's files."""
-        names = [NAME, REPORT, *(Path(name).name for name in self.files), *self.inputs.copies.values()]
+        names = [
+            NAME,
+            REPORT,
+            *(Path(name).name for name in self.files),
+            *self.inputs.copies.values(),
+        ]
         return [*names, CHANCES] if self.submission_format == "brackets" else names
 
     def to_json(self) -> bytes:
@@ -107,12 +120,18 @@ class Manifest(msgspec.Struct, frozen=True):
         tables = {name: files for (own, name), files in data.table_files.items() if own == gender}
         if self.format > 1 or not tables:
             return data[gender].fingerprint
-        return digest(gender, fingerprint({name: tables[name] for name in tables.keys() - NEWLY_READ}))
+        return digest(
+            gender, fingerprint({name: tables[name] for name in tables.keys() - NEWLY_READ})
+        )
 
     def causes(self, again: "Manifest", data: Dataset) -> Iterator[str]:
         """What may have made a rerun's files differ from these."""
         if not self.fits_data(data):
             yield "the data has changed (if you have the original, name it with --data)"
-        changed = [f"{name} {was}" for name, was in self.versions.items() if again.versions.get(name) != was]
+        changed = [
+            f"{name} {was}"
+            for name, was in self.versions.items()
+            if again.versions.get(name) != was
+        ]
         if changed:
             yield f"the original used {some(changed, 10)}"

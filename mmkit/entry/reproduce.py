@@ -6,20 +6,19 @@ from pathlib import Path
 import msgspec
 
 from mmkit import storage
-from mmkit.arguments import OneOrMore, listed
+from mmkit.data.conventions import OneOrMore, listed
 from mmkit.data.dataset import simulate
 from mmkit.entry import gamble
-from mmkit.entry.inputs import moved_back, relocated
+from mmkit.entry.kept import first_found, keep_data, kept_copies, moved_back, relocated
 from mmkit.entry.manifest import NAME, Manifest
-from mmkit.entry.releases import first_found, keep_data, kept_copies
 from mmkit.entry.submit import Entry, check_folder, default_folder, one_word, render, write_entry
 from mmkit.errors import MmkitError
-from mmkit.files.locations import split_columns
+from mmkit.evaluation.review import review
 from mmkit.forecasting.forecast import forecast
-from mmkit.forecasting.review import review
-from mmkit.loading import Data, load_data
+from mmkit.loading.load import Data, load_data
 from mmkit.notes import Notes, note, noted, notice, warn
-from mmkit.registry import PluginSource
+from mmkit.plugin.registry import PluginSource
+from mmkit.tables.files import split_columns
 
 UNKNOWN_CAUSE = (
     "code, or a file of which the entry has no copy, has changed. If an earlier mmkit made the entry, "
@@ -71,7 +70,9 @@ def reproduce(
         not_restored = original.inputs.not_restored()
     run = replace(run, recipe=original.recipe)
     texts = render(run)
-    again = Manifest.of(run, fits, texts, original.inputs, original.leave_one_out, original.allow_leaks)
+    again = Manifest.of(
+        run, fits, texts, original.inputs, original.leave_one_out, original.allow_leaks
+    )
     if data is None and original.data_paths and original.fits_data(run.data):
         again = msgspec.structs.replace(
             again, data_paths=original.data_paths, data_copies=original.data_copies
@@ -81,7 +82,9 @@ def reproduce(
     if again.files == original.files:
         notice("Reproduced byte for byte.")
     else:
-        opened = [f"a plugin opens {file} by that whole path, and it has changed" for file in not_restored]
+        opened = [
+            f"a plugin opens {file} by that whole path, and it has changed" for file in not_restored
+        ]
         causes = "; ".join([*opened, *original.causes(again, run.data)])
         warn(f"This differs from the manifest's submission: {causes or UNKNOWN_CAUSE}.")
     folder = storage.expanded(out or f"{default_folder(run)}-reproduced")
@@ -97,7 +100,9 @@ def _original_data(original: Manifest, entry: Path) -> Data:
         return parts
     data = simulate() if original.simulated else load_data()
     if data.simulated and not original.simulated:
-        raise MmkitError(f"The entry was made from {original.data}, which is not here. Name it with --data.")
+        raise MmkitError(
+            f"The entry was made from {original.data}, which is not here. Name it with --data."
+        )
     return data
 
 
@@ -110,5 +115,6 @@ def _find(named: str, original: Manifest, entry: Path) -> str:
 def _anchored(data: Data) -> Data:
     """With absolute paths, since the run may be in another folder."""
     return [
-        storage.expanded(part).absolute() if isinstance(part, str | Path) else part for part in listed(data)
+        storage.expanded(part).absolute() if isinstance(part, str | Path) else part
+        for part in listed(data)
     ]

@@ -9,31 +9,27 @@ from typing import Unpack
 import msgspec
 
 from mmkit import storage
-from mmkit.arguments import listed
-from mmkit.contracts import Plugin
+from mmkit.brackets.portfolio import portfolio_csv
+from mmkit.data.conventions import Seasons, listed, span_of
 from mmkit.data.forecast import PAIR, Forecast
-from mmkit.data.seasons import Seasons, span_of
 from mmkit.entry.gamble import warn_of_outdated_gambles
-from mmkit.entry.inputs import Inputs, moved_back, relocated
+from mmkit.entry.kept import KeptFiles, keep_data, moved_back, relocated
 from mmkit.entry.manifest import CHANCES, NAME, REPORT, Manifest
-from mmkit.entry.releases import keep_data
 from mmkit.errors import MmkitError, some
-from mmkit.files.locations import TableSource, table_file
+from mmkit.evaluation.review import Review, review
+from mmkit.evaluation.score import Score
 from mmkit.forecasting.forecast import Options, forecast
-from mmkit.forecasting.review import Review, review
 from mmkit.forecasting.run import Run
-from mmkit.kaggle.layout import Target
-from mmkit.kaggle.submissions import forecast_csv
-from mmkit.loading import Data
+from mmkit.kaggle.submissions import Target, forecast_csv
+from mmkit.loading.load import Data
 from mmkit.notes import Result, gathered, noted, notice, warn
-from mmkit.reading import Files, in_doubt, recording
-from mmkit.recipe_files import RecipeSource, load_recipe
+from mmkit.plugin.kinds import Plugin
+from mmkit.recipes.reading import RecipeSource, load_recipe
+from mmkit.report.entry import entry_page
 from mmkit.report.html import to_html
-from mmkit.report.page import Page
-from mmkit.report.submission import entry_page
-from mmkit.scoring.score import Score
-from mmkit.shell import command_line
-from mmkit.tournament.portfolio import portfolio_csv
+from mmkit.report.page import Page, command_line
+from mmkit.storage import Files, in_doubt, recording
+from mmkit.tables.files import TableSource, table_file
 
 SUBMISSIONS = Path("submissions")
 MARK = 8  # characters of a file's checksum by which Kaggle's list and `mmkit entries` both show it
@@ -63,7 +59,9 @@ class Entry(Result):
     def upload_commands(self) -> list[str]:
         commands = []
         for file, slug in self.uploads.items():
-            label = storage.file_name(f"mmkit {self.run.recipe.name} {self.manifest.files[file.name][:MARK]}")
+            label = storage.file_name(
+                f"mmkit {self.run.recipe.name} {self.manifest.files[file.name][:MARK]}"
+            )
             commands.append(upload_command(file, slug, label))
         return commands
 
@@ -117,7 +115,7 @@ def submit(
     gathered().inputs = [*(path for path in gathered().inputs if path.resolve() not in last), *read]
 
     texts = render(run)
-    inputs = Inputs.of(run.recipe, read.values())
+    inputs = KeptFiles.of(run.recipe, read.values())
     if inputs.files:
         notice(f"The entry keeps copies of {some(inputs.files, 12)}. Mind them if you share it.")
     study = options.get("leave_one_out", False), options.get("allow_leaks", False)
@@ -127,9 +125,11 @@ def submit(
 
 
 @contextmanager
-def _again_from_copies(run: Run, read: Files, options: Options) -> Iterator[tuple[Run, dict[str, str]]]:
+def _again_from_copies(
+    run: Run, read: Files, options: Options
+) -> Iterator[tuple[Run, dict[str, str]]]:
     """The same run on its files as they were first read, with the paths that those have in the block."""
-    inputs = Inputs.of(run.recipe, read.values())
+    inputs = KeptFiles.of(run.recipe, read.values())
     objects = [plugin for plugin in options["plugins"] if isinstance(plugin, Plugin)]
     with inputs.restored(run.recipe, inputs.contents_among(read)) as new_paths:
         again = forecast(
@@ -162,7 +162,9 @@ def _with_the_datas_inputs(run: Run, read: Files) -> Run:
             )
     named = {storage.expanded(plugin).resolve() for plugin in run.recipe.plugins}
     unnamed = [plugin for plugin in run.data.plugin_files if Path(plugin) not in named]
-    return replace(run, recipe=msgspec.structs.replace(run.recipe, plugins=[*run.recipe.plugins, *unnamed]))
+    return replace(
+        run, recipe=msgspec.structs.replace(run.recipe, plugins=[*run.recipe.plugins, *unnamed])
+    )
 
 
 def one_word(genders: Sequence[str]) -> str:
@@ -216,7 +218,9 @@ def _render(run: Run, target: Target) -> str:
         )
     text = forecast_csv(table, target.header)
     if text.count("\n") != len(rows) + 1 or not table.Pred.between(0, 1).all():
-        raise MmkitError(f"{target.name} failed its last check of rows and chances, so it was not written.")
+        raise MmkitError(
+            f"{target.name} failed its last check of rows and chances, so it was not written."
+        )
     return text
 
 

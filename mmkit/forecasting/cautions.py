@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from mmkit.data.teams import Gender
+from mmkit.data.conventions import Gender
+from mmkit.data.metrics import log_losses
 from mmkit.errors import some
 from mmkit.forecasting.training import Training
-from mmkit.kaggle.losses import log_losses
 from mmkit.notes import warn
 
 # About the long-run log loss of the best honest forecasts, and the spread of one game's log loss.
@@ -24,9 +24,13 @@ def warn_if_too_good(
     loss = log_losses(own.Pred, own.Won).mean()
     if loss >= BEST_HONEST[gender] - 3 * GAME_SPREAD / np.sqrt(len(own)):
         return
-    verdict = f"log loss of {loss:.3f}, better than any honest forecast (about {BEST_HONEST[gender]})"
+    verdict = (
+        f"log loss of {loss:.3f}, better than any honest forecast (about {BEST_HONEST[gender]})"
+    )
     if training is None:
-        warn(f"On {gender}'s past games, '{title}' has a {verdict}. It has probably seen their results.")
+        warn(
+            f"On {gender}'s past games, '{title}' has a {verdict}. It has probably seen their results."
+        )
         return
     edges = pd.DataFrame(training.sides[0] - training.sides[1], columns=training.columns)
     power = edges.loc[:, edges.any()].rank().corrwith(pd.Series(training.won)).abs()

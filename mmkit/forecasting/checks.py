@@ -2,19 +2,21 @@
 
 from collections import Counter
 
-from mmkit.contracts import Ensemble, Feature, Model, Postprocessor
-from mmkit.data.teams import Gender
+from mmkit.data.conventions import Gender
 from mmkit.errors import MmkitError, some, unknown
-from mmkit.files.locations import local_file
 from mmkit.forecasting.features import Features
 from mmkit.notes import notice, warn
-from mmkit.recipe import ModelSpec, Recipe, Settings, own_params
-from mmkit.registry import Registry
+from mmkit.plugin.kinds import Ensemble, Feature, Model, Postprocessor
+from mmkit.plugin.registry import Registry
+from mmkit.recipes.schema import ModelSpec, Recipe, Settings, own_params
+from mmkit.tables.files import local_file
 
 
 def check_recipe(recipe: Recipe, gender: Gender, registry: Registry, features: Features) -> None:
     settings = recipe[gender]
-    registry.get(Ensemble, settings.ensemble_step.name).check_options(settings.ensemble_step.options)
+    registry.get(Ensemble, settings.ensemble_step.name).check_options(
+        settings.ensemble_step.options
+    )
     models = [settings.resolved(model) for model in settings.models if model.learns]
     if not models:
         remedy = " To average submissions alone, use `mmkit blend`." if settings.models else ""
@@ -22,7 +24,9 @@ def check_recipe(recipe: Recipe, gender: Gender, registry: Registry, features: F
     _check_names(settings, registry)
     tables = {table.name for table in settings.outside}
     if unused := tables - {step.name for model in models for step in model.features or []}:
-        raise MmkitError(f"No model uses the outside table '{unused.pop()}'. List it in a model's features.")
+        raise MmkitError(
+            f"No model uses the outside table '{unused.pop()}'. List it in a model's features."
+        )
     for model in models:
         registry.get(Model, model.name).check_options(own_params(model.params))
         for file in model.files:
@@ -64,7 +68,9 @@ def _check_features(model: ModelSpec, tables: set[str], features: Features) -> N
             raise MmkitError(
                 f"'{step.name}' is an outside table, so it has no option '{idle[0]}' to set or tune."
             )
-        if step.add_to and step.add_to not in (bases := [each.name for each in steps if not each.add_to]):
+        if step.add_to and step.add_to not in (
+            bases := [each.name for each in steps if not each.add_to]
+        ):
             raise unknown(f"feature to add '{step.name}' to:", step.add_to, bases)
 
 
@@ -73,9 +79,13 @@ def _check_tuning(model: ModelSpec) -> None:
     if stray := model.params.keys() - own_params(model.params).keys() - set(tuned):
         raise unknown("tuned option", stray.pop(), tuned)
     if twice := [name for name, uses in Counter(tuned).items() if uses > 1]:
-        raise MmkitError(f"'{model.title}' tunes {some(twice)} twice. Tune one use of the feature at a time.")
+        raise MmkitError(
+            f"'{model.title}' tunes {some(twice)} twice. Tune one use of the feature at a time."
+        )
     if model.trials == 0 and (idle := [name for name in tuned if name not in model.params]):
-        warn(f"{some(idle)} is not tuned, since '{model.title}' has trials = 0. Give it some with --trials.")
+        warn(
+            f"{some(idle)} is not tuned, since '{model.title}' has trials = 0. Give it some with --trials."
+        )
 
 
 def _check_names(settings: Settings, registry: Registry) -> None:
@@ -86,8 +96,13 @@ def _check_names(settings: Settings, registry: Registry) -> None:
     }.items():
         for name, uses in Counter(names).items():
             if uses > 1:
-                raise MmkitError(f"Two {what} are called '{name}'. Give each its own label or name.")
-    steps = [*settings.features, *(step for model in settings.models for step in model.features or [])]
+                raise MmkitError(
+                    f"Two {what} are called '{name}'. Give each its own label or name."
+                )
+    steps = [
+        *settings.features,
+        *(step for model in settings.models for step in model.features or []),
+    ]
     plugins = {entry.plugin.name for entry in registry.plugins if isinstance(entry.plugin, Feature)}
     if both := plugins.intersection(tables, (step.name for step in steps)):
         raise MmkitError(

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from mmkit.contracts import Ensemble
 from mmkit.data.forecast import Floats, from_log_odds, log_odds
 from mmkit.errors import MmkitError
-from mmkit.registry import Registered
-from mmkit.threads import one_thread
+from mmkit.plugin.kinds import Ensemble
+from mmkit.plugin.registry import Registered
+from mmkit.workers import one_thread
 
 
 @dataclass(frozen=True)
-class Blend:
+class Combination:
     """Takes a column of chances for each member, with NaN where one has no forecast."""
 
     weights: Floats
@@ -25,7 +25,9 @@ class Blend:
     merge: Callable[[Floats], Floats] | None = None
 
     def weight_of(self, place: int) -> float | None:
-        return None if self.merged is not None and self.merged[place] else float(self.weights[place])
+        return (
+            None if self.merged is not None and self.merged[place] else float(self.weights[place])
+        )
 
     def __call__(self, chances: Floats) -> Floats:
         if (absent := np.isnan(chances)).any():  # the other members speak for an absent one
@@ -47,21 +49,21 @@ def fit_blend(
     won: ArrayLike,
     fixed: list[float | None],
     season: int,
-) -> Blend:
+) -> Combination:
     """`history` has each member's out-of-fold forecasts. Members with no `fixed` weight share what is left."""
     weights, in_log_odds = np.array(fixed, dtype=float), ensemble.plugin.averages == "log-odds"
     free = np.isnan(weights)
     if not free.any():
         if not weights.any():
             raise MmkitError("Every weight is 0. Give some member of the ensemble a weight.")
-        return Blend(weights / weights.sum(), in_log_odds)
+        return Combination(weights / weights.sum(), in_log_odds)
     if (share := 1 - np.nansum(weights)) <= 0:
         raise MmkitError(
             "The fixed weights leave nothing for the other models. Make them add up to less than 1."
         )
     weights[free] = share / free.sum()
     if free.sum() == 1:
-        return Blend(weights, in_log_odds)
+        return Combination(weights, in_log_odds)
 
     known = history.loc[:, free].assign(Won=won).dropna()
     outcomes, titles = known.pop("Won"), list(known)
@@ -71,13 +73,17 @@ def fit_blend(
         found = None if callable(result) else np.asarray(result, dtype=float)
     if found is not None:
         if found.shape != (len(titles),) or not np.isfinite(found).all():
-            raise ensemble.fault(season, "it must return a finite weight for each column, or a function.")
+            raise ensemble.fault(
+                season, "it must return a finite weight for each column, or a function."
+            )
         weights[free] = share * found
-        return Blend(weights, in_log_odds)
+        return Combination(weights, in_log_odds)
 
     def view(chances: Floats) -> Floats:
         with ensemble.blamed(season), one_thread():
             merged = result(pd.DataFrame(chances, columns=titles))
         return ensemble.chances(merged, len(chances), season)
 
-    return Blend(weights, in_log_odds, free, lambda chances: (view(chances) + 1 - view(1 - chances)) / 2)
+    return Combination(
+        weights, in_log_odds, free, lambda chances: (view(chances) + 1 - view(1 - chances)) / 2
+    )

@@ -11,17 +11,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mmkit import cache
-from mmkit.contracts import Feature, PairFeature
 from mmkit.data.forecast import Floats
 from mmkit.data.league import League
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import some
-from mmkit.files.locations import local_file
-from mmkit.forecasting.slates import Slate
+from mmkit.forecasting.games import Slate
 from mmkit.notes import Notes, gathering, note, notice
-from mmkit.recipe import Step
-from mmkit.registry import Registered, Registry
-from mmkit.threads import one_thread
+from mmkit.plugin.kinds import Feature, PairFeature
+from mmkit.plugin.registry import Registered, Registry
+from mmkit.recipes.schema import Step
+from mmkit.tables.files import local_file
+from mmkit.workers import one_thread
 
 Teams = NDArray[np.int64]
 NEARLY_ALL = 0.98
@@ -73,22 +73,31 @@ def compute_feature(
 
 
 def _checked(
-    registered: Registered[Feature], snapshot: Snapshot, result: object, rows: "pd.Index[int] | None"
+    registered: Registered[Feature],
+    snapshot: Snapshot,
+    result: object,
+    rows: "pd.Index[int] | None",
 ) -> pd.DataFrame:
     """`rows` is the index of the pairs that a pair feature was asked about."""
     fault = partial(registered.fault, snapshot.season)
     paired = rows is not None
     if not isinstance(result, pd.Series | pd.DataFrame):
-        raise fault(f"a feature must return a pandas Series or DataFrame, not {type(result).__name__}.")
+        raise fault(
+            f"a feature must return a pandas Series or DataFrame, not {type(result).__name__}."
+        )
     table = result.to_frame("") if isinstance(result, pd.Series) else result.rename(columns=str)
     if table.empty:
         return pd.DataFrame()
     if not table.index.is_unique or not table.columns.is_unique:
         raise fault("its index and its columns must have no repeats.")
     if rows is not None and not table.index.sort_values().equals(rows):
-        raise fault("a pair feature must return one row for each row of `pairs`, on the same index.")
+        raise fault(
+            "a pair feature must return one row for each row of `pairs`, on the same index."
+        )
     if not paired and not (known := table.index.isin(snapshot.table("teams").TeamID)).all():
-        raise fault(f"a feature must be indexed by TeamID, but its index has {some(table.index[~known])}.")
+        raise fault(
+            f"a feature must be indexed by TeamID, but its index has {some(table.index[~known])}."
+        )
     if text := [name for name, dtype in table.dtypes.items() if dtype.kind not in "biuf"]:
         raise fault(f"a feature must return numbers, and {some(map(repr, text))} is not numeric.")
     table = table.astype(float).sort_index()
@@ -96,7 +105,9 @@ def _checked(
     if np.isinf(values).any():
         raise fault("it returned an infinite value.")
     if np.isnan(values).all() or (paired and np.isnan(values).any()):
-        raise fault("it returned NaN. If the season lacks what it needs, it should return an empty Series.")
+        raise fault(
+            "it returned NaN. If the season lacks what it needs, it should return an empty Series."
+        )
     return table
 
 
@@ -118,8 +129,15 @@ def compute_day_by_day(
     with registered.blamed(snapshot.season), one_thread():
         for day in np.unique(days):
             rows = np.flatnonzero(days == day)
-            pairs = {"Season": week.season, "TeamA": team[rows], "TeamB": opponent[rows], "Home": home[rows]}
-            answers.append((rows, registered.plugin.function(snapshot, pd.DataFrame(pairs), **options)))
+            pairs = {
+                "Season": week.season,
+                "TeamA": team[rows],
+                "TeamB": opponent[rows],
+                "Home": home[rows],
+            }
+            answers.append(
+                (rows, registered.plugin.function(snapshot, pd.DataFrame(pairs), **options))
+            )
 
     columns: dict[str, Floats] = {}
     for rows, answer in answers:
@@ -154,7 +172,9 @@ class Features:
 
             cache.remember_text(self._key(step, "check"), passed, registered.plugin.cache)
 
-    def columns(self, step: Step, slate: Slate, tell: bool = False) -> Mapping[str, Column | PairColumn]:
+    def columns(
+        self, step: Step, slate: Slate, tell: bool = False
+    ) -> Mapping[str, Column | PairColumn]:
         """By the plugin's own column names. `tell` passes on its notes, which matter for the season to forecast."""
         registered = self._registry.get(Feature, step.name)
         paired = isinstance(registered.plugin, PairFeature)
@@ -183,7 +203,9 @@ class Features:
 
     def _key(self, step: Step, *more: object) -> str:
         code = self._registry.get(Feature, step.name).fingerprint_with(step.options)
-        return cache.digest("feature", step.name, step.options, code, self.league.fingerprint, *more)
+        return cache.digest(
+            "feature", step.name, step.options, code, self.league.fingerprint, *more
+        )
 
     def _asked(self, slate: Slate) -> Teams:
         """A week's games; or for a tournament, the teams of which a pair feature gets all pairs."""
@@ -193,7 +215,9 @@ class Features:
         # Which pairs met in a tournament tells who won its earlier games.
         field = self.league.field(slate.season)
         return np.unique(
-            np.concatenate([pd.unique(first), pd.unique(second), field.teams if field else first[:0]])
+            np.concatenate(
+                [pd.unique(first), pd.unique(second), field.teams if field else first[:0]]
+            )
         )
 
     def _compute(
@@ -212,7 +236,9 @@ class Features:
                 table = compute_day_by_day(registered, snapshot, slate, options)
                 teams = np.zeros(0)
             else:
-                table = compute_feature(registered, snapshot, ordered_pairs(slate.season, asked), options)
+                table = compute_feature(
+                    registered, snapshot, ordered_pairs(slate.season, asked), options
+                )
                 teams = asked
             if "box_scores" in used and (share := snapshot.derive(_share_boxed)) < NEARLY_ALL:
                 amount = "too few" if slate.regular else f"{share:.0%}"

@@ -1,24 +1,123 @@
-"""Leave-one-season-out forecasts of one model, none of which is ever computed twice."""
+"""Fit one estimator and turn what it says into symmetric chances. This is the work that workers do."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mmkit import cache
-from mmkit.contracts import Model
-from mmkit.data.forecast import Floats
+from mmkit.data.forecast import Floats, from_margins
+from mmkit.data.metrics import LOSSES
 from mmkit.errors import MmkitError, some
-from mmkit.forecasting.fitting import Params, fit_fold
-from mmkit.forecasting.training import Training
-from mmkit.forecasting.workers import Workers
-from mmkit.kaggle.losses import LOSSES
-from mmkit.progress import track
-from mmkit.recipe import own_params
-from mmkit.registry import Registered
+from mmkit.forecasting.training import Training, spread_of
+from mmkit.notes import track
+from mmkit.plugin.kinds import Model
+from mmkit.plugin.registry import Registered
+from mmkit.recipes.schema import own_params
+from mmkit.workers import Workers, one_thread
+
+Params = Mapping[str, Any]
+WIDEST_MARGIN = 1000  # points; no model in its senses goes beyond it
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Registered[Model]
+    estimator: Any
+    columns: list[str]
+    spread: float
+    season: int
+
+    def chances(self, sides: Floats) -> Floats:
+        """TeamA's, as the mean of the two views."""
+        own, opposed = self.views(sides)
+        return np.asarray((own + 1 - opposed) / 2)
+
+    def views(self, sides: Floats) -> Floats:
+        """Two rows: the chance that the estimator gives TeamA in each pair, and the one that it gives TeamB."""
+        plugin, rows = self.model.plugin, np.concatenate(sides)
+        inputs = pd.DataFrame(rows, columns=self.columns) if plugin.fit else rows
+        with self.model.blamed(self.season), one_thread():
+            if plugin.chance:
+                chance = plugin.chance(self.estimator, inputs)
+            elif plugin.target == "margin":
+                margins = np.asarray(self.estimator.predict(inputs), dtype=float)
+                if (wild := ~(np.abs(margins) < WIDEST_MARGIN)).any():
+                    raise self.model.fault(
+                        self.season, f"it forecast a margin of {margins[wild][0]:.4g} points."
+                    )
+                chance = from_margins(margins, self.spread)
+            else:
+                chance = np.asarray(self.estimator.predict_proba(inputs))[:, 1]
+        return self.model.chances(chance, len(rows), self.season).reshape(2, -1)
+
+
+def fit(
+    model: Registered[Model], params: Params, seed: int, training: Training, season: int
+) -> Fitted:
+    plugin = model.plugin
+    rows = (
+        training.in_both_orders()
+        if plugin.both_orders
+        else training.take(np.arange(len(training.margins)))
+    )
+    rows = replace(
+        rows, weights=rows.weights / rows.weights.mean()
+    )  # a fold may lack the heaviest season
+    spread = (
+        spread_of(rows.sides[0], rows.margins, rows.weights)
+        if plugin.target == "margin"
+        else np.nan
+    )
+    with model.blamed(season):
+        estimator = plugin.function(seed, **params)
+        if plugin.target == "margin" and not plugin.chance and hasattr(estimator, "predict_proba"):
+            raise model.fault(
+                season, 'target="margin" needs a regressor, and this is a classifier.'
+            )
+        with one_thread():
+            if plugin.fit:
+                plugin.fit(estimator, rows)
+            else:
+                outcomes = rows.margins if plugin.target == "margin" else rows.won
+                estimator.fit(rows.sides[0], outcomes, **_weighing(estimator, rows, plugin.name))
+    return Fitted(model, estimator, training.columns, spread, season)
+
+
+def fit_fold(
+    model: Registered[Model], params: Params, seed: int, training: Training, season: int
+) -> Floats:
+    if model.plugin.lighter:
+        with model.blamed(season):
+            params = {**params, **model.plugin.lighter({**model.defaults, **params})}
+    held_out = training.seasons == season
+    return fit(model, params, seed, training.take(~held_out), season).chances(
+        training.sides[:, held_out]
+    )
+
+
+def _weighing(estimator: Any, rows: Training, name: str) -> dict[str, Floats]:
+    if (rows.weights == 1).all():
+        return {}
+    if steps := getattr(
+        estimator, "steps", None
+    ):  # a scikit-learn Pipeline passes them on by its step's name
+        return {
+            f"{steps[-1][0]}__{key}": each
+            for key, each in _weighing(steps[-1][1], rows, name).items()
+        }
+    if "sample_weight" not in inspect.signature(estimator.fit).parameters:
+        raise MmkitError(
+            f"The model '{name}' cannot weigh games, as its estimator takes no sample_weight. "
+            "Give half_life only to the other models."
+        )
+    return {"sample_weight": rows.weights}
+
 
 STAGE_ENDS = (6, 12, 20)  # after this many seasons, a search may give up on a trial
 Range = tuple[float, float, float]
@@ -44,7 +143,11 @@ class Folds:
     @cached_property
     def stages(self) -> list[list[int]]:
         """The seasons in groups, latest first."""
-        return [stage.tolist() for stage in np.split(np.array(self.seasons[::-1]), STAGE_ENDS) if len(stage)]
+        return [
+            stage.tolist()
+            for stage in np.split(np.array(self.seasons[::-1]), STAGE_ENDS)
+            if len(stage)
+        ]
 
     @property
     def searchable(self) -> bool:
@@ -71,7 +174,9 @@ class Folds:
             training = self.training(params)
             scored = zip(folds, (training.seasons == season for season in seasons), strict=True)
             loss, won, weights = LOSSES[self.metric], training.won, training.weights
-            losses.append([float(np.mean(loss(fold, won[rows]) * weights[rows])) for fold, rows in scored])
+            losses.append(
+                [float(np.mean(loss(fold, won[rows]) * weights[rows])) for fold, rows in scored]
+            )
         return losses
 
     def out_of_fold(self, params: Params) -> pd.DataFrame:
@@ -85,7 +190,10 @@ class Folds:
 
     def _forecasts(self, candidates: Sequence[Params], seasons: list[int]) -> list[list[Floats]]:
         plugin = self.model.plugin
-        keys = {cache.digest("folds", self.fingerprint(params), seasons): params for params in candidates}
+        keys = {
+            cache.digest("folds", self.fingerprint(params), seasons): params
+            for params in candidates
+        }
         for key in keys.keys() - self.memo.keys():
             if plugin.cache and (stored := cache.load(key)):
                 self.memo[key] = stored["chances"]
@@ -105,5 +213,6 @@ class Folds:
     def _by_season(self, params: Params, seasons: list[int]) -> list[Floats]:
         sizes = [np.count_nonzero(self.training(params).seasons == season) for season in seasons]
         return np.split(
-            self.memo[cache.digest("folds", self.fingerprint(params), seasons)], np.cumsum(sizes)[:-1]
+            self.memo[cache.digest("folds", self.fingerprint(params), seasons)],
+            np.cumsum(sizes)[:-1],
         )

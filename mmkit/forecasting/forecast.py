@@ -10,25 +10,24 @@ from typing import Any, Unpack
 import msgspec
 import numpy as np
 
-from mmkit.arguments import OneOrMore, listed
-from mmkit.data.dataset import Dataset
-from mmkit.data.seasons import Seasons
-from mmkit.data.status import data_status
+from mmkit.data.conventions import OneOrMore, Seasons, listed
+from mmkit.data.dataset import Dataset, data_status
 from mmkit.errors import MmkitError, some
+from mmkit.forecasting.games import Slate
 from mmkit.forecasting.pipeline import Pipeline, SeasonRun
-from mmkit.forecasting.records import Record, load_record, with_tuned
 from mmkit.forecasting.run import Fit, Run
-from mmkit.forecasting.slates import Slate
-from mmkit.forecasting.workers import Workers
-from mmkit.kaggle.layout import Layout, plan
-from mmkit.loading import Data, load_data
-from mmkit.notes import noted, notice, warn
-from mmkit.progress import track
-from mmkit.recipe import INHERITED, Recipe, Step
-from mmkit.recipe_files import Changes, RecipeSource, load_recipe
-from mmkit.registry import Registry
+from mmkit.forecasting.tuned_models import Record, load_record, with_tuned
+from mmkit.kaggle.submissions import Layout, plan
+from mmkit.loading.load import Data, load_data
+from mmkit.notes import noted, notice, track, warn
+from mmkit.plugin.registry import Registry
+from mmkit.recipes.reading import Changes, RecipeSource, load_recipe
+from mmkit.recipes.schema import INHERITED, Recipe, Step
+from mmkit.workers import Workers
 
-LEAVE_ONE_OUT = "LEAVE-ONE-SEASON-OUT: models also learnt from later seasons, which no real entry could do."
+LEAVE_ONE_OUT = (
+    "LEAVE-ONE-SEASON-OUT: models also learnt from later seasons, which no real entry could do."
+)
 SET_BY_TUNING = (*INHERITED, "add_features", "outside")
 NOT_OF_THE_RECIPE = ("jobs", "scheduler", "tuned", "leave_one_out", "allow_leaks", "plugins")
 
@@ -78,10 +77,14 @@ def make_run(
     with open_run(data, recipe, options) as pipeline:
         layout = plan(pipeline.data, season, gender, format)
         if records and not any(record.gender in layout.genders for record in records):
-            raise MmkitError(f"{records[0].id} was tuned for the {records[0].gender}. Choose that --gender.")
+            raise MmkitError(
+                f"{records[0].id} was tuned for the {records[0].gender}. Choose that --gender."
+            )
         describe_data(pipeline.data, layout)
         slates = [
-            Slate(own, year, layout.pairs(own, year)) for year in layout.seasons for own in layout.genders
+            Slate(own, year, layout.pairs(own, year))
+            for year in layout.seasons
+            for own in layout.genders
         ]
         pipeline.check(slates)
         parts = forecast_slates(pipeline, slates, pinned)
@@ -139,7 +142,9 @@ def _load(source: RecipeSource, options: Options) -> tuple[Recipe, Registry]:
     records = _records(options.get("tuned"))
     recipe = with_tuned(load_recipe(source, **changes), records)
     if records and (idle := [key for key in SET_BY_TUNING if changes.get(key) is not None]):
-        warn(f"A tuned model keeps the settings that it was tuned with, so it ignores the new {some(idle)}.")
+        warn(
+            f"A tuned model keeps the settings that it was tuned with, so it ignores the new {some(idle)}."
+        )
     plugins = [*recipe.plugins, *listed(options.get("plugins") or ())]
     files = list(dict.fromkeys(str(plugin) for plugin in plugins if isinstance(plugin, str | Path)))
     return msgspec.structs.replace(recipe, plugins=files), Registry(plugins)
@@ -157,7 +162,9 @@ def _joined(registries: list[Registry]) -> Registry:
     return joined
 
 
-def forecast_slates(pipeline: Pipeline, slates: list[Slate], pinned: Sequence[Fit] = ()) -> list[SeasonRun]:
+def forecast_slates(
+    pipeline: Pipeline, slates: list[Slate], pinned: Sequence[Fit] = ()
+) -> list[SeasonRun]:
     genders = list(dict.fromkeys(slate.gender for slate in slates))
     parts = []
     for slate in track(slates, f"Forecasting {pipeline.recipe.name}", at_once=True):
@@ -182,7 +189,9 @@ def describe_data(data: Dataset, layout: Layout) -> None:
 
 
 def _records(tuned: OneOrMore[str | Record] | None) -> list[Record]:
-    return [each if isinstance(each, Record) else load_record(str(each)) for each in listed(tuned or ())]
+    return [
+        each if isinstance(each, Record) else load_record(str(each)) for each in listed(tuned or ())
+    ]
 
 
 def _name_idle_teams(data: Dataset, slate: Slate) -> None:
@@ -192,7 +201,9 @@ def _name_idle_teams(data: Dataset, slate: Slate) -> None:
     asked = np.union1d(slate.pairs.TeamA.unique(), slate.pairs.TeamB.unique())
     if len(idle := np.setdiff1d(asked, league.snapshot(slate.season).teams)):
         names = some(league.names.get(team, team) for team in idle.tolist())
-        notice(f"{slate}: teams with no games are rated like those with the worst records: {names}.")
+        notice(
+            f"{slate}: teams with no games are rated like those with the worst records: {names}."
+        )
 
 
 def warn_of_idle_steps(recipe: Recipe, parts: list[SeasonRun]) -> None:

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mmkit.data.conventions import DEADLINE, Gender
 from mmkit.data.dataset import Dataset
 from mmkit.data.forecast import Floats, from_log_odds, log_odds
-from mmkit.data.seasons import DEADLINE
-from mmkit.data.teams import Gender
 from mmkit.errors import MmkitError, some
 from mmkit.forecasting.cautions import warn_if_too_good
 from mmkit.forecasting.features import Column
+from mmkit.forecasting.games import Slate
 from mmkit.forecasting.inputs import columns_of
 from mmkit.forecasting.matchups import Matchups
-from mmkit.forecasting.slates import Slate
 from mmkit.kaggle.submissions import read_forecast
 from mmkit.notes import notice, warn
-from mmkit.recipe import ModelSpec, OutsideSpec
+from mmkit.recipes.schema import ModelSpec, OutsideSpec
 
 NEAREST = 0.001  # to 0 and 1; a certainty would outweigh every other member
 LEAST_AGREEMENT = 0.3
@@ -51,7 +50,9 @@ class Guests:
             pairs = f"{lacking:,} of the {seeded.sum():,} pairs that matter"
             notice(f"{slate}: '{spec.title}' lacks {pairs}; the other members forecast those.")
         if certain := int(np.isin(chances[seeded], (0, 1)).sum()):
-            warn(f"{slate}: '{spec.title}' has {certain:,} chances of exactly 0 or 1. It may be a gamble.")
+            warn(
+                f"{slate}: '{spec.title}' has {certain:,} chances of exactly 0 or 1. It may be a gamble."
+            )
         return chances if spec.ratings else chances.clip(NEAREST, 1 - NEAREST)
 
     def history(self, spec: ModelSpec, gender: Gender, games: pd.DataFrame) -> Floats:
@@ -64,7 +65,9 @@ class Guests:
     def _rating(self, spec: OutsideSpec, slate: Slate) -> Column:
         columns = columns_of(self._matchups.table(spec, slate.season), slate.season)
         if not columns:
-            raise MmkitError(f"The ratings '{spec.name}' have no rows for {slate.gender} {slate.season}.")
+            raise MmkitError(
+                f"The ratings '{spec.name}' have no rows for {slate.gender} {slate.season}."
+            )
         if len(columns) > 1:
             example = f'{{ ratings = {{ file = "FILE", columns = "{next(iter(columns))}" }}, weight = 0.3 }}'
             raise MmkitError(

@@ -10,8 +10,8 @@ from mmkit.data.forecast import Floats
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, unknown
 from mmkit.forecasting.features import Column, Features, PairColumn, Teams
-from mmkit.forecasting.slates import Slate
-from mmkit.recipe import ModelSpec, Step
+from mmkit.forecasting.games import Slate
+from mmkit.recipes.schema import ModelSpec, Step
 
 OutsideTables = Mapping[str, pd.DataFrame]
 Found = Mapping[str, Column | PairColumn]
@@ -24,7 +24,12 @@ class Inputs:
     """One slate's inputs: their `names`, and the features' `columns` that they are made from."""
 
     def __init__(
-        self, features: Features, outside: OutsideTables, model: ModelSpec, slate: Slate, tell: bool = False
+        self,
+        features: Features,
+        outside: OutsideTables,
+        model: ModelSpec,
+        slate: Slate,
+        tell: bool = False,
     ) -> None:
         self.slate, self._model, self._tell = slate, model, tell
         self._features, self._outside = features, outside
@@ -72,12 +77,16 @@ class Inputs:
         """As `sides`, for each of the season's teams against an average one, with neither at home."""
         teams = self._snapshot.teams.to_numpy()
         own = {name: self._values(column, teams) for name, column in self.columns.items()}
-        values = {name: np.stack([each, np.full(len(teams), each.mean())]) for name, each in own.items()}
+        values = {
+            name: np.stack([each, np.full(len(teams), each.mean())]) for name, each in own.items()
+        }
         return self._stacked(
             names, dict.fromkeys([*self.pair_columns, VENUE], np.zeros((2, len(teams)))), values
         )
 
-    def _stacked(self, names: list[str], sides: dict[str, Floats], values: dict[str, Floats]) -> Floats:
+    def _stacked(
+        self, names: list[str], sides: dict[str, Floats], values: dict[str, Floats]
+    ) -> Floats:
         sides[WOMEN] = np.full_like(sides[VENUE], self.slate.gender == "women")
         for name, own in values.items():
             sides |= {name: own - own[::-1], name + OWN: own, name + OPPONENT: own[::-1]}
@@ -89,7 +98,9 @@ class Inputs:
         for step in (step for step in steps if step.name in self.columns):
             summed = [step, *(extra for extra in steps if extra.add_to == step.name)]
             pieces = {
-                name: c for each in summed for name, c in self._features.pieces(each, self.slate).items()
+                name: c
+                for each in summed
+                for name, c in self._features.pieces(each, self.slate).items()
             }
             if len(pieces) > 1:
                 found[step.name] = pd.DataFrame(
@@ -139,7 +150,9 @@ class Inputs:
             unknown, places = np.unique(teams[lacking], return_inverse=True)
             values[lacking] = _stand_ins(column, unknown, self._snapshot)[places]
         if self._model.scale == "season":
-            return np.asarray((values - np.nanmean(column.values)) / (np.nanstd(column.values) or 1))
+            return np.asarray(
+                (values - np.nanmean(column.values)) / (np.nanstd(column.values) or 1)
+            )
         return values
 
 
@@ -149,15 +162,24 @@ def columns_of(table: pd.DataFrame, season: int) -> dict[str, Column]:
     if rows.empty:
         return {}
     names = rows.columns.drop(["Season", "TeamID"])
-    return {name: Column(rows[name].to_numpy(float), rows.TeamID.to_numpy(np.int64)) for name in names}
+    return {
+        name: Column(rows[name].to_numpy(float), rows.TeamID.to_numpy(np.int64)) for name in names
+    }
 
 
 def _summed(found: Found, extra: Found, step: Step) -> Found:
     if not found or not extra:
         return found
     (name, base), (_, added) = next(iter(found.items())), next(iter(extra.items()))
-    if len(found) > 1 or len(extra) > 1 or not isinstance(base, Column) or not isinstance(added, Column):
-        raise MmkitError(f"'{step.name}' can be added to '{step.add_to}' only if each has one number a team.")
+    if (
+        len(found) > 1
+        or len(extra) > 1
+        or not isinstance(base, Column)
+        or not isinstance(added, Column)
+    ):
+        raise MmkitError(
+            f"'{step.name}' can be added to '{step.add_to}' only if each has one number a team."
+        )
     return {name: Column(base.values + np.nan_to_num(added.of(base.teams)), base.teams)}
 
 
@@ -176,6 +198,7 @@ def _stand_ins(column: Column, teams: Teams, snapshot: Snapshot) -> Floats:
 def _win_shares(snapshot: Snapshot) -> "pd.Series[float]":
     games = snapshot.games
     wins, losses = (
-        games[side].value_counts().reindex(snapshot.teams, fill_value=0) for side in ("WTeamID", "LTeamID")
+        games[side].value_counts().reindex(snapshot.teams, fill_value=0)
+        for side in ("WTeamID", "LTeamID")
     )
     return wins / (wins + losses).clip(lower=1)

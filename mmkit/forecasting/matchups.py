@@ -9,34 +9,41 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mmkit.data.conventions import GENDERS, Gender, spans
 from mmkit.data.dataset import Dataset
 from mmkit.data.forecast import Floats
-from mmkit.data.seasons import spans
-from mmkit.data.teams import GENDERS, Gender
 from mmkit.errors import MmkitError, some
 from mmkit.forecasting.features import Features
+from mmkit.forecasting.games import Slate, tournament, weeks
 from mmkit.forecasting.inputs import VENUE, Inputs, OutsideTables
-from mmkit.forecasting.slates import Slate, tournament, weeks
 from mmkit.forecasting.training import SlateKey, Training
-from mmkit.notes import notice, warn
-from mmkit.outside.policy import OutsideTable
-from mmkit.progress import track
-from mmkit.recipe import ModelSpec, OutsideSpec, Recipe
-from mmkit.registry import Registry
+from mmkit.notes import notice, track, warn
+from mmkit.outside.repair import OutsideTable
+from mmkit.plugin.registry import Registry
+from mmkit.recipes.schema import ModelSpec, OutsideSpec, Recipe
 
 MIN_SEASONS = 2
 MOST_HALVINGS = 40  # a weight of 0 would leave some folds nothing to learn from
 REGULAR_SEASONS = 4  # some 7,000 games, unless the recipe has a first_season
-JOIN_FILES = "Files of different seasons make one table if named together: --outside past.csv,current.csv"
+JOIN_FILES = (
+    "Files of different seasons make one table if named together: --outside past.csv,current.csv"
+)
 
 
 class Matchups:
     """One recipe's inputs on one dataset, each worked out once."""
 
     def __init__(
-        self, data: Dataset, recipe: Recipe, registry: Registry, allow_leaks: bool, leave_one_out: bool
+        self,
+        data: Dataset,
+        recipe: Recipe,
+        registry: Registry,
+        allow_leaks: bool,
+        leave_one_out: bool,
     ) -> None:
-        self.features = {gender: Features(league, registry) for gender, league in data.leagues.items()}
+        self.features = {
+            gender: Features(league, registry) for gender, league in data.leagues.items()
+        }
         self._data, self.recipe, self._registry = data, recipe, registry
         self._allow_leaks, self._leave_one_out = allow_leaks, leave_one_out
         self._tables: dict[bytes, OutsideTable] = {}
@@ -61,18 +68,31 @@ class Matchups:
 
     def feasible(self, model: ModelSpec, slate: Slate) -> ModelSpec:
         """Data with too few tournaments, such as ESPN's alone, still has regular seasons to learn from."""
-        earlier = [season for season in self._data[slate.gender].tournaments if season < slate.season]
+        earlier = [
+            season for season in self._data[slate.gender].tournaments if season < slate.season
+        ]
         tables = self.recipe.tables_for(model, slate.gender)
-        if len(earlier) >= MIN_SEASONS or model.train_on != "tournaments" or tables or self._leave_one_out:
+        if (
+            len(earlier) >= MIN_SEASONS
+            or model.train_on != "tournaments"
+            or tables
+            or self._leave_one_out
+        ):
             return model
-        notice(f"{slate}: the data has too few earlier tournaments, so models learn from regular seasons.")
+        notice(
+            f"{slate}: the data has too few earlier tournaments, so models learn from regular seasons."
+        )
         return msgspec.structs.replace(model, train_on="regular")
 
     def asked(self, model: ModelSpec, slate: Slate) -> Inputs:
         outside = self.outside(slate.gender, slate.season)
         inputs = Inputs(self.features[slate.gender], outside, model, slate, tell=True)
         if not inputs.names:
-            lacking = f"this season lacks {some(inputs.absent)}" if inputs.absent else "it names no features"
+            lacking = (
+                f"this season lacks {some(inputs.absent)}"
+                if inputs.absent
+                else "it names no features"
+            )
             raise MmkitError(
                 f"{slate}: model '{model.title}' has no inputs, as {lacking}. Give it another feature."
             )
@@ -91,7 +111,9 @@ class Matchups:
             self._known(model, each, specs, slate.season)
             for each in track(self._slates(model, slate), "Features")
         ]
-        wanted = [name for name in asked.names if name != VENUE or not _tells_the_venue(asked, past)]
+        wanted = [
+            name for name in asked.names if name != VENUE or not _tells_the_venue(asked, past)
+        ]
         for gender in {each.slate.gender for each in past} - {slate.gender}:
             theirs = {name for each in past if each.slate.gender == gender for name in each.names}
             if lacking := [name for name in wanted if name not in theirs]:
@@ -102,46 +124,70 @@ class Matchups:
         usable = [each for each in past if set(each.names) >= set(wanted)]
         if within is not None:
             usable = [
-                each for each in usable if (each.slate.gender, each.slate.season, each.slate.day) in within
+                each
+                for each in usable
+                if (each.slate.gender, each.slate.season, each.slate.day) in within
             ]
         if len({each.slate.season for each in usable}) < MIN_SEASONS:
             raise self._too_few(model, slate, wanted, past)
-        sides = np.stack([np.hstack([each.whole[name] for each in usable]) for name in wanted], axis=-1)
+        sides = np.stack(
+            [np.hstack([each.whole[name] for each in usable]) for name in wanted], axis=-1
+        )
         varies = np.ptp(sides, axis=(0, 1)) > 0
         if not varies.any():
-            raise MmkitError(f"{slate}: the inputs of model '{model.title}' never vary. Add a feature.")
+            raise MmkitError(
+                f"{slate}: the inputs of model '{model.title}' never vary. Add a feature."
+            )
         for shortfall in _shortfalls(model, asked, past, usable):
             notice(shortfall)
         columns = [name for name, kept in zip(wanted, varies, strict=True) if kept]
-        return _training(columns, sides[..., varies], [each.slate for each in usable], model, slate.season)
+        return _training(
+            columns, sides[..., varies], [each.slate for each in usable], model, slate.season
+        )
 
     def _slates(self, model: ModelSpec, asked: Slate) -> list[Slate]:
         def wanted(seasons: list[int]) -> list[int]:
-            others = [s for s in seasons if s < asked.season or (self._leave_one_out and s != asked.season)]
+            others = [
+                s
+                for s in seasons
+                if s < asked.season or (self._leave_one_out and s != asked.season)
+            ]
             return [season for season in others if season >= (model.first_season or 0)]
 
         slates = []
         for league in self._data.leagues.values() if model.pooled else [self._data[asked.gender]]:
             if model.train_on != "regular":
-                slates += [each for s in wanted(league.tournaments) for each in league.derive(tournament, s)]
+                slates += [
+                    each
+                    for s in wanted(league.tournaments)
+                    for each in league.derive(tournament, s)
+                ]
             if model.train_on != "tournaments":
-                nearest = sorted(wanted(league.seasons), key=lambda season: abs(season - asked.season))
+                nearest = sorted(
+                    wanted(league.seasons), key=lambda season: abs(season - asked.season)
+                )
                 seasons = sorted(nearest if model.first_season else nearest[:REGULAR_SEASONS])
                 slates += [each for season in seasons for each in league.derive(weeks, season)]
         return slates
 
-    def _known(self, model: ModelSpec, slate: Slate, specs: list[OutsideSpec], target: int) -> Inputs:
+    def _known(
+        self, model: ModelSpec, slate: Slate, specs: list[OutsideSpec], target: int
+    ) -> Inputs:
         key = (
             msgspec.json.encode([model, specs]),
             slate,
             target if specs else None,
         )  # repairs differ by target
         if key not in self._inputs:
-            outside = {spec.name: self.table(spec, target) for spec in specs if spec.gender == slate.gender}
+            outside = {
+                spec.name: self.table(spec, target) for spec in specs if spec.gender == slate.gender
+            }
             self._inputs[key] = Inputs(self.features[slate.gender], outside, model, slate)
         return self._inputs[key]
 
-    def _too_few(self, model: ModelSpec, slate: Slate, wanted: list[str], past: list[Inputs]) -> MmkitError:
+    def _too_few(
+        self, model: ModelSpec, slate: Slate, wanted: list[str], past: list[Inputs]
+    ) -> MmkitError:
         what = "tournaments" if model.train_on == "tournaments" else "seasons"
         needs = f"{slate}: model '{model.title}' needs {MIN_SEASONS} earlier {what} to learn from"
         if (seasons := len({each.slate.season for each in past})) < MIN_SEASONS:
@@ -150,7 +196,9 @@ class Matchups:
         remedy = ""
         if rarest.partition(".")[0] in self.outside(slate.gender, slate.season):
             member = '{ ratings = "FILE", weight = 0.3 }'
-            remedy = f" {JOIN_FILES}. With no history, list it among the recipe's models as {member}."
+            remedy = (
+                f" {JOIN_FILES}. With no history, list it among the recipe's models as {member}."
+            )
         return MmkitError(f"{needs}, but too few have '{rarest}'.{remedy}")
 
 
@@ -158,7 +206,8 @@ def _tells_the_venue(asked: Inputs, past: list[Inputs]) -> bool:
     """Whether a feature already says where regular-season games are played."""
     weeks = [each.whole for each in past if each.slate.regular and each.names]
     return any(
-        all(np.array_equal(week.get(name, []), week[VENUE]) for week in weeks) for name in asked.pair_columns
+        all(np.array_equal(week.get(name, []), week[VENUE]) for week in weeks)
+        for name in asked.pair_columns
     )
 
 
@@ -187,7 +236,9 @@ def _training(
     )
 
 
-def _shortfalls(model: ModelSpec, asked: Inputs, past: list[Inputs], usable: list[Inputs]) -> Iterator[str]:
+def _shortfalls(
+    model: ModelSpec, asked: Inputs, past: list[Inputs], usable: list[Inputs]
+) -> Iterator[str]:
     own = [each for each in past if each.slate.gender == asked.slate.gender]
     if model.pooled and len(own) == len(past):
         yield f"'{model.title}' is not pooled, since the data has earlier games of the {asked.slate.gender} alone."
@@ -205,7 +256,11 @@ def _shortfalls(model: ModelSpec, asked: Inputs, past: list[Inputs], usable: lis
         yield f"{asked.slate}: {gaps} of the seeded teams lack {names}, and are taken as average there."
     kept = {each.slate for each in usable}
     for gender, regular in product(GENDERS, (False, True)):
-        slates = [each.slate for each in past if (each.slate.gender, each.slate.regular) == (gender, regular)]
+        slates = [
+            each.slate
+            for each in past
+            if (each.slate.gender, each.slate.regular) == (gender, regular)
+        ]
         lost = {slate.season for slate in slates if slate not in kept}
         learnt = {slate.season for slate in slates if slate in kept}
         if lost & learnt:

@@ -11,14 +11,13 @@ import pandas as pd
 from mmkit import cache
 from mmkit.data.forecast import Floats
 from mmkit.data.league import League
-from mmkit.forecasting.fitting import Fitted, fit
-from mmkit.forecasting.folds import Folds
+from mmkit.data.metrics import Metrics
+from mmkit.forecasting.folds import Fitted, Folds, fit
 from mmkit.forecasting.inputs import Inputs
-from mmkit.forecasting.records import FORMAT, Record
 from mmkit.forecasting.training import Training
+from mmkit.forecasting.tuned_models import FORMAT, Record
 from mmkit.forecasting.tuning import Trial
-from mmkit.recipe import ModelSpec, Recipe, own_params
-from mmkit.scoring.metrics import Metrics
+from mmkit.recipes.schema import ModelSpec, Recipe, own_params
 from mmkit.storage import file_name
 
 BLOCK_ROWS = 100_000  # forecast at once; all pairs of a real league are fewer
@@ -46,16 +45,25 @@ class Trained:
 
     @cached_property
     def fitted(self) -> Fitted:
-        return fit(self.folds.model, own_params(self.params), self.folds.seed, self.training, self.season)
+        return fit(
+            self.folds.model, own_params(self.params), self.folds.seed, self.training, self.season
+        )
 
     def forecast(self, asked: Inputs) -> Floats:
-        blocks = (slice(start, start + BLOCK_ROWS) for start in range(0, len(asked.slate.pairs), BLOCK_ROWS))
-        return np.concatenate([self._forecast(asked.sides(self.training.columns, rows)) for rows in blocks])
+        blocks = (
+            slice(start, start + BLOCK_ROWS)
+            for start in range(0, len(asked.slate.pairs), BLOCK_ROWS)
+        )
+        return np.concatenate(
+            [self._forecast(asked.sides(self.training.columns, rows)) for rows in blocks]
+        )
 
     def _forecast(self, sides: Floats) -> Floats:
         plugin = self.folds.model.plugin
         key = cache.digest("forecast", self.folds.fingerprint(self.params), sides)
-        return cache.remember(key, lambda: {"chances": self.fitted.chances(sides)}, plugin.cache)["chances"]
+        return cache.remember(key, lambda: {"chances": self.fitted.chances(sides)}, plugin.cache)[
+            "chances"
+        ]
 
     @cached_property
     def record(self) -> Record:
@@ -88,7 +96,8 @@ class Trained:
             metric=self.folds.metric,
             trials=self.trials,
             out_of_fold={
-                name: own[name].tolist() for name in ["Season", "Day", "TeamA", "TeamB", "Won", "Pred"]
+                name: own[name].tolist()
+                for name in ["Season", "Day", "TeamA", "TeamB", "Won", "Pred"]
             },
         )
 

@@ -7,31 +7,30 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from mmkit.contracts import Ensemble, Model
+from mmkit.data.conventions import Gender
 from mmkit.data.dataset import Dataset
 from mmkit.data.forecast import PAIR, Floats, from_log_odds, log_odds
-from mmkit.data.teams import Gender
+from mmkit.data.metrics import Metrics
 from mmkit.errors import MmkitError
 from mmkit.forecasting.cautions import warn_if_too_good
 from mmkit.forecasting.checks import check_recipe, warn_of_idle_tables
-from mmkit.forecasting.ensembles import Blend, fit_blend
-from mmkit.forecasting.fitting import Params
-from mmkit.forecasting.folds import Folds
+from mmkit.forecasting.ensembles import Combination, fit_blend
+from mmkit.forecasting.folds import Folds, Params
+from mmkit.forecasting.games import Slate
 from mmkit.forecasting.guests import Guests
 from mmkit.forecasting.inputs import Inputs
 from mmkit.forecasting.matchups import Matchups
 from mmkit.forecasting.members import Member, Trained
 from mmkit.forecasting.postprocessing import Change, post_process
-from mmkit.forecasting.records import side_by_side
-from mmkit.forecasting.slates import Slate
 from mmkit.forecasting.training import SlateKey, Training
+from mmkit.forecasting.tuned_models import side_by_side
 from mmkit.forecasting.tuning import Trial, best_params, quick_search, ranges_of
-from mmkit.forecasting.workers import Workers
 from mmkit.kaggle.competitions import competition
 from mmkit.outside.genders import settle_genders
-from mmkit.recipe import ModelSpec, Recipe
-from mmkit.registry import Registry
-from mmkit.scoring.metrics import Metrics
+from mmkit.plugin.kinds import Ensemble, Model
+from mmkit.plugin.registry import Registry
+from mmkit.recipes.schema import ModelSpec, Recipe
+from mmkit.workers import Workers
 
 Search = Callable[[Folds, ModelSpec], list[Trial]]
 
@@ -41,7 +40,7 @@ class SeasonRun:
     season: int
     gender: Gender
     members: list[Member]
-    blend: Blend
+    blend: Combination
     history: pd.DataFrame = field(repr=False)
     """The ensemble's out-of-fold forecasts, before post-processing; of both genders, if its models are pooled."""
     table: pd.DataFrame
@@ -60,7 +59,9 @@ class SeasonRun:
     @property
     def correlations(self) -> pd.DataFrame:
         """Of the models' out-of-fold forecasts."""
-        return side_by_side({m.title: m.trained.out_of_fold for m in self.members if m.trained})[1].corr()
+        return side_by_side({m.title: m.trained.out_of_fold for m in self.members if m.trained})[
+            1
+        ].corr()
 
 
 class Pipeline:
@@ -80,7 +81,7 @@ class Pipeline:
         self._allow_leaks, self._leave_one_out = allow_leaks, leave_one_out
         self._guests = Guests(data, self.matchups)
         self._trained: dict[object, Trained] = {}
-        self._blends: dict[object, tuple[Blend, pd.DataFrame]] = {}
+        self._blends: dict[object, tuple[Combination, pd.DataFrame]] = {}
         self._folds: dict[str, Floats] = {}
 
     def with_recipe(self, recipe: Recipe) -> "Pipeline":
@@ -121,7 +122,9 @@ class Pipeline:
             for spec in specs
             if spec.learns
         }
-        ours = from_log_odds(np.mean([log_odds(member.chances) for member in models.values()], axis=0))
+        ours = from_log_odds(
+            np.mean([log_odds(member.chances) for member in models.values()], axis=0)
+        )
         members = [
             models.get(spec.title) or Member(spec.title, self._guests.chances(spec, slate, ours))
             for spec in specs
@@ -141,16 +144,31 @@ class Pipeline:
         spread = float(np.mean([each.training.spread for each in trained]))
         days = slate.pairs.DayNum if slate.regular else None
         table, changes = post_process(
-            settings.post, self.registry, blended, history, snapshot, spread, self.metric(slate), days
+            settings.post,
+            self.registry,
+            blended,
+            history,
+            snapshot,
+            spread,
+            self.metric(slate),
+            days,
         )
-        weighed = [replace(member, weight=blend.weight_of(place)) for place, member in enumerate(members)]
-        return SeasonRun(slate.season, slate.gender, weighed, blend, history, table, changes, spread)
+        weighed = [
+            replace(member, weight=blend.weight_of(place)) for place, member in enumerate(members)
+        ]
+        return SeasonRun(
+            slate.season, slate.gender, weighed, blend, history, table, changes, spread
+        )
 
     def metric(self, slate: Slate) -> str:
         return self.recipe[slate.gender].metric or competition(slate.season).metric
 
     def train(
-        self, spec: ModelSpec, asked: Inputs, search: Search, within: frozenset[SlateKey] | None = None
+        self,
+        spec: ModelSpec,
+        asked: Inputs,
+        search: Search,
+        within: frozenset[SlateKey] | None = None,
     ) -> Trained:
         """Choose the parameters, cross-validate them, and enter them in the registry if a search chose them."""
         slate = asked.slate
@@ -173,7 +191,9 @@ class Pipeline:
         )
         trials = search(folds, spec)
         params = best_params(trials, spec.params)
-        trained = Trained(spec, self.recipe, self.data[slate.gender], slate.season, folds, params, trials)
+        trained = Trained(
+            spec, self.recipe, self.data[slate.gender], slate.season, folds, params, trials
+        )
         warn_if_too_good(spec.title, slate.gender, trained.out_of_fold, trained.training)
         if trials and not self._allow_leaks and not slate.regular and within is None:
             trained.record.save()
@@ -199,7 +219,7 @@ class Pipeline:
 
     def _blend(
         self, specs: list[ModelSpec], members: list[Member], slate: Slate
-    ) -> tuple[Blend, pd.DataFrame]:
+    ) -> tuple[Combination, pd.DataFrame]:
         games, table = side_by_side({m.title: m.trained.out_of_fold for m in members if m.trained})
         table = table.reindex(columns=[spec.title for spec in specs])
         for spec in (spec for spec in specs if spec.file):

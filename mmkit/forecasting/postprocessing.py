@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mmkit.contracts import Postprocessor
 from mmkit.data.forecast import PAIR, Floats, to_margins
 from mmkit.data.snapshot import Snapshot
-from mmkit.recipe import Step
-from mmkit.registry import Registered, Registry
-from mmkit.threads import one_thread
+from mmkit.plugin.kinds import Postprocessor
+from mmkit.plugin.registry import Registered, Registry
+from mmkit.recipes.schema import Step
+from mmkit.workers import one_thread
 
 NOTICEABLE = 5e-7  # less would not show in a submission
 

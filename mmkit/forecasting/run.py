@@ -8,18 +8,17 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from mmkit.data.conventions import Gender, parse_genders
 from mmkit.data.dataset import Dataset
 from mmkit.data.forecast import Forecast
-from mmkit.data.teams import Gender, parse_genders
 from mmkit.errors import MmkitError, some, unknown
 from mmkit.forecasting.attribution import importances
 from mmkit.forecasting.inputs import Inputs
 from mmkit.forecasting.members import Member, Trained
 from mmkit.forecasting.pipeline import SeasonRun
-from mmkit.kaggle.layout import Layout
-from mmkit.kaggle.submissions import DECIMALS
+from mmkit.kaggle.submissions import DECIMALS, Layout
 from mmkit.notes import Result
-from mmkit.recipe import Recipe
+from mmkit.recipes.schema import Recipe
 
 
 class Fit(msgspec.Struct, frozen=True):
@@ -70,7 +69,12 @@ class Run(Result):
         for part in self.parts:
             for member in part.members:
                 if record := member.record:
-                    learnt = (record.model.params, record.columns, record.seasons, record.cv_log_loss)
+                    learnt = (
+                        record.model.params,
+                        record.columns,
+                        record.seasons,
+                        record.cv_log_loss,
+                    )
                     fits.append(Fit(part.season, part.gender, member.title, *learnt, member.weight))
         return fits
 
@@ -78,7 +82,10 @@ class Run(Result):
     def versions(self) -> dict[str, str]:
         """Of the distributions that the models came from."""
         models = [
-            member.trained.folds.model for part in self.parts for member in part.members if member.trained
+            member.trained.folds.model
+            for part in self.parts
+            for member in part.members
+            if member.trained
         ]
         return {model.distribution: model.version for model in models if model.version}
 
@@ -88,7 +95,9 @@ class Run(Result):
         teams = self.data[part.gender].snapshot(part.season).teams
         inputs: list[Inputs] = [member.inputs for member in part.members if member.inputs]
         columns = {
-            name: column.of(teams.to_numpy()) for each in inputs for name, column in each.columns.items()
+            name: column.of(teams.to_numpy())
+            for each in inputs
+            for name, column in each.columns.items()
         }
         return pd.DataFrame({"Team": self.data[part.gender].names.reindex(teams), **columns}, teams)
 
@@ -113,7 +122,9 @@ class Run(Result):
 
     def part(self, gender: str | None = None, season: int | None = None) -> SeasonRun:
         genders = parse_genders(gender or "both")
-        parts = [part for part in self.parts if part.gender in genders and season in (None, part.season)]
+        parts = [
+            part for part in self.parts if part.gender in genders and season in (None, part.season)
+        ]
         if len(parts) != 1:
             covered = some((f"{part.gender} {part.season}" for part in self.parts), 8)
             raise MmkitError(f"This run covers {covered}. Choose one with `gender` and `season`.")
@@ -123,7 +134,9 @@ class Run(Result):
         members: list[Member] = self.part(gender, season).members
         trained = {member.title: member.trained for member in members if member.trained}
         if model is None and len(trained) > 1:
-            raise MmkitError(f"This run has the models {some(trained, 12)}. Choose one with `model`.")
+            raise MmkitError(
+                f"This run has the models {some(trained, 12)}. Choose one with `model`."
+            )
         if model is not None and model not in trained:
             raise unknown("model", str(model), trained)
         return trained[model or next(iter(trained))]

@@ -11,10 +11,9 @@ import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from mmkit.contracts import Model
-from mmkit.forecasting.fitting import Params
-from mmkit.forecasting.folds import Folds
-from mmkit.registry import Registered
+from mmkit.forecasting.folds import Folds, Params
+from mmkit.plugin.kinds import Model
+from mmkit.plugin.registry import Registered
 
 BATCH = 4  # trials asked for at once; fixed, so that the number of workers cannot change the result
 PRUNE_AT = 0.5  # standard errors behind the best trial, on the same seasons
@@ -77,7 +76,9 @@ def draw_params(model: Registered[Model], trial: optuna.Trial, season: int) -> d
     with model.blamed(season):
         drawn = model.plugin.space(trial) if model.plugin.space else {}
         if not isinstance(drawn, dict):
-            raise model.fault(season, f"its search space must return a dict, not {type(drawn).__name__}.")
+            raise model.fault(
+                season, f"its search space must return a dict, not {type(drawn).__name__}."
+            )
         params: dict[str, Any] = json.loads(json.dumps(drawn))
     model.check_options(dict.fromkeys(model.needs, 0) | params)
     return params
@@ -92,12 +93,16 @@ def _defaults_in_space(folds: Folds) -> dict[str, Any]:
     """Optuna refuses to store a value from outside the space, so such a default is drawn instead."""
     trial = scratch_trial()
     _draw(folds, trial)
-    defaults = folds.model.defaults | {name: default for name, (_, default, _) in folds.ranges.items()}
+    defaults = folds.model.defaults | {
+        name: default for name, (_, default, _) in folds.ranges.items()
+    }
     allowed: dict[str, Any] = {}
     for name in trial.distributions.keys() & defaults.keys():
         value = {name: defaults[name]}
         with suppress(ValueError, TypeError):
-            optuna.trial.create_trial(value=0, params=value, distributions={name: trial.distributions[name]})
+            optuna.trial.create_trial(
+                value=0, params=value, distributions={name: trial.distributions[name]}
+            )
             allowed |= value
     return allowed
 
@@ -107,7 +112,9 @@ def _race(folds: Folds, batch: list[_Candidate], best: list[float] | None) -> li
     running = batch
     for stage in folds.stages:
         running = [candidate for candidate in running if not _behind(candidate.losses, best)]
-        for candidate, losses in zip(running, folds.losses([c.params for c in running], stage), strict=True):
+        for candidate, losses in zip(
+            running, folds.losses([c.params for c in running], stage), strict=True
+        ):
             candidate.losses += losses
             candidate.trial.report(float(np.mean(candidate.losses)), len(candidate.losses))
     return running

@@ -12,12 +12,11 @@ from optuna.trial import FrozenTrial
 from mmkit import storage
 from mmkit.cache import digest
 from mmkit.errors import MmkitError
-from mmkit.forecasting.fitting import Params
-from mmkit.forecasting.folds import Folds
+from mmkit.forecasting.folds import Folds, Params
 from mmkit.forecasting.search import run_trials
 from mmkit.forecasting.tuning import Trial
-from mmkit.locks import locked
-from mmkit.progress import track
+from mmkit.notes import track
+from mmkit.storage import locked
 
 STUDIES = storage.STATE / "studies"
 
@@ -28,7 +27,9 @@ def stored_search(folds: Folds, fixed: Params, total: int, path: Path) -> list[T
         if not study.user_attrs:
             study.set_user_attr("metric", folds.metric)
         finished = study.trials
-        for trial in track(run_trials(folds, fixed, total, finished), "Trials", total - len(finished), True):
+        for trial in track(
+            run_trials(folds, fixed, total, finished), "Trials", total - len(finished), True
+        ):
             study.add_trial(trial)
         return [Trial.of(trial) for trial in study.trials]
 
@@ -81,7 +82,9 @@ def open_study(path: Path) -> Iterator[optuna.Study]:
             f"Another run is working on the same search ({path}). Wait for it or stop it."
         ) from error
     except OSError as error:
-        raise MmkitError(f"Cannot write {path}: {error.strerror}. Finished trials are kept.") from error
+        raise MmkitError(
+            f"Cannot write {path}: {error.strerror}. Finished trials are kept."
+        ) from error
 
 
 def _load(path: Path) -> optuna.Study:
@@ -90,4 +93,6 @@ def _load(path: Path) -> optuna.Study:
         name = next(iter(optuna.get_all_study_names(journal)), path.stem)
         return optuna.create_study(storage=journal, study_name=name, load_if_exists=True)
     except (ValueError, KeyError) as error:
-        raise MmkitError(f"The study {path} is damaged. Move it away to start the search again.") from error
+        raise MmkitError(
+            f"The study {path} is damaged. Move it away to start the search again."
+        ) from error

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mmkit.cache import digest
 from mmkit.data.forecast import Floats
-from mmkit.threads import one_thread
+from mmkit.workers import one_thread
 
 SlateKey = tuple[str, int, int]
 """A slate's gender, season and day."""
@@ -48,11 +48,15 @@ class Training:
     @cached_property
     def slates(self) -> frozenset[SlateKey]:
         """The tournaments and weeks that the games come from."""
-        return frozenset(zip(self.genders.tolist(), self.seasons.tolist(), self.days.tolist(), strict=True))
+        return frozenset(
+            zip(self.genders.tolist(), self.seasons.tolist(), self.days.tolist(), strict=True)
+        )
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self.columns, self.sides, self.teams, self.seasons, self.margins, self.weights)
+        return digest(
+            self.columns, self.sides, self.teams, self.seasons, self.margins, self.weights
+        )
 
     @cached_property
     def spread(self) -> float:

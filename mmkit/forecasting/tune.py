@@ -6,19 +6,19 @@ from typing import Unpack
 
 import msgspec
 
-from mmkit.data.teams import GENDERS
+from mmkit.data.conventions import GENDERS
 from mmkit.errors import MmkitError
 from mmkit.forecasting.folds import Folds
 from mmkit.forecasting.forecast import Options, describe_data, open_run
+from mmkit.forecasting.games import Slate
 from mmkit.forecasting.pipeline import Pipeline
-from mmkit.forecasting.records import Record
-from mmkit.forecasting.slates import Slate
+from mmkit.forecasting.tuned_models import Record
 from mmkit.forecasting.tuning import Trial
-from mmkit.kaggle.layout import plan
-from mmkit.loading import Data
+from mmkit.kaggle.submissions import plan
+from mmkit.loading.load import Data
 from mmkit.notes import Result, noted
-from mmkit.recipe import ModelSpec, Recipe
-from mmkit.recipe_files import RecipeSource
+from mmkit.recipes.reading import RecipeSource
+from mmkit.recipes.schema import ModelSpec, Recipe
 
 TRIALS = 50
 
@@ -59,7 +59,9 @@ def tune(
         describe_data(opened.data, layout)
         tuned = Tuned(model, layout.seasons[0], [], [])
         pipeline = opened.with_recipe(_only(opened.recipe, model))
-        slates = [Slate(own, tuned.season, layout.pairs(own, tuned.season)) for own in layout.genders]
+        slates = [
+            Slate(own, tuned.season, layout.pairs(own, tuned.season)) for own in layout.genders
+        ]
         pipeline.check(slates)
         for slate in slates:
             _tune(pipeline, slate, tuned)
@@ -84,7 +86,9 @@ def _tune(pipeline: Pipeline, slate: Slate, tuned: Tuned) -> None:
 
     def search(folds: Folds, spec: ModelSpec) -> list[Trial]:
         if not folds.searchable:
-            raise MmkitError(f"The model '{spec.name}' has no search space, so there is nothing to tune.")
+            raise MmkitError(
+                f"The model '{spec.name}' has no search space, so there is nothing to tune."
+            )
         who = "pooled" if spec.pooled else slate.gender
         tuned.studies.append(study_path(folds, spec.params, f"{spec.name}-{who}-{slate.season}"))
         return stored_search(folds, spec.params, spec.trials or TRIALS, tuned.studies[-1])

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from mmkit import cache
-from mmkit.contracts import Feature
 from mmkit.errors import MmkitError
-from mmkit.forecasting.fitting import Params
-from mmkit.forecasting.folds import Folds, Range
-from mmkit.progress import track
-from mmkit.recipe import ModelSpec
-from mmkit.registry import Registry
+from mmkit.forecasting.folds import Folds, Params, Range
+from mmkit.notes import track
+from mmkit.plugin.kinds import Feature
+from mmkit.plugin.registry import Registry
+from mmkit.recipes.schema import ModelSpec
 
 if TYPE_CHECKING:
     from optuna.trial import FrozenTrial
@@ -27,7 +26,9 @@ class Trial(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, trial: "FrozenTrial") -> "Trial":
-        return cls(trial.user_attrs["params"], trial.value if trial.state.name == "COMPLETE" else None)
+        return cls(
+            trial.user_attrs["params"], trial.value if trial.state.name == "COMPLETE" else None
+        )
 
 
 def best_params(trials: Iterable[Trial], fixed: Params) -> dict[str, Any]:

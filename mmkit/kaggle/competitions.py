@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from mmkit.data.teams import GENDERS, Gender
+from mmkit.data.conventions import GENDERS, Gender
 
 Format = Literal["field", "all-pairs", "brackets"]
 
@@ -88,7 +88,10 @@ def medals(teams: int) -> dict[str, int]:
         places = (min(teams // 10, 10), teams // 5, 2 * teams // 5)
     else:
         places = (10 + teams // 500, max(teams // 20, 50), max(teams // 10, 100))
-    return {name: max(place, 1) for name, place in zip(("gold", "silver", "bronze"), places, strict=True)}
+    return {
+        name: max(place, 1)
+        for name, place in zip(("gold", "silver", "bronze"), places, strict=True)
+    }
 
 
 # Final scores of the winner and of other places. 2014-2016 are from Kaggle's full leaderboards, the others from

@@ -5,17 +5,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
-from mmkit.data.tables import EVERY_SEASON, FOR_BOTH_GENDERS, TABLES
-from mmkit.data.teams import Gender
+from mmkit.data.conventions import Gender, season_of
+from mmkit.data.schema import EVERY_SEASON, FOR_BOTH_GENDERS, TABLES
 from mmkit.errors import MmkitError
-from mmkit.files.headers import Spellings, plain
-from mmkit.files.locations import File
-from mmkit.files.sheets import WORKBOOKS, first_lines, read_sheets
 from mmkit.notes import gathering
+from mmkit.tables.files import File
+from mmkit.tables.headers import Spellings, plain
+from mmkit.tables.reader import WORKBOOKS, first_lines, read_sheets
 
-OLD_HEADINGS = {"TeamID": ("team", "id"), "TeamName": ("name",), "WTeamID": ("wteam",), "LTeamID": ("lteam",)}
+OLD_HEADINGS = {
+    "TeamID": ("team", "id"),
+    "TeamName": ("name",),
+    "WTeamID": ("wteam",),
+    "LTeamID": ("lteam",),
+}
 OLD_HEADINGS["TeamNameSpelling"] = ("name_spelling",)
 # Columns that some editions lack or leave blank, and what they then hold.
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -162,3 +167,24 @@ def _latest(table: str, rivals: list[tuple[str, File]]) -> File:
                 "copies of one table. Keep one, or name the one you want with --data."
             )
     return latest
+
+
+_ROW = re.compile(r"\b(\d{4}|[A-Sa-s])_\d+_\d+ (.*)")
+
+
+class SampleStart(NamedTuple):
+    header: tuple[str, ...]
+    season: int
+
+
+def sample_start(file: File) -> SampleStart | None:
+    """How a sample starts, or None if the file is no sample. Only its first lines are read."""
+    lines = [re.findall(r"[\w.]+", line) for line in first_lines(file)]
+    endings = [cells[-2:] for cells in lines]
+    headers = [cells for cells in endings if [cell.lower() for cell in cells] == ["id", "pred"]]
+    rows = [row for cells in lines if (row := _ROW.search(" ".join(cells)))]
+    forecasts = {row[2] for row in rows}
+    if not headers or len(forecasts) != 1:
+        return None
+    first_season = min(season_of(row[1]) for row in rows)
+    return SampleStart(tuple(headers[0]), first_season)

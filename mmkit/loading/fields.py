@@ -10,18 +10,17 @@ import numpy as np
 import pandas as pd
 
 from mmkit.cache import digest
+from mmkit.data.conventions import Gender
 from mmkit.data.field import Field
 from mmkit.data.league import League
-from mmkit.data.tables import TABLES
-from mmkit.data.teams import Gender
+from mmkit.data.schema import TABLES
 from mmkit.errors import MmkitError, some
-from mmkit.files.cells import Sheet
-from mmkit.files.locations import File
-from mmkit.files.names import TeamNames
-from mmkit.files.scope import SCOPE_COLUMNS, genders_of, seasons_of
-from mmkit.files.sheets import read_sheet
-from mmkit.files.spellings import normalised
 from mmkit.notes import notice, warn
+from mmkit.tables.files import File
+from mmkit.tables.names import TeamNames, normalised
+from mmkit.tables.reader import read_sheet
+from mmkit.tables.scope import SCOPE_COLUMNS, genders_of, seasons_of
+from mmkit.tables.sheet import Sheet
 
 REGION = {"Region": ("Regional",)}
 ENTRANT = {"Seed": ("Line", "Seed Line"), "Team": ("TeamID", "TeamName", "School", "Name")}
@@ -35,7 +34,9 @@ def with_fields(leagues: Mapping[Gender, League], typed: Sequence[File]) -> dict
     for file in typed:
         for gender, season, sheet in _typed_fields(file, leagues):
             if (gender, season) in done:
-                raise MmkitError(f"{sheet.name} is a second {gender}'s field for {season}. Give one.")
+                raise MmkitError(
+                    f"{sheet.name} is a second {gender}'s field for {season}. Give one."
+                )
             done.add((gender, season))
             leagues[gender] = _with_typed(leagues[gender], season, sheet)
     for gender, league in leagues.items():
@@ -45,7 +46,9 @@ def with_fields(leagues: Mapping[Gender, League], typed: Sequence[File]) -> dict
     return leagues
 
 
-def _typed_fields(file: File, leagues: Mapping[Gender, League]) -> Iterator[tuple[Gender, int, Sheet]]:
+def _typed_fields(
+    file: File, leagues: Mapping[Gender, League]
+) -> Iterator[tuple[Gender, int, Sheet]]:
     sheet = read_sheet(file, REGION, ENTRANT | SCOPE_COLUMNS)
     if sheet.cells.empty:
         raise MmkitError(f"{sheet.name} has a header but no teams.")
@@ -53,7 +56,9 @@ def _typed_fields(file: File, leagues: Mapping[Gender, League]) -> Iterator[tupl
     genders = genders_of(sheet, "Team" if "Team" in sheet.cells else "Region", default=only)
     for gender in genders.unique():
         if gender not in leagues:
-            raise MmkitError(f"{sheet.name} lists {gender}'s teams, and the data has no {gender}'s games.")
+            raise MmkitError(
+                f"{sheet.name} lists {gender}'s teams, and the data has no {gender}'s games."
+            )
         own = sheet.only(genders == gender)
         seasons = seasons_of(own, leagues[gender].seasons[-1])
         for season in seasons.unique().tolist():
@@ -82,7 +87,9 @@ def _with_typed(league: League, season: int, sheet: Sheet) -> League:
         )
     played = league.table("tourney_games", season)[["WTeamID", "LTeamID"]]
     if before or not played.isin(entrants.TeamID.tolist()).all(axis=None):
-        return _replaced(drawn, season, {name: TABLES[name].empty() for name in (*RESULTS, "entrants")})
+        return _replaced(
+            drawn, season, {name: TABLES[name].empty() for name in (*RESULTS, "entrants")}
+        )
     return drawn
 
 
@@ -93,11 +100,15 @@ def _typed_entrants(league: League, season: int, sheet: Sheet) -> pd.DataFrame:
     sheet.refuse(~lines.between(1, 16), "a seed is a number from 1 to 16", "Seed")
     teams = TeamNames(league).ids(sheet, "Team", season)
     sheet.refuse(teams.duplicated(keep=False), "a team is listed twice", "Team")
-    sheet.refuse(~teams.isin(league.snapshot(season).teams), f"the team did not play in {season}", "Team")
+    sheet.refuse(
+        ~teams.isin(league.snapshot(season).teams), f"the team did not play in {season}", "Team"
+    )
     return pd.DataFrame({"Line": lines.astype(int), "TeamID": teams})
 
 
-def _known_regions(sheet: Sheet, typed: "pd.Series[str]", known: "pd.Series[str]") -> "pd.Series[str]":
+def _known_regions(
+    sheet: Sheet, typed: "pd.Series[str]", known: "pd.Series[str]"
+) -> "pd.Series[str]":
     regions = typed.map(normalised).map({normalised(name): name for name in known})
     sheet.refuse(regions.isna(), f"the regions are {some(known.unique())}", "Region")
     return regions
@@ -105,10 +116,14 @@ def _known_regions(sheet: Sheet, typed: "pd.Series[str]", known: "pd.Series[str]
 
 def _with_entrants(league: League, season: int) -> League:
     entrants = league.table("entrants", season)
-    order = _usual_order(entrants.Region) or _order_played(entrants, league.table("tourney_games", season))
+    order = _usual_order(entrants.Region) or _order_played(
+        entrants, league.table("tourney_games", season)
+    )
     title = f"The {league.gender}'s {season} field is not known"
     if flaw := _flaw(entrants, entrants.Region.unique().tolist()):
-        notice(f"{title}: in the schedule, {flaw}. Give a file of Region, Seed and Team as one more --data.")
+        notice(
+            f"{title}: in the schedule, {flaw}. Give a file of Region, Seed and Team as one more --data."
+        )
     elif order:
         return _drawn(league, season, entrants, order, SCHEDULE)
     else:
@@ -147,11 +162,15 @@ def _flaw(entrants: pd.DataFrame, regions: list[str]) -> str | None:
     return f"{some(wrong)}; each seed needs one team, or two that play in" if wrong else None
 
 
-def _drawn(league: League, season: int, entrants: pd.DataFrame, order: list[str], origin: str) -> League:
+def _drawn(
+    league: League, season: int, entrants: pd.DataFrame, order: list[str], origin: str
+) -> League:
     """Regions and play-in teams are lettered as Kaggle letters them."""
     (w, x), (y, z) = sorted([sorted(order[:2]), sorted(order[2:])])
     if origin != SCHEDULE or season == league.seasons[-1]:
-        notice(f"The {league.gender}'s {season} field is from {origin}: {w} meets {x}, and {y} meets {z}.")
+        notice(
+            f"The {league.gender}'s {season} field is from {origin}: {w} meets {x}, and {y} meets {z}."
+        )
     regions = dict(zip("WXYZ", (w, x, y, z), strict=True))
     seeds: dict[str, int] = {}
     for letter, region in regions.items():
@@ -161,7 +180,9 @@ def _drawn(league: League, season: int, entrants: pd.DataFrame, order: list[str]
     slots = sorted((season, slot.name, slot.strong, slot.weak) for slot in Field(seeds).slots)
     named = {f"Region{letter}": region for letter, region in regions.items()}
     tables = {
-        "seeds": pd.DataFrame({"Season": season, "Seed": list(seeds), "TeamID": list(seeds.values())}),
+        "seeds": pd.DataFrame(
+            {"Season": season, "Seed": list(seeds), "TeamID": list(seeds.values())}
+        ),
         "slots": pd.DataFrame(slots, columns=list(TABLES["slots"].columns)),
         "seasons": league.table("seasons", season).assign(**named),
     }

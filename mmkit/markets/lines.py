@@ -7,15 +7,29 @@ import pandas as pd
 
 from mmkit.data.field import Field
 from mmkit.data.forecast import from_margins
+from mmkit.data.league import League
 from mmkit.data.snapshot import Snapshot
-from mmkit.errors import MmkitError
-from mmkit.files.cells import Sheet
-from mmkit.files.headers import plain
-from mmkit.files.names import TeamNames
-from mmkit.markets import sense
-from mmkit.markets.columns import FAVOURITE
-from mmkit.markets.prices import break_even, fair_power, plain_chances, quoted, refuse_wrong_unit
-from mmkit.markets.timing import untimely_lines
+from mmkit.errors import MmkitError, some
+from mmkit.markets.prices import (
+    GAME_SPREAD,
+    absurd,
+    break_even,
+    fair_power,
+    mirrored,
+    plain_chances,
+    points_ratings,
+    quoted,
+    refuse_wrong_unit,
+    to_points,
+)
+from mmkit.markets.reading import FAVOURITE, read_market
+from mmkit.markets.timing import day_numbers, set_in_play, untimely_lines
+from mmkit.notes import notice, warn
+from mmkit.tables.files import TableSource
+from mmkit.tables.headers import plain
+from mmkit.tables.names import TeamNames
+from mmkit.tables.scope import genders_of, seasons_of
+from mmkit.tables.sheet import Sheet
 
 WIDEST_SPREAD = 80
 SAME_GAME = 6  # points; bookmakers and days differ by less
@@ -49,13 +63,16 @@ def opening_lines(sheet: Sheet, snapshot: Snapshot, names: TeamNames, sigma: flo
     }
     sheet.name_unused(unused, "Team", "Opponent")
     teams = teams[rounds.between(0, 1)]
-    sheet, points = sheet.only(sheet.cells.index.to_series().isin(teams.index)), points.loc[teams.index]
+    sheet, points = (
+        sheet.only(sheet.cells.index.to_series().isin(teams.index)),
+        points.loc[teams.index],
+    )
 
     _refuse_contradictions(sheet, teams, points)
-    ratings = sense.points_ratings(snapshot)
+    ratings = points_ratings(snapshot)
     expected = teams.Team.map(ratings) - teams.Opponent.map(ratings)
     if "Chance" in sheet.cells:
-        sane = pd.Series(from_margins(expected, sense.GAME_SPREAD), expected.index)
+        sane = pd.Series(from_margins(expected, GAME_SPREAD), expected.index)
         refuse_wrong_unit(sheet, "Chance", sane, read_as_odds=False)
     line = best_quote(points)
     _refuse_nonsense(sheet, line, expected)
@@ -73,7 +90,10 @@ def _first_of_each_play_in(
         both = sheet.text(side).str.extract(EITHER).dropna()
         first, second = (names.match(both[half]).fillna(0).astype("int64") for half in both)
         if (meet := field.round_of(first, second) == 0).any():
-            cells[side], partners[side] = both[0][meet].combine_first(sheet.text(side)), second[meet]
+            cells[side], partners[side] = (
+                both[0][meet].combine_first(sheet.text(side)),
+                second[meet],
+            )
     return replace(sheet, cells=cells), partners
 
 
@@ -90,7 +110,7 @@ def quotes(sheet: Sheet, names: TeamNames, sigma: float) -> pd.DataFrame:
         sheet.refuse(percent, f"{column} is in points. Head a column of chances Chance", column)
     margin, spread = quoted(sheet, "Margin"), -quoted(sheet, "Spread")
     chances = {"chance": _chances(sheet), "moneylines": _moneylines(sheet)}
-    points = pd.DataFrame({kind: sense.to_points(chance, sigma) for kind, chance in chances.items()})
+    points = pd.DataFrame({kind: to_points(chance, sigma) for kind, chance in chances.items()})
     if (side := _favoured_side(sheet, names)) is not None:
         upset = points.mul(side, axis=0).min(axis=1) < -CLEAR_FAVOURITE
         sheet.refuse(upset, "the price makes the favourite an underdog")
@@ -104,7 +124,9 @@ def best_quote(points: pd.DataFrame) -> "pd.Series[float]":
 
 def _favoured_side(sheet: Sheet, names: TeamNames) -> "pd.Series[int] | None":
     """Where a column names the favourite: 1 if that is the first team, -1 if its opponent."""
-    headings = {plain(sheet.headings.get(column, column)): column for column in map(str, sheet.cells)}
+    headings = {
+        plain(sheet.headings.get(column, column)): column for column in map(str, sheet.cells)
+    }
     column = next((headings[word] for word in map(plain, FAVOURITE) if word in headings), None)
     if column is None:
         return None
@@ -167,7 +189,7 @@ def _refuse_nonsense(sheet: Sheet, line: "pd.Series[float]", expected: "pd.Serie
             f"The lines in {sheet.name} favour the underdogs, so their sign looks reversed. {SIGNS}: "
             "rename the column."
         )
-    if (wrong := sense.absurd(line, expected)).any():
+    if (wrong := absurd(line, expected)).any():
         row = wrong.index[wrong][0]
         sheet.refuse(
             wrong,
@@ -175,3 +197,99 @@ def _refuse_nonsense(sheet: Sheet, line: "pd.Series[float]", expected: "pd.Serie
             f"against {sheet.text('Opponent')[row]}, where the season's scores say {expected[row]:+.0f}. "
             f"{SIGNS}. If you mean it, use `override`",
         )
+
+
+GAME = ["Season", "DayNum", "TeamA", "TeamB"]
+MOST_MIRRORED = 0.02  # of a season's lines; a stray typo or two is far below this
+
+
+def game_lines(
+    file: TableSource, league: League, games: pd.DataFrame, aliases: TableSource | None = None
+) -> "pd.Series[float]":
+    """The market's chance for TeamA in each of `games`; NaN where it has no line to be trusted.
+
+    `games` has Season, DayNum, TeamA, TeamB and Pred, a forecast by which to notice wrong signs. No result
+    is looked at. Rows of the games' seasons that go unused are named.
+    """
+    sheet = read_market(file)
+    for column in ("Opponent", "Date"):
+        if column not in sheet.cells:
+            raise sheet.missing(column)
+    if "Gender" in sheet.cells:
+        sheet = sheet.only(genders_of(sheet, "Team") == league.gender)
+    seasons, names = seasons_of(sheet), TeamNames(league, aliases)
+    sheet = sheet.only(seasons.isin(games.Season))
+    lines = _lines(sheet, seasons[sheet.cells.index], league, names)
+    # Men's and women's teams share names, and two schools' teams sometimes meet on the same day.
+    played = league.table("games").rename(columns={"WTeamID": "TeamA", "LTeamID": "TeamB"})[GAME]
+    named = lines.dropna(subset=GAME)
+    if len(_both_orders(named).merge(played)) <= len(named) / 4:
+        notice(f"{sheet.name} has no lines for these {league.gender}'s games.")
+        return pd.Series(np.nan, games.index)
+
+    named = named[~named.InPlay]
+    found = (
+        games[[*GAME, "Pred"]].assign(Game=range(len(games))).merge(_both_orders(named).dropna())
+    )
+    first, last = games.DayNum.min(), games.DayNum.max()
+    unused = {
+        f"not on the days scored, {first}-{last}": ~lines.DayNum.between(first, last),
+        "updated after the game began": lines.InPlay,
+        "no line": lines.Points.isna(),
+        "a name is no Division I team's": lines.TeamA.isna() | lines.TeamB.isna(),
+        "no such game is scored on that day": ~lines.Row.isin(found.Row),
+    }
+    sheet.name_unused(unused, "Team", "Opponent")
+    points = _trusted(sheet, found).groupby("Game").Points.mean().reindex(range(len(games)))
+    return pd.Series(from_margins(points, GAME_SPREAD), games.index)
+
+
+def _lines(
+    sheet: Sheet, seasons: "pd.Series[int]", league: League, names: TeamNames
+) -> pd.DataFrame:
+    days = pd.Series(np.nan, sheet.cells.index)
+    in_play = pd.Series(False, sheet.cells.index)
+    for season in seasons.unique().tolist():
+        own = sheet.only(seasons == season)
+        snapshot = league.snapshot(season)
+        days.update(day_numbers(own, snapshot))
+        in_play.loc[own.cells.index] = set_in_play(own, snapshot)
+    return pd.DataFrame(
+        {
+            "Row": sheet.cells.index,
+            "Season": seasons,
+            "DayNum": days,
+            "InPlay": in_play,
+            "TeamA": names.match(sheet.text("Team"), seasons),
+            "TeamB": names.match(sheet.text("Opponent"), seasons),
+            "Points": best_quote(quotes(sheet, names, GAME_SPREAD)),
+        }
+    )
+
+
+def _both_orders(lines: pd.DataFrame) -> pd.DataFrame:
+    reverse = lines.assign(TeamA=lines.TeamB, TeamB=lines.TeamA, Points=-lines.Points)
+    return pd.concat([lines, reverse]).astype(dict.fromkeys(GAME, "int64"))
+
+
+def _trusted(sheet: Sheet, found: pd.DataFrame) -> pd.DataFrame:
+    """Leave out whole seasons with wrong signs: in their close games, nothing tells which lines are wrong."""
+    expected = to_points(found.Pred)
+    wrong_sign = mirrored(found.Points, expected)
+    shares = wrong_sign.groupby(found.Season).mean()
+    for season in shares.index[shares > MOST_MIRRORED]:
+        own = found.Season == season
+        warn(
+            f"{sheet.name}: {season} is left out, as {shares[season]:.0%} of its lines plainly have the wrong "
+            f"sign (rows {some(found.Row[own & wrong_sign].sort_values())}). {SIGNS}."
+        )
+        found, wrong_sign = found[~own], wrong_sign[~own]
+    same_game = found.groupby("Game").Points
+    at_odds = same_game.transform("max") - same_game.transform("min") > SAME_GAME
+    insane = absurd(found.Points, expected[found.index]) & ~at_odds
+    for wrong, reason in [
+        (at_odds, "lines for one game disagree"),
+        (insane, "far from any sane line"),
+    ]:
+        sheet.leave_out(sheet.cells.index.to_series().isin(found.Row[wrong]), reason)
+    return found[~at_odds & ~insane]

@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mmkit.data.forecast import Floats
+from mmkit.data.forecast import Floats, to_margins
+from mmkit.data.ratings import rate_margins
+from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError
-from mmkit.files.cells import Sheet
+from mmkit.tables.sheet import Sheet
 
 WORDS = {
     **dict.fromkeys(["nl", "off", "otb", "no line", "tbd"], ""),
@@ -26,7 +28,9 @@ def quoted(sheet: Sheet, column: str) -> "pd.Series[float]":
         return pd.Series(np.nan, index=sheet.cells.index)
     cells = sheet.text(column).str.lower().replace(WORDS).str.lstrip("<>")
     cells = cells.mask(cells.str.fullmatch(LONG_ODDS), cells.str.replace(",", ""))
-    return replace(sheet, cells=sheet.cells.assign(**{column: cells})).numbers(column, required=False)
+    return replace(sheet, cells=sheet.cells.assign(**{column: cells})).numbers(
+        column, required=False
+    )
 
 
 def plain_chances(sheet: Sheet, columns: list[str]) -> pd.DataFrame:
@@ -56,15 +60,21 @@ def break_even(sheet: Sheet, columns: list[str]) -> pd.DataFrame:
         sheet.refuse(wrong, cause, column)
         prices[column] = price.mask(price == 0)
     short = (prices > 0) & (prices < 100)
-    decimal = short.any(axis=1) if len(columns) > 1 else pd.Series(short.any(axis=None), prices.index)
+    decimal = (
+        short.any(axis=1) if len(columns) > 1 else pd.Series(short.any(axis=None), prices.index)
+    )
     for column in columns:
         signed = sheet.text(column).str.match("[-+\u2212]") & prices[column].notna()
-        sheet.refuse(signed & decimal, "American odds are at least 100, and do not mix with decimal", column)
+        sheet.refuse(
+            signed & decimal, "American odds are at least 100, and do not mix with decimal", column
+        )
     american = (1 + prices / 100).mask(prices < 0, 1 - 100 / prices)
     return (1 / american.mask(decimal, prices, axis=0)).fillna(fractions)
 
 
-def refuse_wrong_unit(sheet: Sheet, column: str, sane: "pd.Series[float]", read_as_odds: bool) -> None:
+def refuse_wrong_unit(
+    sheet: Sheet, column: str, sane: "pd.Series[float]", read_as_odds: bool
+) -> None:
     """Refuse percentages that were read as decimal odds, and the reverse.
 
     A bare 20 may mean 20% or one in twenty, and the two rank the teams in opposite orders.
@@ -107,3 +117,29 @@ def fair_power(prices: Floats, limits: Floats | float = 1) -> Floats:
         too_much = np.minimum(prices ** power[:, None], limits).sum(axis=1) > 1
         low, high = np.where(too_much, power, low), np.where(too_much, high, power)
     return np.asarray(power)
+
+
+GAME_SPREAD = 11.0  # points; the standard deviation of a margin about its forecast
+MIRROR_GAP = 12  # points between a line and a forecast that favour opposite teams
+ABSURD_GAP = 20  # points between any line and a forecast
+BLOWOUT = 25  # beyond this margin, a chance no longer tells how many points it stands for
+
+
+def points_ratings(snapshot: Snapshot) -> "pd.Series[float]":
+    """Each team's margin over an average one, from the season's scores."""
+    return rate_margins(snapshot.games, snapshot.teams, penalty=0.5)
+
+
+def to_points(chances: "pd.Series[float]", sigma: float = GAME_SPREAD) -> "pd.Series[float]":
+    return pd.Series(to_margins(chances, sigma), chances.index)
+
+
+def mirrored(lines: "pd.Series[float]", expected: "pd.Series[float]") -> "pd.Series[bool]":
+    """The lines that are far from the expected margins, and would be nearer with the other sign."""
+    return (lines * expected < 0) & ((lines - expected).abs() > MIRROR_GAP)
+
+
+def absurd(lines: "pd.Series[float]", expected: "pd.Series[float]") -> "pd.Series[bool]":
+    """The lines that no bookmaker would have set."""
+    blowout = (lines.abs() > BLOWOUT) & (expected.abs() > BLOWOUT)
+    return mirrored(lines, expected) | (((lines - expected).abs() > ABSURD_GAP) & ~blowout)

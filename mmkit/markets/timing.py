@@ -6,14 +6,13 @@ from datetime import time
 import numpy as np
 import pandas as pd
 
-from mmkit.data.seasons import SELECTION_SUNDAY
+from mmkit.data.conventions import SELECTION_SUNDAY
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import some
-from mmkit.files.cells import Sheet
-from mmkit.files.dates import FIRST_MONTH, moment_in, readings
-from mmkit.files.scope import date_in_name
-from mmkit.markets.date_columns import DATE_COLUMNS, ONSET, has_game_dates
+from mmkit.markets.reading import DATE_COLUMNS, ONSET, has_game_dates
 from mmkit.notes import warn
+from mmkit.tables.scope import date_in_name
+from mmkit.tables.sheet import FIRST_MONTH, Sheet, moment_in, readings
 
 FIRST_THURSDAY = 136
 DEADLINE_HOUR = 16  # UTC, on that Thursday
@@ -182,7 +181,9 @@ def _plain_dates(sheet: Sheet, column: str, season: int) -> "pd.Series[str]":
         text = cells[~sheet.empty(column) & ~sheet.errors(column)]
         words = [cell for cell in text.unique() if not readings(cell, season)]
         if words:
-            warn(f"{sheet.name}: these are not dates, so check that their rows are current: {some(words)}.")
+            warn(
+                f"{sheet.name}: these are not dates, so check that their rows are current: {some(words)}."
+            )
             sheet = sheet.only(~cells.isin(words))
     days = sheet.dates(column, season, guess=True).dropna()
     plain = dict.fromkeys(cells, "")
@@ -212,5 +213,7 @@ def _last_opening_day(snapshot: Snapshot) -> int:
 def _day_zero(sheet: Sheet, snapshot: Snapshot) -> pd.Timestamp:
     day_zero: pd.Timestamp = pd.to_datetime(snapshot.table("seasons").DayZero).max()
     if pd.isna(day_zero):
-        warn(f"The data has no calendar for {snapshot.season}, so the dates of {sheet.name} go unchecked.")
+        warn(
+            f"The data has no calendar for {snapshot.season}, so the dates of {sheet.name} go unchecked."
+        )
     return day_zero

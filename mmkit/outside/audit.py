@@ -4,22 +4,24 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from mmkit.arguments import OneOrMore, listed
+from mmkit.data.conventions import OneOrMore, listed, parse_genders
 from mmkit.data.dataset import SIMULATED, Dataset
 from mmkit.data.league import League
 from mmkit.data.snapshot import FinishedSeason
-from mmkit.data.teams import parse_genders
 from mmkit.errors import MmkitError
-from mmkit.files.locations import TableSource
-from mmkit.loading import Data, load_data
-from mmkit.notes import noted, warn
-from mmkit.outside.counts import Counts
-from mmkit.outside.evidence import FOLLOWS_THE_WINS, TELLS_THE_ROUND, Finding, judge
+from mmkit.loading.load import Data, load_data
+from mmkit.notes import noted, track, warn
+from mmkit.outside.evidence import (
+    FOLLOWS_THE_WINS,
+    TELLS_THE_ROUND,
+    Finding,
+    Rounds,
+    Tallies,
+    judge,
+)
 from mmkit.outside.genders import files_by_gender
-from mmkit.outside.ratings import Ratings
-from mmkit.outside.rounds import Rounds
-from mmkit.outside.tables import read_outside
-from mmkit.outside.tallies import Tallies
+from mmkit.outside.reading import Ratings, read_outside
+from mmkit.outside.records import Counts
 from mmkit.outside.tracing import trace
 from mmkit.outside.verdicts import (
     CONVINCING_FIT,
@@ -31,7 +33,7 @@ from mmkit.outside.verdicts import (
     joined,
     outcome_columns,
 )
-from mmkit.progress import track
+from mmkit.tables.files import TableSource
 
 BETTER_FIT = 0.08
 
@@ -135,7 +137,11 @@ class Auditor:
             self._findings |= examined
         findings = {season: self._findings[season] for season in ratings.seasons}
         outcomes = outcome_columns(ratings, findings, league)
-        rounds = [column for column, what in outcomes.items() if what in (TELLS_THE_ROUND, FOLLOWS_THE_WINS)]
+        rounds = [
+            column
+            for column, what in outcomes.items()
+            if what in (TELLS_THE_ROUND, FOLLOWS_THE_WINS)
+        ]
         verdicts = {}
         for season, found in findings.items():
             if season not in league.seasons:
@@ -159,10 +165,14 @@ class Auditor:
         findings = []
         for name, values in [*numbers.items(), *text.items()]:
             column = str(name)
-            if finding := counts.judge(column, values) or judge(column, values, season, rounds, tallies):
+            if finding := counts.judge(column, values) or judge(
+                column, values, season, rounds, tallies
+            ):
                 findings.append(finding)
         fits = {
-            finding.column: finding.trace.fit for finding in findings if finding.trace and not finding.outcome
+            finding.column: finding.trace.fit
+            for finding in findings
+            if finding.trace and not finding.outcome
         }
         if fits and max(fits.values()) < CONVINCING_FIT:
             self._refuse_a_better_home(year, numbers, fits)
@@ -171,12 +181,17 @@ class Auditor:
     def _refuse_a_better_home(self, season: int, own: pd.DataFrame, fits: dict[str, float]) -> None:
         """Names are shared between genders and seasons, so only the numbers can show a mix-up."""
         league, columns = self.league, sorted(fits, key=lambda column: -fits[column])[:5]
-        rivals = (self.other, season, "gender"), (league, season + 1, "season, the year in which it ends")
+        rivals = (
+            (self.other, season, "gender"),
+            (league, season + 1, "season, the year in which it ends"),
+        )
         for rival, year, mistake in rivals:
             if rival is None or year not in rival.seasons:
                 continue
             ids = pd.Series(rival.names.index, index=rival.names)
-            teams = league.names[own.index].map(ids[~ids.index.duplicated()]).dropna().astype("int64")
+            teams = (
+                league.names[own.index].map(ids[~ids.index.duplicated()]).dropna().astype("int64")
+            )
             for column in columns:
                 found = trace(own.loc[teams.index, column].set_axis(teams), _finished(rival, year))
                 if found and found.fit > max(CONVINCING_FIT, max(fits.values()) + BETTER_FIT):
@@ -191,7 +206,9 @@ def _finished(league: League, season: int) -> FinishedSeason:
     if season in league.tournaments:
         return FinishedSeason.of(league, season)
     field = league.field(season)
-    games, boxes = (league.table(name, season)[:0] for name in ("tourney_games", "tourney_box_scores"))
+    games, boxes = (
+        league.table(name, season)[:0] for name in ("tourney_games", "tourney_box_scores")
+    )
     return FinishedSeason(
         league.snapshot(season), games, boxes, field.lines * 0 if field else pd.Series(dtype=int)
     )

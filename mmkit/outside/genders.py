@@ -6,15 +6,15 @@ from pathlib import Path
 import msgspec
 import pandas as pd
 
+from mmkit.data.conventions import GENDERS, Gender
 from mmkit.data.dataset import Dataset
 from mmkit.data.league import League
 from mmkit.data.ratings import rate_margins
-from mmkit.data.teams import GENDERS, Gender
 from mmkit.errors import MmkitError, some
-from mmkit.files.locations import TableSource, table_file
 from mmkit.notes import gathering, notice
-from mmkit.outside.tables import expand_patterns, read_outside, stated_genders
-from mmkit.recipe import ModelSpec, OutsideSpec, Recipe
+from mmkit.outside.reading import expand_patterns, read_outside, stated_genders
+from mmkit.recipes.schema import ModelSpec, OutsideSpec, Recipe
+from mmkit.tables.files import TableSource, table_file
 
 # A rating's rank correlation with its own league's margins is about 0.97. With those of the
 # same schools' other teams it is about 0.65.
@@ -53,10 +53,16 @@ def settle_genders(recipe: Recipe, data: Dataset, genders: Sequence[Gender]) -> 
     return msgspec.structs.replace(recipe, men=halves["men"], women=halves["women"])
 
 
-def _for_each_gender(table: OutsideSpec, data: Dataset, genders: Sequence[Gender]) -> list[OutsideSpec]:
+def _for_each_gender(
+    table: OutsideSpec, data: Dataset, genders: Sequence[Gender]
+) -> list[OutsideSpec]:
     try:
-        shares = files_by_gender(table.files, data, genders, table.season, table.aliases, table.columns)
-    except MmkitError:  # it is raised again when the run reads the table, after the recipe's own mistakes
+        shares = files_by_gender(
+            table.files, data, genders, table.season, table.aliases, table.columns
+        )
+    except (
+        MmkitError
+    ):  # it is raised again when the run reads the table, after the recipe's own mistakes
         return [msgspec.structs.replace(table, gender=_presumed(set(), genders))]
     whole = expand_patterns(table.files)
     tables = []
@@ -85,10 +91,14 @@ def files_by_gender(
         stated = [own or {theirs} for own in stated]
         if len(data.leagues) > 1 and list(genders) != [theirs]:
             names = some((Path(table_file(source).label).name for source in silent), 3)
-            notice(f"{names} does not say whether it is about men or women, and is read as the {theirs}'s.")
+            notice(
+                f"{names} does not say whether it is about men or women, and is read as the {theirs}'s."
+            )
     shares = {}
     for gender in GENDERS:
-        if own_files := [source for source, own in zip(sources, stated, strict=True) if gender in own]:
+        if own_files := [
+            source for source, own in zip(sources, stated, strict=True) if gender in own
+        ]:
             shares[gender] = own_files
     return shares
 
@@ -135,5 +145,7 @@ def _agreement(numbers: pd.DataFrame, league: League) -> float:
     snapshot = league.snapshot(int(seasons.max()))
     ours = rate_margins(snapshot.games, snapshot.teams, penalty=1)
     theirs = pd.DataFrame(numbers.loc[snapshot.season])
-    correlations = theirs.join(ours.rename(0)).corr("spearman", min_periods=FEWEST_TEAMS).iloc[-1, :-1]
+    correlations = (
+        theirs.join(ours.rename(0)).corr("spearman", min_periods=FEWEST_TEAMS).iloc[-1, :-1]
+    )
     return float(correlations.abs().fillna(0).max())

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from mmkit.data.forecast import Floats, from_log_odds, log_odds
 from mmkit.data.snapshot import FinishedSeason, Snapshot
-from mmkit.outside.moments import Moment, Timeline
-from mmkit.threads import one_thread
+from mmkit.outside.statistics import Moment, Timeline
+from mmkit.workers import one_thread
 
 MIN_TEAMS = 30
 MAX_TERMS, TEAMS_PER_TERM = 8, 15
@@ -62,7 +62,9 @@ class Trace:
         """The column, less this share of the post-season's change."""
         latent = pd.Series(self.latent - share * self.change, self.teams)
         if self.scale == "rank":
-            moved = latent.rank(method="first") - pd.Series(self.latent, self.teams).rank(method="first")
+            moved = latent.rank(method="first") - pd.Series(self.latent, self.teams).rank(
+                method="first"
+            )
             latent = (self.values + moved).clip(lower=1)
         elif self.scale == "chance":
             latent = pd.Series(from_log_odds(latent), index=latent.index)
@@ -71,7 +73,10 @@ class Trace:
 
 def trace(values: "pd.Series[float]", season: FinishedSeason) -> Trace | None:
     """Trace one season's numbers, indexed by TeamID. None if they are too few, constant, or the seeds."""
-    results = (season.games[name].to_numpy().tobytes() for name in ("WTeamID", "LTeamID", "WScore", "LScore"))
+    results = (
+        season.games[name].to_numpy().tobytes()
+        for name in ("WTeamID", "LTeamID", "WScore", "LScore")
+    )
     memo = season.snapshot.derive(_memo, *results, len(season.box_scores))
     key = (values.index.to_numpy().tobytes(), values.to_numpy(float).tobytes())
     if key not in memo:
@@ -98,15 +103,23 @@ def _trace(values: "pd.Series[float]", line: Timeline) -> Trace | None:
     found = _fit(values, given, line, last)
     glances = [_fit(values, given, line, moment, found) for moment in earlier]
     rounds = {glance.moment.round: glance for glance in [*glances, found] if glance.moment.leaks}
-    ceiling = max((each.share + LIKELY_ERRORS * each.error for each in rounds.values()), default=np.inf)
-    rival = max((glance for glance in glances if glance.share > 0), key=lambda each: each.fit, default=found)
+    ceiling = max(
+        (each.share + LIKELY_ERRORS * each.error for each in rounds.values()), default=np.inf
+    )
+    rival = max(
+        (glance for glance in glances if glance.share > 0), key=lambda each: each.fit, default=found
+    )
     if (rival.fit - found.fit) * len(known) > WORTH_AN_EARLIER_MOMENT * (1 - rival.fit):
         found = _fit(values, given, line, rival.moment)
     return replace(found, ceiling=ceiling)
 
 
 def _fit(
-    values: "pd.Series[float]", given: Floats, line: Timeline, moment: Moment, start: Trace | None = None
+    values: "pd.Series[float]",
+    given: Floats,
+    line: Timeline,
+    moment: Moment,
+    start: Trace | None = None,
 ) -> Trace:
     """For one moment, `given` the values of the line's teams. To `start` from another moment's fit is quicker."""
     rows = ~np.isnan(given)
@@ -116,12 +129,16 @@ def _fit(
     else:
         scale = _scale(known, len(line.teams))
         latent = log_odds(known) if scale == "chance" else known
-    elsewhere = ~line.seeded & (more_games > 0)  # in the lesser tournaments, which only some ratings count
+    elsewhere = ~line.seeded & (
+        more_games > 0
+    )  # in the lesser tournaments, which only some ratings count
     found = 0.5  # favours neither verdict while the yardsticks are chosen
     for steps_left in reversed(range(1 if start else STEPS)):
         share = float(np.clip(found, 0, 2))
         if steps_left:
-            terms = choose_terms((line.before + share * line.change[moment])[rows], latent, line.totals)
+            terms = choose_terms(
+                (line.before + share * line.change[moment])[rows], latent, line.totals
+            )
         changes = line.change[moment][:, terms]
         design = np.column_stack([line.before[:, terms] + share * changes, np.ones(len(changes))])
         weights = np.linalg.lstsq(design[rows], latent)[0]
@@ -166,7 +183,11 @@ def _fit(
 
 def _scale(values: Floats, teams: int) -> Literal["linear", "chance", "rank"]:
     distinct = len(np.unique(values)) > 0.4 * len(values)
-    if distinct and (values % 1 == 0).all() and 1 <= values.min() <= 0.1 * teams < values.max() < 1.2 * teams:
+    if (
+        distinct
+        and (values % 1 == 0).all()
+        and 1 <= values.min() <= 0.1 * teams < values.max() < 1.2 * teams
+    ):
         return "rank"
     return "chance" if values.min() > 0 and 0.9 < values.max() < 1 else "linear"
 
@@ -179,10 +200,14 @@ def choose_terms(inputs: Floats, target: Floats, totals: NDArray[np.bool_]) -> l
     for _ in range(min(MAX_TERMS, len(target) // TEAMS_PER_TERM)):
         sizes = np.einsum("ij,ij->j", inputs, inputs) + 1e-6
         gains = (target @ inputs) ** 2 / sizes
-        if chosen and not totals[chosen[0]]:  # they grow so fast that a slight part would swamp the change
+        if (
+            chosen and not totals[chosen[0]]
+        ):  # they grow so fast that a slight part would swamp the change
             gains[totals] = 0
         best = int(gains.argmax())
-        if chosen and gains[best] * len(target) < WORTH_A_TERM * max(target @ target - gains[best], floor):
+        if chosen and gains[best] * len(target) < WORTH_A_TERM * max(
+            target @ target - gains[best], floor
+        ):
             break
         chosen.append(best)
         direction = inputs[:, best] / np.sqrt(sizes[best])

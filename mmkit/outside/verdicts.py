@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
+from mmkit.data.conventions import spans
 from mmkit.data.league import League
-from mmkit.data.seasons import spans
 from mmkit.data.snapshot import FinishedSeason
 from mmkit.notes import Result, warn
 from mmkit.outside.evidence import TELLS_THE_ROUND, Finding, Verdict, moved_together
-from mmkit.outside.moments import Moment
-from mmkit.outside.ratings import KEY, Ratings
+from mmkit.outside.reading import KEY, Ratings
+from mmkit.outside.statistics import Moment
 
 CONVINCING_FIT = 0.9
 WORST_FIRST = ("contaminated", "unknown", "clean")
@@ -82,7 +82,9 @@ class Audit(Result):
 
     @property
     def repairable(self) -> list[int]:
-        return [season for season in self.having("contaminated") if season in self.league.tournaments]
+        return [
+            season for season in self.having("contaminated") if season in self.league.tournaments
+        ]
 
     @property
     def suspected(self) -> bool:
@@ -107,13 +109,18 @@ class Audit(Result):
     @property
     def rounds(self) -> "pd.Series[int]":
         """How far each tournament team went in the contaminated seasons, or in all if none is."""
-        seasons = self.repairable or [season for season in self.seasons if season in self.league.tournaments]
+        seasons = self.repairable or [
+            season for season in self.seasons if season in self.league.tournaments
+        ]
         return pd.concat(
             {season: FinishedSeason.of(self.league, season).rounds for season in seasons}, names=KEY
         )
 
     def note_doubts(self) -> None:
-        name, fits = self.outside.name, [max(s.fits.values()) for s in self.seasons.values() if s.fits]
+        name, fits = (
+            self.outside.name,
+            [max(s.fits.values()) for s in self.seasons.values() if s.fits],
+        )
         if fits and max(fits) < CONVINCING_FIT:
             warn(
                 f"No column of {name} follows the {self.league.gender}'s results closely. If these are "
@@ -121,7 +128,9 @@ class Audit(Result):
             )
         if self.suspected and not self.having("contaminated"):
             warn(f"Taken together, the undecided seasons of {name} hold tournament results.")
-        if behind := {season: found.behind for season, found in self.seasons.items() if found.behind}:
+        if behind := {
+            season: found.behind for season, found in self.seasons.items() if found.behind
+        }:
             most = max(behind.values())
             games = "1 game" if most == 1 else f"{most} games"
             warn(
@@ -170,7 +179,9 @@ class JointAudit(Result):
 
     @property
     def outcome_columns(self) -> dict[str, str]:
-        return {column: what for part in self.parts for column, what in part.outcome_columns.items()}
+        return {
+            column: what for part in self.parts for column, what in part.outcome_columns.items()
+        }
 
     def having(self, verdict: Verdict) -> list[int]:
         """The seasons with this verdict."""
@@ -221,7 +232,8 @@ def outcome_columns(
     return {
         finding.column: finding.outcome
         for finding in named
-        if finding.outcome != TELLS_THE_ROUND or 2 * flagged[finding.column] >= varied[finding.column]
+        if finding.outcome != TELLS_THE_ROUND
+        or 2 * flagged[finding.column] >= varied[finding.column]
     }
 
 
@@ -277,16 +289,24 @@ def _evidence(ranked: Sequence[Finding], verdict: Verdict) -> str:
     counts = [finding for finding in agreeing if not finding.trace]
     counts.sort(key=lambda finding: (not finding.proof, finding.counts != "losses"))
     ratings = [finding for finding in agreeing if finding.trace]
-    return "; ".join(f"{finding.column} {finding.reason}" for finding in [*counts[:1], *ratings[:1]])
+    return "; ".join(
+        f"{finding.column} {finding.reason}" for finding in [*counts[:1], *ratings[:1]]
+    )
 
 
 def doubt_records(seasons: Mapping[int, SeasonAudit]) -> dict[int, SeasonAudit]:
     """The verdicts, with no season clean by its record alone if, taken together, the ratings moved."""
-    mains = {year: found.main for year, found in seasons.items() if found.verdict == "clean" and found.main}
+    mains = {
+        year: found.main
+        for year, found in seasons.items()
+        if found.verdict == "clean" and found.main
+    }
     doubted = dict(seasons)
     if moved_together(mains.values()):
         for year, main in mains.items():
             if main.verdict != "clean" and main.trace and main.trace.moment.leaks:
-                evidence = f"{main.column} moved with the results, if the seasons are taken together"
+                evidence = (
+                    f"{main.column} moved with the results, if the seasons are taken together"
+                )
                 doubted[year] = replace(seasons[year], verdict="unknown", evidence=evidence)
     return doubted

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from mmkit.data.seasons import span_of
-from mmkit.forecasting.backtest import Backtest
-from mmkit.report.page import METRIC_NAMES, Page, Section, Table
-from mmkit.scoring.comparison import Comparison
+from mmkit.data.conventions import span_of
+from mmkit.evaluation.backtest import Backtest
+from mmkit.evaluation.comparison import Comparison
+from mmkit.report.page import METRIC_NAMES, Grid, Page, Section
 
 COIN_FLIP = {"brier": "0.25", "log_loss": "0.69"}
 SHORTER = {"good teams, neutral court": "good, neutral"}
@@ -35,14 +35,16 @@ def backtest_page(backtest: Backtest) -> Page:
     by_season = comparison.scores("Season", "Gender")[whole.columns].rename_axis(["season", "who"])
     notes = [INTERVAL, GROUPS] if regular else [INTERVAL]
     sections = [
-        Section(f"Mean {METRIC_NAMES[comparison.metric]}", [Table(scores.reset_index(names="entrant"))])
+        Section(
+            f"Mean {METRIC_NAMES[comparison.metric]}", [Grid(scores.reset_index(names="entrant"))]
+        )
     ]
     for place, (entrant, rows) in enumerate(differences.groupby("entrant", sort=False)):
         title = f"'{entrant}' against '{whole.columns[0]}'"
         if entrant in comparison.like_with_like:
             title += ", both learning from the same games"
         sections.append(Section(title, [_paired(rows), *(notes if place == 0 else [])]))
-    sections.append(Section("By season", [Table(by_season.reset_index(allow_duplicates=True))]))
+    sections.append(Section("By season", [Grid(by_season.reset_index(allow_duplicates=True))]))
     title = "Leave-one-season-out" if backtest.leave_one_out else "Walk-forward"
     title += f" backtest, {'late regular seasons' if regular else 'tournaments'} {span_of(comparison.games.Season)}"
     if backtest.simulated:
@@ -50,14 +52,14 @@ def backtest_page(backtest: Backtest) -> Page:
     return Page(title, "\n".join(_answer(backtest, differences)), sections, backtest.notes)
 
 
-def _paired(rows: pd.DataFrame) -> Table:
+def _paired(rows: pd.DataFrame) -> Grid:
     columns = {
         "who": rows.who.replace(SHORTER),
         "difference": rows.difference,
         "+/-": rows.high - rows.difference,
     }
     table = pd.DataFrame(columns | {"verdict": rows.verdict, "games": rows.games})
-    return Table(table, {"difference": "+z.4f", "games": ","})
+    return Grid(table, {"difference": "+z.4f", "games": ","})
 
 
 def _answer(backtest: Backtest, differences: pd.DataFrame) -> Iterator[str]:
@@ -98,9 +100,7 @@ def _headline(comparison: Comparison, rows: pd.DataFrame) -> str:
                 f"{aside}'{name}' did best on the {len(covered):,} games that it covers, with a "
                 f"{metric} of {means[name]:.4f} against {means[best]:.4f} for '{best}'. {scale}"
             )
-    return (
-        f"{aside}'{best}' did best on {len(losses):,} games, with a {metric} of {overall.min():.4f}. {scale}"
-    )
+    return f"{aside}'{best}' did best on {len(losses):,} games, with a {metric} of {overall.min():.4f}. {scale}"
 
 
 def _verdict(comparison: Comparison, name: str, games: int, gap: float, verdict: str) -> str:

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from mmkit.forecasting.explain import Explanation, Matchup
-from mmkit.forecasting.standings import ABOUT
-from mmkit.report.page import Chart, Page, Section, Table, in_words, percent
-from mmkit.tournament.labels import round_name
+from mmkit.data.field import round_name
+from mmkit.evaluation.explain import Explanation, Matchup
+from mmkit.forecasting.attribution import ABOUT
+from mmkit.report.page import Chart, Grid, Page, Section, in_words, percent
 
 SHOWN, MOST_PARTS, MOST_INPUTS = 25, 5, 7
 POINTS_A_MARK = 3
@@ -32,13 +32,18 @@ def explain_page(explanation: Explanation) -> Page:
     else:
         subject, answer, sections = "Ratings", _leaders(ratings), _rankings(ratings)
     title = f"{subject}: {run.layout.seasons[0]} {' and '.join(run.layout.genders)}, recipe {run.recipe.name}"
-    return Page(f"{title} (SIMULATED)" if run.data.simulated else title, answer, sections, explanation.notes)
+    return Page(
+        f"{title} (SIMULATED)" if run.data.simulated else title, answer, sections, explanation.notes
+    )
 
 
 def _leaders(ratings: pd.DataFrame) -> str:
     lines = []
     for gender, own in ratings.groupby("Gender"):
-        best = [f"{team} ({rating:+.1f})" for team, rating in zip(own.Team[:3], own.Rating, strict=False)]
+        best = [
+            f"{team} ({rating:+.1f})"
+            for team, rating in zip(own.Team[:3], own.Rating, strict=False)
+        ]
         lines.append(f"The best {gender}'s teams are {in_words(best)}.")
     return "\n".join([*lines, RATING])
 
@@ -58,8 +63,10 @@ def _profiles(ratings: pd.DataFrame) -> Section:
     """A column for each team, which fits a phone."""
     table = ratings_table(ratings)
     names = [name if name in ABOUT else f"from {name}" for name in table.rows.columns[1:]]
-    rows = pd.DataFrame(table.columns[1:], pd.Index(names, name=""), ratings.Team.tolist()).reset_index()
-    return Section("At a glance", [Table(rows), f"{RATING} Its parts follow it."])
+    rows = pd.DataFrame(
+        table.columns[1:], pd.Index(names, name=""), ratings.Team.tolist()
+    ).reset_index()
+    return Section("At a glance", [Grid(rows), f"{RATING} Its parts follow it."])
 
 
 def _standing(team: "pd.Series[Any]", games: pd.DataFrame) -> str:
@@ -69,24 +76,30 @@ def _standing(team: "pd.Series[Any]", games: pd.DataFrame) -> str:
         f"{'beat' if team.Rating >= 0 else 'lose to'} an average team by {abs(team.Rating):.1f} points."
     ]
     won, ranked = games.Scored > games.Allowed, games.sort_values("Rank")
-    for what, rows in {"Best win": ranked.loc[won][:1], "Worst loss": ranked.loc[~won][-1:]}.items():
+    for what, rows in {
+        "Best win": ranked.loc[won][:1],
+        "Worst loss": ranked.loc[~won][-1:],
+    }.items():
         lines += [
-            f"{what}: {g.Scored}-{g.Allowed} against No. {g.Rank} {g.Opponent}." for g in rows.itertuples()
+            f"{what}: {g.Scored}-{g.Allowed} against No. {g.Rank} {g.Opponent}."
+            for g in rows.itertuples()
         ]
     return "\n".join(lines)
 
 
 def ratings_section(gender: str, ratings: pd.DataFrame) -> Section:
-    return Section(f"{gender.title()}'s ratings", [f"{RATING} {PARTS}", ratings_table(ratings)], detail=True)
+    return Section(
+        f"{gender.title()}'s ratings", [f"{RATING} {PARTS}", ratings_table(ratings)], detail=True
+    )
 
 
-def ratings_table(ratings: pd.DataFrame) -> Table:
+def ratings_table(ratings: pd.DataFrame) -> Grid:
     parts = ratings.drop(columns=[*ABOUT, "Gender"], errors="ignore").dropna(axis=1, how="all")
     if parts.shape[1] > MOST_PARTS:
         largest = parts.abs().mean().nlargest(MOST_PARTS - 1).index
         parts = parts[largest].assign(others=parts.drop(columns=largest).sum(axis=1))
     about = ratings[["Team", *(name for name in ABOUT if name != "Team")]].dropna(axis=1, how="all")
-    return Table(about.join(parts), dict.fromkeys(["Rating", *map(str, parts)], "+z.1f"))
+    return Grid(about.join(parts), dict.fromkeys(["Rating", *map(str, parts)], "+z.1f"))
 
 
 def _verdict(matchup: Matchup, first: str, second: str) -> str:
@@ -107,9 +120,11 @@ def _reasons(matchup: Matchup, first: str, second: str) -> list[Section]:
     )
     note = "The points add up to the margin. Beside them is each team's own figure."
     legend = [f"{name}: {meaning}" for name, meaning in matchup.meanings.items()]
-    sections = [Section("Why", [Table(table, {first: ".4g", second: ".4g", points: "+z.1f"}), note, *legend])]
+    sections = [
+        Section("Why", [Grid(table, {first: ".4g", second: ".4g", points: "+z.1f"}), note, *legend])
+    ]
     if len(matchup.members) > 1:
-        members = Table(matchup.members, {"Weight": ".2f", "Chance": ".1%"})
+        members = Grid(matchup.members, {"Weight": ".2f", "Chance": ".1%"})
         sections.append(Section(f"Each model's own chance for {first}", [members]))
     return sections
 
@@ -146,12 +161,14 @@ def _season(games: pd.DataFrame, rating: float) -> list[Section]:
         name: (rows.Day.tolist(), rows.Level.tolist())
         for name, rows in {"won": games[won], "lost": games[~won]}.items()
     }
-    chart = Chart("day of the season", "the rating that it played like, in points", series, "points")
+    chart = Chart(
+        "day of the season", "the rating that it played like, in points", series, "points"
+    )
     note = (
         '"Played like" is the margin, plus the opponent\'s rating, less home court. '
         f"Each mark is {POINTS_A_MARK} points above or below the team's own rating."
     )
     return [
         Section("Its season", [chart], detail=True),
-        Section("Its games", [Table(table, {"Played like": "+z.0f"}), note]),
+        Section("Its games", [Grid(table, {"Played like": "+z.0f"}), note]),
     ]

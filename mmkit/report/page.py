@@ -2,9 +2,13 @@
 
 import os
 import re
+import shlex
+import subprocess
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any, Literal
 
 import pandas as pd
@@ -43,7 +47,7 @@ def short_names(paths: Sequence[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Table:
+class Grid:
     """`formats` gives format specifications (".1%") by column; other floats get four decimals."""
 
     rows: pd.DataFrame
@@ -54,7 +58,9 @@ class Table:
     @cached_property
     def columns(self) -> list[list[str]]:
         """The cells as text."""
-        return [list(self._column(str(name), values.tolist())) for name, values in self.rows.items()]
+        return [
+            list(self._column(str(name), values.tolist())) for name, values in self.rows.items()
+        ]
 
     def _column(self, name: str, values: list[Any]) -> Iterator[str]:
         stated = self.formats.get(name)
@@ -72,7 +78,8 @@ class Table:
         """In characters, with headings wrapped."""
         longest_words = (max(str(column).split() or [""], key=len) for column in self.rows)
         return sum(
-            max(map(len, [word, *cells])) + 3 for word, cells in zip(longest_words, self.columns, strict=True)
+            max(map(len, [word, *cells])) + 3
+            for word, cells in zip(longest_words, self.columns, strict=True)
         )
 
     @property
@@ -112,7 +119,7 @@ class Section:
     """Strings are paragraphs. The terminal shows only those and tables, and no section marked `detail`."""
 
     title: str
-    parts: Sequence[str | Table | Chart | Drawing | Lookup]
+    parts: Sequence[str | Grid | Chart | Drawing | Lookup]
     detail: bool = False
 
     @property
@@ -122,7 +129,9 @@ class Section:
     @property
     def wide(self) -> bool:
         """Whether it needs the whole page, and not half of it."""
-        return self.drawn or any(isinstance(part, Table) and part.width > HALF_PAGE for part in self.parts)
+        return self.drawn or any(
+            isinstance(part, Grid) and part.width > HALF_PAGE for part in self.parts
+        )
 
 
 @dataclass(frozen=True)
@@ -132,3 +141,56 @@ class Page:
     """The main result, in a sentence or two. It comes first. Indented lines add to the one above."""
     sections: Sequence[Section]
     notes: Notes = field(default_factory=Notes)
+
+
+def printable(text: object) -> str:
+    """Names come from users' files, and must not steer the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", str(text))
+
+
+def to_text(page: Page) -> str:
+    blocks = [page.title, page.answer]
+    for section in page.sections:
+        shown = [part for part in section.parts if isinstance(part, str | Grid)]
+        if shown and not section.detail:
+            parts = [part if isinstance(part, str) else _table(part) for part in shown]
+            blocks.append("\n".join([section.title, *parts]).lstrip("\n"))
+    return printable("\n\n".join(blocks))
+
+
+def _table(table: Grid) -> str:
+    """By hand, since rich would slow short commands too much: see benchmarks/libraries.py."""
+    columns = []
+    for heading, cells, numeric in zip(table.rows, table.columns, table.numeric, strict=True):
+        texts = [" ".join(text.split()) for text in (str(heading), *cells)]
+        width = max(map(len, texts))
+        texts.insert(1, "-" * width)
+        columns.append([text.rjust(width) if numeric else text.ljust(width) for text in texts])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+_BARE = re.compile(r"[\w./:-]+")
+_LIVE_IN_DOUBLE_QUOTES = re.compile(r'["$`%!\n\u201c-\u201e]|\\\\|\\$')
+
+
+def command_line(*arguments: object) -> str:
+    """One line that sh, cmd.exe and PowerShell all read alike, if there is one; else this system's own."""
+    words = [_word(argument) for argument in arguments]
+    if not any(map(_LIVE_IN_DOUBLE_QUOTES.search, words)):
+        return " ".join(word if _BARE.fullmatch(word) else f'"{word}"' for word in words)
+    if sys.platform != "win32":
+        return shlex.join(words)
+    cmd = re.sub(r'[()%!^"<>&|]', r"^\g<0>", subprocess.list2cmdline(words))
+    return f"In cmd.exe: {cmd}\nIn PowerShell: {' '.join(map(_for_powershell, words))}"
+
+
+def _word(argument: object) -> str:
+    if not isinstance(argument, PurePath):
+        return str(argument)
+    path = argument.as_posix()
+    return f"./{path}" if path.startswith("-") else path
+
+
+def _for_powershell(word: str) -> str:
+    doubled = re.sub(r"['\u2018-\u201b]", r"\g<0>\g<0>", word)
+    return word if _BARE.fullmatch(word) else f"'{doubled}'"

@@ -5,38 +5,33 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mmkit.brackets.bracket import Bracket
+from mmkit.contests.gamble import Gamble
+from mmkit.contests.outlook import Outlook
+from mmkit.contests.pool import Pool
 from mmkit.errors import MmkitError
-from mmkit.forecasting.backtest import Backtest
-from mmkit.forecasting.explain import Explanation
-from mmkit.forecasting.review import review
+from mmkit.evaluation.backtest import Backtest
+from mmkit.evaluation.compare import Blend, Disagreement
+from mmkit.evaluation.explain import Explanation
+from mmkit.evaluation.portfolio import PortfolioScore
+from mmkit.evaluation.review import review
+from mmkit.evaluation.score import Ranking, Score
 from mmkit.forecasting.run import Run
 from mmkit.forecasting.tune import Tuned
-from mmkit.kaggle.blend import Blend
 from mmkit.notes import Notes, Result, gathering, note
 from mmkit.outside.repair import Decontaminated
 from mmkit.outside.verdicts import Audit, JointAudit
-from mmkit.report.audit import audit_page, repair_page
 from mmkit.report.backtest import backtest_page
-from mmkit.report.bracket import bracket_page
-from mmkit.report.disagreement import blend_page, disagreement_page
+from mmkit.report.brackets import bracket_page
+from mmkit.report.compare import blend_page, disagreement_page
+from mmkit.report.contests import gamble_page, outlook_page, pool_page
+from mmkit.report.entry import entry_page
 from mmkit.report.explain import explain_page
-from mmkit.report.gamble import gamble_page
 from mmkit.report.html import to_html, write_html
-from mmkit.report.outlook import outlook_page
-from mmkit.report.page import Page
-from mmkit.report.pool import pool_page
+from mmkit.report.outside import audit_page, repair_page
+from mmkit.report.page import Page, to_text
 from mmkit.report.scores import portfolio_page, ranking_page, score_page
-from mmkit.report.submission import entry_page
-from mmkit.report.terminal import to_text
 from mmkit.report.tuning import tuned_page
-from mmkit.scoring.batch import Ranking
-from mmkit.scoring.portfolio import PortfolioScore
-from mmkit.scoring.score import Score
-from mmkit.tournament.brackets import Bracket
-from mmkit.tournament.disagreement import Disagreement
-from mmkit.tournament.pools import Pool
-from mmkit.tournament.prize.gambles import Gamble
-from mmkit.tournament.prize.outlook import Outlook
 
 PAGES: dict[type, Callable[[Any], Page]] = {
     Audit: audit_page,
@@ -74,7 +69,9 @@ def display(result: Result, html: bool = False) -> str | None:
 def write_report(result: Result, path: str | Path) -> Path:
     """Write the result's page as one HTML file."""
     if (page := page_of(result)) is None:
-        raise MmkitError(f"A {type(result).__name__} has no report. Give the result of a command's function.")
+        raise MmkitError(
+            f"A {type(result).__name__} has no report. Give the result of a command's function."
+        )
     with gathering():
         note(Notes(inputs=result.notes.inputs))
         return write_html(page, path)

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from mmkit.data.seasons import span_of
-from mmkit.forecasting.records import Record
+from mmkit.data.conventions import span_of
+from mmkit.data.metrics import log_loss_by_season
+from mmkit.forecasting.tuned_models import Record
 from mmkit.notes import Notes
-from mmkit.report.page import METRIC_NAMES, Chart, Page, Section, Table, counted
-from mmkit.scoring.metrics import log_loss_by_season
-from mmkit.shell import command_line
+from mmkit.report.page import METRIC_NAMES, Chart, Grid, Page, Section, command_line, counted
 
 if TYPE_CHECKING:
     from mmkit.forecasting.tune import Tuned
@@ -36,7 +35,9 @@ def tuning_history(records: Mapping[str, Record]) -> Iterator[Section]:
     if series:
         chart = Chart("trial", "CV loss above the best, x 1000", series)
         yield Section(
-            "Tuning history", [chart, "Trial 0 is the model's defaults. Pruned trials are not shown."], True
+            "Tuning history",
+            [chart, "Trial 0 is the model's defaults. Pruned trials are not shown."],
+            True,
         )
 
 
@@ -44,7 +45,7 @@ def _labelled(text: str, record: Record) -> str:
     return f"{text} (simulated)" if record.simulated else text
 
 
-def records_table(records: Sequence[Record]) -> Table:
+def records_table(records: Sequence[Record]) -> Grid:
     rows = [
         {
             "id": record.id,
@@ -61,7 +62,7 @@ def records_table(records: Sequence[Record]) -> Table:
         }
         for record in records
     ]
-    return Table(pd.DataFrame(rows))
+    return Grid(pd.DataFrame(rows))
 
 
 def tuned_page(tuned: "Tuned", options: Sequence[str | Path] = ()) -> Page:
@@ -93,7 +94,9 @@ def tuned_page(tuned: "Tuned", options: Sequence[str | Path] = ()) -> Page:
 def records_page(records: Sequence[Record], unreadable: Sequence[str] = ()) -> Page:
     notes = Notes(warnings=list(unreadable))
     if not records:
-        return Page("Tuned models", "None yet. `mmkit submit` and `mmkit tune` record them.", [], notes)
+        return Page(
+            "Tuned models", "None yet. `mmkit submit` and `mmkit tune` record them.", [], notes
+        )
     return Page("Tuned models", TUNING_SCORES, [Section("", [records_table(records)])], notes)
 
 
@@ -104,12 +107,13 @@ def record_page(record: Record) -> Page:
         "plugin": f"{record.model.name} ({record.distribution} {record.version})",
         "parameters": describe_params(record.model.params),
         "inputs": f"{', '.join(record.columns)} ({record.model.inputs}, {record.model.scale})",
-        "outside files": ", ".join(file for table in record.outside for file in table.files) or "none",
+        "outside files": ", ".join(file for table in record.outside for file in table.files)
+        or "none",
         "training": f"{record.gender} {span_of(record.seasons)}, {len(games):,} games",
         "search": f"{len(record.trials)} trials, seed {record.seed}",
         "data": _labelled(record.data_fingerprint, record),
     }
-    table = Table(pd.DataFrame({"season": by_season.index, "log loss": by_season.to_numpy()}))
+    table = Grid(pd.DataFrame({"season": by_season.index, "log loss": by_season.to_numpy()}))
     sections = [
         Section("", [f"{name}: {fact}" for name, fact in facts.items()]),
         Section("CV by season", [table]),
@@ -122,9 +126,15 @@ def record_page(record: Record) -> Page:
 
 
 def comparison_page(records: Sequence[Record], compared: pd.DataFrame) -> Page:
-    table = compared.set_axis(["games", "log loss", "Brier", *map(str, range(1, len(records) + 1))], axis=1)
-    table.insert(0, "model", [_labelled(f"{number} {r.id}", r) for number, r in enumerate(records, 1)])
+    table = compared.set_axis(
+        ["games", "log loss", "Brier", *map(str, range(1, len(records) + 1))], axis=1
+    )
+    table.insert(
+        0, "model", [_labelled(f"{number} {r.id}", r) for number, r in enumerate(records, 1)]
+    )
     note = "Numbered columns are correlations of out-of-fold forecasts: the lower, the more an ensemble can gain."
     return Page(
-        "Tuned models, on the games that they share", TUNING_SCORES, [Section("", [Table(table), note])]
+        "Tuned models, on the games that they share",
+        TUNING_SCORES,
+        [Section("", [Grid(table), note])],
     )

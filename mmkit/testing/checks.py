@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from mmkit.cache import digest
-from mmkit.contracts import PairFeature, Plugin
+from mmkit.data.conventions import DEADLINE, GENDERS, Gender
 from mmkit.data.dataset import Dataset, simulate
 from mmkit.data.league import League
-from mmkit.data.seasons import DEADLINE
 from mmkit.data.snapshot import FinishedSeason, Snapshot
-from mmkit.data.teams import GENDERS, Gender
-from mmkit.registry import Registered
+from mmkit.plugin.kinds import PairFeature, Plugin
+from mmkit.plugin.registry import Registered
 from mmkit.testing.probes import SEASON, Probe
 
 Edit = Callable[[str, pd.DataFrame], pd.DataFrame]
@@ -58,8 +57,12 @@ class Subject:
         genders = GENDERS[:1] if self.kind == "model" else self.data.leagues
         return {gender: self.probe.answers(self.league(gender)) for gender in genders}
 
-    def differs(self, answers: Callable[[Gender], pd.DataFrame], tolerance: float = TOLERANCE) -> bool:
-        return not all(_same(table, answers(gender), tolerance) for gender, table in self.expected.items())
+    def differs(
+        self, answers: Callable[[Gender], pd.DataFrame], tolerance: float = TOLERANCE
+    ) -> bool:
+        return not all(
+            _same(table, answers(gender), tolerance) for gender, table in self.expected.items()
+        )
 
 
 def _same(expected: pd.DataFrame, found: pd.DataFrame, tolerance: float) -> bool:
@@ -80,10 +83,14 @@ def output(subject: Subject) -> str | None:
         trial = scratch_trial()
         params = draw_params(subject.probe.entry, trial, SEASON)
         if renamed := [
-            name for name in params if name not in trial.params and params[name] in trial.params.values()
+            name
+            for name in params
+            if name not in trial.params and params[name] in trial.params.values()
         ]:
             return f"its search space draws '{renamed[0]}' under another name, so its default would never be tried."
-        replace(subject.probe, options=params | dict(subject.probe.options)).answers(subject.league("men"))
+        replace(subject.probe, options=params | dict(subject.probe.options)).answers(
+            subject.league("men")
+        )
     return None
 
 
@@ -102,7 +109,11 @@ def inputs_unchanged(subject: Subject) -> str | None:
         before = list(map(_state, arguments))
         result = function(*arguments, **options)
         changed.append(before != list(map(_state, arguments)))
-        return _WatchedEstimator(result, watched) if subject.kind == "model" and len(changed) == 1 else result
+        return (
+            _WatchedEstimator(result, watched)
+            if subject.kind == "model" and len(changed) == 1
+            else result
+        )
 
     for gender in subject.expected:
         subject.probe.through(watched).answers(subject.league(gender))
@@ -120,9 +131,13 @@ class _WatchedEstimator:
 
 def _state(value: object) -> object:
     if isinstance(value, Snapshot) and (field := value.field):
-        return digest(field.lines.to_frame(), field.teams, field.seeds, value.games, value.teams.to_numpy())
+        return digest(
+            field.lines.to_frame(), field.teams, field.seeds, value.games, value.teams.to_numpy()
+        )
     if isinstance(value, FinishedSeason):
-        return digest(value.games, value.box_scores, value.rounds.to_frame(), _state(value.snapshot))
+        return digest(
+            value.games, value.box_scores, value.rounds.to_frame(), _state(value.snapshot)
+        )
     if isinstance(value, dict):
         return {key: _state(item) for key, item in value.items()}
     return digest(value) if isinstance(value, pd.DataFrame | np.ndarray) else None
@@ -132,7 +147,9 @@ def row_order(subject: Subject) -> str | None:
     """Shuffling the rows changes nothing."""
     probe = replace(subject.probe, arrange=_shuffled)
     edit: Edit = (
-        (lambda _, table: _shuffled(table)) if subject.kind == "feature" else (lambda _, table: table)
+        (lambda _, table: _shuffled(table))
+        if subject.kind == "feature"
+        else (lambda _, table: table)
     )
     if subject.differs(lambda gender: probe.answers(subject.league(gender, edit))):
         return "its answer depends on the order of rows. Sort them, or match by team and not by position."
@@ -159,7 +176,9 @@ def symmetry(subject: Subject) -> str | None:
             return table.assign(**{name: ids.min() + ids.max() - table[name] for name in columns})
 
         answers = subject.probe.answers(subject.league(gender, lambda _, table: flip(table)))
-        return answers if answers.empty else flip(answers.reset_index()).set_index(answers.index.names)
+        return (
+            answers if answers.empty else flip(answers.reset_index()).set_index(answers.index.names)
+        )
 
     if subject.differs(with_ids_reversed):
         return "its answer changed when the teams were numbered in reverse. IDs are only labels."
@@ -172,11 +191,15 @@ def worker(subject: Subject) -> str | None:
 
     try:
         calls = [joblib.delayed(_in_worker)(subject.probe, gender) for gender in subject.expected]
-        answers = dict(zip(subject.expected, joblib.Parallel(2, backend="loky")(calls), strict=True))
+        answers = dict(
+            zip(subject.expected, joblib.Parallel(2, backend="loky")(calls), strict=True)
+        )
     except Exception as error:  # pickling and dying workers raise all kinds
         return f"it could not run in a worker process: {error}"
     if subject.differs(answers.__getitem__):
-        return "it gave another answer in a worker process. It must not rely on state outside itself."
+        return (
+            "it gave another answer in a worker process. It must not rely on state outside itself."
+        )
     return None
 
 
@@ -205,7 +228,9 @@ def _looks_ahead_in_mid_season(subject: Subject) -> str | None:
     for gender in subject.expected:
         expected = early.answers(subject.league(gender))
         if not _same(expected, early.answers(_known_by(subject, gender, MID_SEASON)), TOLERANCE):
-            return f"its answer on day {MID_SEASON} of a season depends on something that came later."
+            return (
+                f"its answer on day {MID_SEASON} of a season depends on something that came later."
+            )
         paired = isinstance(subject.probe.entry.plugin, PairFeature)
         if paired and not _same(expected, thinned.answers(subject.league(gender)), TOLERANCE):
             return OTHER_GAMES
@@ -222,7 +247,9 @@ def _some_games(pairs: pd.DataFrame) -> pd.DataFrame:
 def _known_by(subject: Subject, gender: Gender, day: int) -> League:
     whole = subject.league(gender)
     season = subject.probe.season
-    return subject.league(gender, lambda name, rows: whole.declaration(name).known(rows, season, day))
+    return subject.league(
+        gender, lambda name, rows: whole.declaration(name).known(rows, season, day)
+    )
 
 
 CHECKS: dict[str, Callable[[Subject], str | None]] = {

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmkit.contracts import Model, PairFeature
+from mmkit.data.conventions import DEADLINE
 from mmkit.data.forecast import all_pairs, from_log_odds
 from mmkit.data.league import League
+from mmkit.data.metrics import seed_benchmark
 from mmkit.data.ratings import rate_teams
-from mmkit.data.seasons import DEADLINE
 from mmkit.data.snapshot import FinishedSeason
 from mmkit.forecasting.ensembles import fit_blend
 from mmkit.forecasting.features import compute_feature, ordered_pairs
-from mmkit.forecasting.fitting import fit
+from mmkit.forecasting.folds import fit
 from mmkit.forecasting.postprocessing import apply_postprocessor
 from mmkit.forecasting.training import Training
-from mmkit.kaggle.losses import seed_benchmark
 from mmkit.outside.repair import apply_decontaminator
-from mmkit.registry import Registered
+from mmkit.plugin.kinds import Model, PairFeature
+from mmkit.plugin.registry import Registered
 
 SEASON = 2016
 PAST = range(2011, SEASON)
@@ -101,7 +101,9 @@ def _model(probe: Probe, league: League) -> pd.DataFrame:
         weights=np.ones(count),
     )
     views = fit(entry, probe.options, 0, training, SEASON).views(sides(asked))
-    return asked.assign(own=views[0], opposed=views[1]).set_index(["TeamA", "TeamB"])[["own", "opposed"]]
+    return asked.assign(own=views[0], opposed=views[1]).set_index(["TeamA", "TeamB"])[
+        ["own", "opposed"]
+    ]
 
 
 def _ensemble(probe: Probe, league: League) -> pd.DataFrame:
@@ -118,13 +120,17 @@ def _ensemble(probe: Probe, league: League) -> pd.DataFrame:
 def _post(probe: Probe, league: League) -> pd.DataFrame:
     history = _past_games(league)
     forecasts = probe.arrange(_field_pairs(league))
-    chances = apply_postprocessor(probe.entry, forecasts, history, league.snapshot(SEASON), 11, probe.options)
+    chances = apply_postprocessor(
+        probe.entry, forecasts, history, league.snapshot(SEASON), 11, probe.options
+    )
     return _in_both_orders(forecasts, chances)
 
 
 def _in_both_orders(forecasts: pd.DataFrame, chances: Any) -> pd.DataFrame:
     reverse = forecasts.assign(TeamA=forecasts.TeamB, TeamB=forecasts.TeamA, Pred=1 - chances)
-    return pd.concat([forecasts.assign(Pred=chances), reverse]).set_index(["TeamA", "TeamB"])[["Pred"]]
+    return pd.concat([forecasts.assign(Pred=chances), reverse]).set_index(["TeamA", "TeamB"])[
+        ["Pred"]
+    ]
 
 
 def _repair(probe: Probe, league: League) -> pd.DataFrame:
@@ -133,8 +139,12 @@ def _repair(probe: Probe, league: League) -> pd.DataFrame:
         season: _rating(pd.concat([past.snapshot.games, past.games]), past.snapshot.teams)
         for season, past in seasons.items()
     }
-    table = probe.arrange(pd.concat(ratings, names=["Season", "TeamID"]).rename("Rating").reset_index())
-    return apply_decontaminator(probe.entry, table, seasons, probe.options).set_index(["Season", "TeamID"])
+    table = probe.arrange(
+        pd.concat(ratings, names=["Season", "TeamID"]).rename("Rating").reset_index()
+    )
+    return apply_decontaminator(probe.entry, table, seasons, probe.options).set_index(
+        ["Season", "TeamID"]
+    )
 
 
 def _rating(games: pd.DataFrame, teams: "pd.Index[int]") -> "pd.Series[float]":

@@ -7,11 +7,11 @@ from functools import cached_property, partial
 from mmkit.cache import digest
 from mmkit.data.dataset import simulate
 from mmkit.data.league import League
-from mmkit.files.locations import File
-from mmkit.loading.joining import Sources
-from mmkit.registered import Registered
-from mmkit.registry import Registry
-from mmkit.sources import Source
+from mmkit.loading.sources import Sources
+from mmkit.plugin.kinds import Source
+from mmkit.plugin.registered import Registered
+from mmkit.plugin.registry import Registry
+from mmkit.tables.files import File
 from mmkit.testing.probes import SEASON
 
 
@@ -29,7 +29,9 @@ class Sample:
     def files(self) -> list[File]:
         with self.entry.blamed(SEASON):
             written = list(self.entry.plugin.write(self.league)) if self.entry.plugin.write else []
-        files = [File(name, len(content), partial(io.BytesIO, content)) for name, content in written]
+        files = [
+            File(name, len(content), partial(io.BytesIO, content)) for name, content in written
+        ]
         return self.entry.plugin.claim(files)
 
     def read(self) -> dict[str, str]:
@@ -47,12 +49,21 @@ def output(sample: Sample) -> str | None:
     league = Sources(alone).join({"men": sample.league}, sample.files)["men"]
     seasonal = [league.table(name, SEASON) for name in sample.entry.plugin.by_season]
     return (
-        None if sample.read() or any(map(len, seasonal)) else "it read no rows from the files that it wrote."
+        None
+        if sample.read() or any(map(len, seasonal))
+        else "it read no rows from the files that it wrote."
     )
 
 
 def determinism(sample: Sample) -> str | None:
-    return None if sample.read() == sample.read() else "two readings of the same files gave different rows."
+    return (
+        None
+        if sample.read() == sample.read()
+        else "two readings of the same files gave different rows."
+    )
 
 
-SOURCE_CHECKS: dict[str, Callable[[Sample], str | None]] = {"output": output, "determinism": determinism}
+SOURCE_CHECKS: dict[str, Callable[[Sample], str | None]] = {
+    "output": output,
+    "determinism": determinism,
+}

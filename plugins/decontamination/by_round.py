@@ -29,7 +29,9 @@ def model_2(
     copy = mmkit.read_outside(
         pre_file, seasons[max(seasons)].snapshot, aliases=aliases_file, columns=post.columns
     )
-    pre = copy.numbers[copy.columns(post.columns)].set_axis(post.columns, axis=1).reindex(post.index)
+    pre = (
+        copy.numbers[copy.columns(post.columns)].set_axis(post.columns, axis=1).reindex(post.index)
+    )
     if pre.isna().all(axis=None):
         raise mmkit.MmkitError(
             f"{pre_file} has none of the seasons to repair ({min(seasons)}-{max(seasons)}), and model-2 "
@@ -41,7 +43,9 @@ def model_2(
             f"{pre_file} is not an earlier copy of the {seasons[max(seasons)].snapshot.gender}'s ratings: "
             "its numbers are unlike theirs. Check its gender, or use replay, which needs no copy."
         )
-    return (post + (pre - post).groupby(_rounds(post, seasons)).transform("mean").fillna(0)).reset_index()
+    return (
+        post + (pre - post).groupby(_rounds(post, seasons)).transform("mean").fillna(0)
+    ).reset_index()
 
 
 def _rounds(ratings: pd.DataFrame, seasons: Mapping[int, mmkit.FinishedSeason]) -> "pd.Series[int]":

@@ -33,7 +33,8 @@ def _undo_season(before: pd.DataFrame, season: mmkit.FinishedSeason) -> pd.DataF
     identities = directions[:, variances < ROUNDING]
     change = (after[whole.columns] - whole) / whole.std()
     return after.sub(
-        whole.std() * (change @ identities @ identities.T).set_axis(whole.columns, axis=1), fill_value=0
+        whole.std() * (change @ identities @ identities.T).set_axis(whole.columns, axis=1),
+        fill_value=0,
     )[before.columns]
 
 

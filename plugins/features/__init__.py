@@ -32,7 +32,9 @@ def mmkit_features() -> list[mmkit.Feature]:
         mmkit.Feature("espn", espn),
         mmkit.Feature("season-stats", season_stats),
         mmkit.Feature("box-means", box_means),
-        mmkit.Feature("elo", elo, ranges={"k": (8, 80), "home_edge": (0, 150), "carry_over": (0.3, 1)}),
+        mmkit.Feature(
+            "elo", elo, ranges={"k": (8, 80), "home_edge": (0, 150), "carry_over": (0.3, 1)}
+        ),
         mmkit.Feature("bradley-terry", bradley_terry),
         mmkit.Feature("lrmc", lrmc),
         mmkit.Feature("experience", experience),

@@ -48,7 +48,11 @@ def box_means(snapshot: mmkit.Snapshot) -> pd.DataFrame:
     every, boxed = snapshot.derive(_averages)
     counts = {name: boxed[name] for count in mmkit.BOX for name in (count, f"Opp{count}")}
     return by_team(
-        snapshot, Score=every.Score, Allowed=every.Allowed, Margin=every.Score - every.Allowed, **counts
+        snapshot,
+        Score=every.Score,
+        Allowed=every.Allowed,
+        Margin=every.Score - every.Allowed,
+        **counts,
     )
 
 

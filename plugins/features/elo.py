@@ -12,7 +12,9 @@ def elo(
     snapshot: mmkit.Snapshot, k: float = 32.0, home_edge: float = 100.0, carry_over: float = 0.75
 ) -> "pd.Series[float]":
     """The Elo rating after the regular season; an average team has 1500."""
-    return AVERAGE + snapshot.derive(_above_average, k, home_edge, carry_over).reindex(snapshot.teams)
+    return AVERAGE + snapshot.derive(_above_average, k, home_edge, carry_over).reindex(
+        snapshot.teams
+    )
 
 
 def _above_average(

@@ -55,7 +55,9 @@ class Lineups:
     def gains(self, players: pd.DataFrame, chances: Floats, instead: Floats) -> "pd.Series[float]":
         """For some rows of the roster, what the team gains if only that player has the chance in `instead`."""
         gains, before = pd.Series(0.0, players.index), self.points(chances)
-        for _, some in players.groupby(players.groupby("Row").cumcount()):  # one of each team at a time
+        for _, some in players.groupby(
+            players.groupby("Row").cumcount()
+        ):  # one of each team at a time
             changed, at = chances.copy(), (some.Row, some.Place)
             changed[at] = instead[at]
             gains[some.index] = (self.points(changed) - before)[some.TeamID].to_numpy()
@@ -76,7 +78,9 @@ def lineup(snapshot: mmkit.Snapshot) -> "pd.Series[float]":
 def _name_absentees(snapshot: mmkit.Snapshot, found: Lineups, field: mmkit.Field) -> None:
     squads, at = found.squads, (found.roster.Row, found.roster.Place)
     absent = found.roster.assign(Missed=squads.missed[at])
-    absent = absent[absent.TeamID.isin(field.teams) & (absent.Missed > 0) & (squads.roles[at] > REGULAR)]
+    absent = absent[
+        absent.TeamID.isin(field.teams) & (absent.Missed > 0) & (squads.roles[at] > REGULAR)
+    ]
     absent = absent.assign(Cost=found.gains(absent, squads.chances, squads.presence.mean))
     notable = absent[absent.Cost >= NOTABLE].merge(snapshot.table("teams"))
     named = [
@@ -120,7 +124,9 @@ def lineups(snapshot: mmkit.Snapshot) -> Lineups | None:
     return Lineups(snapshot.teams, roster, squads, evidence) if squads.games.any() else None
 
 
-def _ratings(sides: pd.DataFrame, expected: Floats, spread: float, c: Constants) -> tuple[Floats, Floats]:
+def _ratings(
+    sides: pd.DataFrame, expected: Floats, spread: float, c: Constants
+) -> tuple[Floats, Floats]:
     """By turn and team, how far a game beat the rating before it, and the game's weight in the next rating.
 
     This is `strength` for one team at a time: a Kalman filter that takes the opponents' ratings as known.
@@ -151,16 +157,21 @@ def _sides(snapshot: mmkit.Snapshot) -> pd.DataFrame:
             "OpponentID": teams[other],
             "Row": own,
             "Margin": np.append(margin, -margin),
-            "Edge": HOME_POINTS * np.append(games.home, -games.home) - strength(snapshot).to_numpy()[other],
+            "Edge": HOME_POINTS * np.append(games.home, -games.home)
+            - strength(snapshot).to_numpy()[other],
         }
     ).sort_values(["DayNum", "TeamID", "OpponentID"])
     return sides.assign(Turn=sides.groupby("Row").cumcount())
 
 
-def _carried(before: Lineups, previous: mmkit.Snapshot, roster: pd.DataFrame, expected: Floats) -> Floats:
+def _carried(
+    before: Lineups, previous: mmkit.Snapshot, roster: pd.DataFrame, expected: Floats
+) -> Floats:
     """LAST_SEASON for each player, wherever it was spent. Zeros for newcomers, and for teams not seen then."""
     summary = before.squads.summary(np.asarray(strength(previous), float))
-    past = pd.DataFrame(summary[before.roster.Row, before.roster.Place], before.roster.PlayerID, LAST_SEASON)
+    past = pd.DataFrame(
+        summary[before.roster.Row, before.roster.Place], before.roster.PlayerID, LAST_SEASON
+    )
     past = past[past.share > 0].sort_values("share", kind="stable").groupby("PlayerID").last()
     past = past.reindex(roster.PlayerID)
     past["team's strength"] -= expected[roster.Row]

@@ -11,7 +11,9 @@ STALE_AFTER = 21  # days behind the newest ranks
 COMPLETE = 0.9  # share of teams ranked; polls stop at 25
 
 
-def massey(snapshot: mmkit.Snapshot, systems: Sequence[str] = (), if_present: bool = False) -> pd.DataFrame:
+def massey(
+    snapshot: mmkit.Snapshot, systems: Sequence[str] = (), if_present: bool = False
+) -> pd.DataFrame:
     """The mean rank over all systems, and the latest rank in each of `systems`. Lower is better.
 
     A system that the data never has is an error, unless it is wanted only `if_present`.
@@ -20,18 +22,26 @@ def massey(snapshot: mmkit.Snapshot, systems: Sequence[str] = (), if_present: bo
     if rows.empty:
         return pd.DataFrame()
     rows = rows[rows.RankingDayNum == rows.groupby("SystemName").RankingDayNum.transform("max")]
-    ranks = rows.groupby(["TeamID", "SystemName"]).OrdinalRank.mean().unstack().reindex(snapshot.teams)
+    ranks = (
+        rows.groupby(["TeamID", "SystemName"]).OrdinalRank.mean().unstack().reindex(snapshot.teams)
+    )
     day, ranked = rows.groupby("SystemName").RankingDayNum.max(), ranks.count()
     complete = ranked >= COMPLETE * ranked.max()
-    composite = ranks.loc[:, complete & (day >= day[complete].max() - STALE_AFTER)].mean(axis="columns")
+    composite = ranks.loc[:, complete & (day >= day[complete].max() - STALE_AFTER)].mean(
+        axis="columns"
+    )
     wanted = _names(systems)
     # A poll puts the teams that it leaves out below its last; a complete list has merely missed them.
     for name in ranks.columns.intersection(wanted):
         ranks[name] = ranks[name].fillna(composite if complete[name] else ranks[name].max() + 1)
-    return ranks.reindex(columns=list(dict.fromkeys(["composite", *wanted]))).assign(composite=composite)
+    return ranks.reindex(columns=list(dict.fromkeys(["composite", *wanted]))).assign(
+        composite=composite
+    )
 
 
-def check_systems(snapshot: mmkit.Snapshot, systems: Sequence[str] = (), if_present: bool = False) -> None:
+def check_systems(
+    snapshot: mmkit.Snapshot, systems: Sequence[str] = (), if_present: bool = False
+) -> None:
     known = snapshot.history("ordinals").SystemName.unique().tolist()
     for name in _names(systems):
         if known and name not in known and not if_present:
@@ -42,4 +52,6 @@ def check_systems(snapshot: mmkit.Snapshot, systems: Sequence[str] = (), if_pres
 
 
 def _names(systems: Sequence[str]) -> list[str]:
-    return [str(name).upper() for name in (systems if isinstance(systems, list | tuple) else [systems])]
+    return [
+        str(name).upper() for name in (systems if isinstance(systems, list | tuple) else [systems])
+    ]

@@ -36,9 +36,13 @@ def pomeroy(snapshot: mmkit.Snapshot) -> pd.DataFrame:
 
     # Luck is the win % beyond what the mean and the spread of a team's efficiency margins would give.
     margins = ((rows.Score - rows.Allowed) / np.tile(hundreds, 2)).groupby(rows.TeamID)
-    luck = rows.groupby("TeamID").Won.mean() - (margins.mean() / margins.std()).map(NormalDist().cdf)
+    luck = rows.groupby("TeamID").Won.mean() - (margins.mean() / margins.std()).map(
+        NormalDist().cdf
+    )
 
-    faced = rows[["TeamID"]].assign(OppO=rows.Opponent.map(offence), OppD=rows.Opponent.map(defence))
+    faced = rows[["TeamID"]].assign(
+        OppO=rows.Opponent.map(offence), OppD=rows.Opponent.map(defence)
+    )
     conference = snapshot.table("conferences").set_index("TeamID").ConfAbbrev
     own, other = (conference.reindex(rows[side]).to_numpy() for side in ("TeamID", "Opponent"))
     every = faced.groupby("TeamID").mean()
@@ -59,7 +63,9 @@ def pomeroy(snapshot: mmkit.Snapshot) -> pd.DataFrame:
     return table if boxed.any() else table.assign(**dict.fromkeys(NEED_POSSESSIONS, np.nan))
 
 
-def _shared(games: pd.DataFrame, values: "pd.Series[float]", teams: "pd.Series[float]") -> "pd.Series[float]":
+def _shared(
+    games: pd.DataFrame, values: "pd.Series[float]", teams: "pd.Series[float]"
+) -> "pd.Series[float]":
     """Each team's value against an average opponent, for a number that both sides add to."""
     shares = mmkit.rate_teams(games, values - values.mean(), teams, PENALTY, shared=True)
     return shares + shares.mean() + float(values.mean())

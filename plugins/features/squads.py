@@ -91,7 +91,9 @@ class Squads:
         minutes = (change * _ratio(self.minutes, self.games)).sum(axis=1)
         squares = _crowding(now, chances)
         crowding = squares - self._crowding.mean
-        upheaval = squares + (change**2 - now**2).sum(axis=1, keepdims=True)  # the expected squared change
+        upheaval = squares + (change**2 - now**2).sum(
+            axis=1, keepdims=True
+        )  # the expected squared change
         summer = np.einsum("tp,tpk->tk", earned, self.last_season)
         if (known := summer.any(axis=1)).any():
             summer[known] -= summer[known].mean(axis=0)
@@ -111,7 +113,9 @@ class Squads:
 
         counted = whole[:, None] & (self.games > 0)
         regular, missed = self._standing()
-        np.add.at(self.attendance, (regular[counted], missed[counted], played[counted].astype(int)), 1)
+        np.add.at(
+            self.attendance, (regular[counted], missed[counted], played[counted].astype(int)), 1
+        )
         self.missed[whole] = np.where(played, 0, self.missed + 1)[whole]
         self._unseen[weight > 0] += 1
         self._unseen[whole] = 0

@@ -9,7 +9,17 @@ from numpy.typing import NDArray
 
 import mmkit
 
-from .strength_model import BOX_COLUMNS, CONSTANTS, Constants, Floats, Games, Integers, credit, measure, rate
+from .strength_model import (
+    BOX_COLUMNS,
+    CONSTANTS,
+    Constants,
+    Floats,
+    Games,
+    Integers,
+    credit,
+    measure,
+    rate,
+)
 
 FIRST_SEASON_SPREAD = 1.0
 NEWCOMER_CONFERENCE = 0.6
@@ -38,7 +48,9 @@ def strength(snapshot: mmkit.Snapshot) -> "pd.Series[float]":
 def strength_parts(snapshot: mmkit.Snapshot) -> pd.DataFrame:
     """What was expected before the season, the team's own shooting, and all else that its games showed."""
     season, before = snapshot.derive(read_season), expectation(snapshot)[0]
-    shooting = credit(season.games, measure(season.games, CONSTANTS[snapshot.gender])[1], len(before))
+    shooting = credit(
+        season.games, measure(season.games, CONSTANTS[snapshot.gender])[1], len(before)
+    )
     rest = strength(snapshot) - before - shooting
     return pd.DataFrame({"this season": rest, "pre-season": before, "shooting": shooting})
 
@@ -92,21 +104,31 @@ def read_season(snapshot: mmkit.Snapshot) -> Season:
     teams, rows = snapshot.teams.tolist(), snapshot.table("conferences")
     names = zip(rows.TeamID.tolist(), rows.ConfAbbrev.tolist(), strict=True)
     shared = {team: name for team, name in names if name != "ind"}
-    conference = np.unique([shared.get(team, f"{team} alone") for team in teams], return_inverse=True)[1]
-    now, before = (each.derive(_opening_coaches) for each in (snapshot, snapshot.previous or snapshot))
+    conference = np.unique(
+        [shared.get(team, f"{team} alone") for team in teams], return_inverse=True
+    )[1]
+    now, before = (
+        each.derive(_opening_coaches) for each in (snapshot, snapshot.previous or snapshot)
+    )
     new_coach = [team in now and team in before and now[team] != before[team] for team in teams]
     return Season(snapshot.teams, _games(snapshot), conference, np.array(new_coach))
 
 
 def _opening_coaches(snapshot: mmkit.Snapshot) -> dict[int, str]:
     rows = snapshot.table("coaches")
-    spells = zip(rows.FirstDayNum.tolist(), rows.CoachName.tolist(), rows.TeamID.tolist(), strict=True)
-    return {team: coach for _, coach, team in sorted(spells, reverse=True)}  # the earliest is written last
+    spells = zip(
+        rows.FirstDayNum.tolist(), rows.CoachName.tolist(), rows.TeamID.tolist(), strict=True
+    )
+    return {
+        team: coach for _, coach, team in sorted(spells, reverse=True)
+    }  # the earliest is written last
 
 
 def _games(snapshot: mmkit.Snapshot) -> Games:
     games, boxes = snapshot.games, snapshot.box_scores
-    counts = boxes[[side + name for side in "WL" for name in BOX_COLUMNS]].to_numpy(float, na_value=0)
+    counts = boxes[[side + name for side in "WL" for name in BOX_COLUMNS]].to_numpy(
+        float, na_value=0
+    )
     row = _keys(boxes).get_indexer(_keys(games))
     box = np.zeros((len(games), counts.shape[1]))
     box[row >= 0] = counts[row[row >= 0]]
@@ -126,6 +148,8 @@ def _games(snapshot: mmkit.Snapshot) -> Games:
 
 def _keys(games: pd.DataFrame) -> "pd.Index[int]":
     """Each game's day and teams as one number."""
-    day, winner, loser = (games[name].to_numpy(np.int64) for name in ("DayNum", "WTeamID", "LTeamID"))
+    day, winner, loser = (
+        games[name].to_numpy(np.int64) for name in ("DayNum", "WTeamID", "LTeamID")
+    )
     keys: pd.Index[int] = pd.Index((day * ID_LIMIT + winner) * ID_LIMIT + loser)
     return keys

@@ -53,7 +53,13 @@ class Constants:
 CONSTANTS = {
     "men": Constants(),
     "women": replace(
-        Constants(), spread=0.51, drift=0.35, carry_over=1.04, conference=-0.01, newcomer=-8.1, win_bonus=0.67
+        Constants(),
+        spread=0.51,
+        drift=0.35,
+        carry_over=1.04,
+        conference=-0.01,
+        newcomer=-8.1,
+        win_bonus=0.67,
     ),
 }
 
@@ -109,7 +115,9 @@ def measure(games: Games, c: Constants) -> tuple[Floats, Floats]:
 
     length = 1 + games.overtimes / 8
     possessions = mmkit.possessions(box).sum(axis=0)
-    pace = np.where(possessions > 0, _relative(possessions / length), _relative(games.points / length))
+    pace = np.where(
+        possessions > 0, _relative(possessions / length), _relative(games.points / length)
+    )
     margin = games.margin / pace.clip(0.5, 2) ** c.pace + merit[0] - merit[1]
     return soften(margin, c) + c.win_bonus * (games.overtimes == 0), shooting.sum(axis=0)
 
@@ -138,7 +146,9 @@ def smooth(games: Games, margin: Floats, prior: Floats, c: Constants) -> Floats:
 
     expected = prior[games.winner] - prior[games.loser] + HOME_POINTS * games.home
     pull = np.zeros(len(margin))
-    for _ in range(2):  # Gauss-Newton: softening is linearised at the prior, then at the first answer
+    for _ in range(
+        2
+    ):  # Gauss-Newton: softening is linearised at the prior, then at the first answer
         gap = expected + gaps(pull)
         noise = 1 + (gap / c.softening) ** 2
         surprise = gap + (margin - soften(gap, c)) * np.sqrt(noise) - expected
@@ -147,7 +157,9 @@ def smooth(games: Games, margin: Floats, prior: Floats, c: Constants) -> Floats:
     return prior + final
 
 
-def _solve(covariance: Callable[[Floats], Floats], noise: Floats, target: Floats, start: Floats) -> Floats:
+def _solve(
+    covariance: Callable[[Floats], Floats], noise: Floats, target: Floats, start: Floats
+) -> Floats:
     """The x for which `covariance(x) + noise * x = target`."""
     from scipy.sparse.linalg import LinearOperator, cg
 

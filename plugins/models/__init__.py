@@ -19,7 +19,9 @@ def mmkit_models() -> list[mmkit.Model]:
         _model("logistic", linear.logistic, linear.penalty_space, quick=True),
         _model("ridge", linear.ridge, linear.penalty_space, target="margin", quick=True),
         _model("catboost", boosting.catboost, boosting.catboost_space),
-        _model("catboost-margins", boosting.catboost_margins, boosting.catboost_space, target="margin"),
+        _model(
+            "catboost-margins", boosting.catboost_margins, boosting.catboost_space, target="margin"
+        ),
         _model("coin-flip", baselines.coin_flip, quick=True),
         _model(
             "seed-benchmark",
@@ -40,7 +42,9 @@ def mmkit_models() -> list[mmkit.Model]:
         ),
         _counts_games("rprop-network", yuan.rprop_network, yuan.rprop_space, quick=True),
         _counts_games("platt-svm", yuan.platt_svm, yuan.svm_space, fit=yuan.fit_svm, quick=True),
-        _of_margins("bayesian-linear", six_models.bayesian_linear, six_models.prior_space, quick=True),
+        _of_margins(
+            "bayesian-linear", six_models.bayesian_linear, six_models.prior_space, quick=True
+        ),
         _of_margins(
             "bootstrap-least-squares",
             six_models.bootstrap_least_squares,
@@ -49,8 +53,13 @@ def mmkit_models() -> list[mmkit.Model]:
         ),
         _counts_games("aic-logistic", six_models.aic_logistic, six_models.subset_space, quick=True),
         _counts_games(
-            "random-forest", six_models.random_forest, six_models.forest_space, lighter=six_models.fewer_trees
+            "random-forest",
+            six_models.random_forest,
+            six_models.forest_space,
+            lighter=six_models.fewer_trees,
         ),
-        _counts_games("exponential-boosting", six_models.exponential_boosting, six_models.exponential_space),
+        _counts_games(
+            "exponential-boosting", six_models.exponential_boosting, six_models.exponential_space
+        ),
         _counts_games("decay-network", six_models.decay_network, six_models.decay_space),
     ]

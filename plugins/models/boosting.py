@@ -24,7 +24,9 @@ def catboost_margins(
     return CatBoostRegressor(**_settings(seed, trees, depth, learning_rate, penalty))
 
 
-def _settings(seed: int, trees: int, depth: int, learning_rate: float, penalty: float) -> dict[str, Any]:
+def _settings(
+    seed: int, trees: int, depth: int, learning_rate: float, penalty: float
+) -> dict[str, Any]:
     return {
         "iterations": trees,
         "depth": depth,

@@ -19,7 +19,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         inputs = np.asarray(inputs, dtype=float)
         self.centre_ = inputs.mean(axis=0) if self.intercept else 0.0
         spread = np.sqrt(np.mean((inputs - self.centre_) ** 2, axis=0))
-        self.spread_ = np.where(spread > 1e-9, spread, np.inf)  # an input that never varied says nothing
+        self.spread_ = np.where(
+            spread > 1e-9, spread, np.inf
+        )  # an input that never varied says nothing
         games = np.full(len(inputs), sample_weight, dtype=float)
         self.weights_ = self.learn(self.design(inputs), np.asarray(target, dtype=float), games)
         return self

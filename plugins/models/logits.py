@@ -33,7 +33,12 @@ def losses(design: Floats, won: Floats, weights: Floats) -> Floats:
 
 
 def fit_logits(
-    design: Floats, won: Floats, start: Floats, games: ArrayLike = 1, ridge: ArrayLike = 0, lasso: float = 0
+    design: Floats,
+    won: Floats,
+    start: Floats,
+    games: ArrayLike = 1,
+    ridge: ArrayLike = 0,
+    lasso: float = 0,
 ) -> Floats:
     """Minimise log loss + ridge w^2 / 2 + lasso |w| from each row of `start`.
 
@@ -44,7 +49,9 @@ def fit_logits(
 
     def cost(weights: Floats) -> Floats:
         penalty = shrink * weights**2 / 2 + lasso * np.abs(weights)
-        return np.asarray((counted * losses(design, won, weights)).sum(axis=1) + penalty.sum(axis=1))
+        return np.asarray(
+            (counted * losses(design, won, weights)).sum(axis=1) + penalty.sum(axis=1)
+        )
 
     weights, best = start, cost(start)
     for _ in range(NEWTON_STEPS):
@@ -52,7 +59,11 @@ def fit_logits(
         slope = (counted * (chance - won)) @ design + shrink * weights
         curvature = weighted_grams(design, counted * chance * (1 - chance))
         curvature += shrink[:, None] * np.eye(design.shape[1])
-        step = _lasso_step(weights, slope, curvature, lasso) if lasso else -solve_each(curvature, slope)
+        step = (
+            _lasso_step(weights, slope, curvature, lasso)
+            if lasso
+            else -solve_each(curvature, slope)
+        )
         for _ in range(HALVINGS):
             reached = cost(weights + step)
             if not (overshot := reached > best + TOLERANCE).any():

@@ -40,7 +40,9 @@ class BootstrapLeastSquares(MarginEstimator):
 
     def learn(self, design: Floats, target: Floats, games: Floats) -> Floats:
         counts = _resampled(len(target), self.resamples, self.seed) * games
-        grams = weighted_grams(design, counts) + 1e-6 * np.eye(design.shape[1])  # for repeated inputs
+        grams = weighted_grams(design, counts) + 1e-6 * np.eye(
+            design.shape[1]
+        )  # for repeated inputs
         weights = solve_each(grams, counts * target @ design).mean(axis=0)
         self.typical_ = max(np.sqrt(np.average((design @ weights) ** 2, weights=games)), 1.0)
         return np.asarray(weights)

@@ -12,7 +12,9 @@ FIRST_STEP, SMALLEST_STEP, LARGEST_STEP = 0.1, 1e-10, 50.0
 SPEED_UP, SLOW_DOWN = 1.2, 0.5
 
 
-def rprop(gradient: Callable[[Floats], Floats], weights: Floats, threshold: float, steps: int) -> Floats:
+def rprop(
+    gradient: Callable[[Floats], Floats], weights: Floats, threshold: float, steps: int
+) -> Floats:
     """Resilient backpropagation with weight backtracking, until every derivative is below `threshold`."""
     size = np.full_like(weights, FIRST_STEP)
     last_sign = last_move = np.zeros_like(weights)
@@ -23,7 +25,9 @@ def rprop(gradient: Callable[[Floats], Floats], weights: Floats, threshold: floa
         sign = np.sign(slope)
         held, turned = sign * last_sign > 0, sign * last_sign < 0
         size = np.clip(
-            size * np.where(held, SPEED_UP, np.where(turned, SLOW_DOWN, 1)), SMALLEST_STEP, LARGEST_STEP
+            size * np.where(held, SPEED_UP, np.where(turned, SLOW_DOWN, 1)),
+            SMALLEST_STEP,
+            LARGEST_STEP,
         )
         last_move = np.where(turned, -last_move, -sign * size)
         last_sign = np.where(turned, 0, sign)
@@ -47,7 +51,10 @@ class Network(WinEstimator):
         count = (design.shape[1] + 1) * self.hidden + 1
         start = np.random.default_rng(self.seed).normal(0, self.start_spread, count)
         return rprop(
-            lambda weights: self.gradient(design, target, games, weights), start, self.threshold, self.steps
+            lambda weights: self.gradient(design, target, games, weights),
+            start,
+            self.threshold,
+            self.steps,
         )
 
     def output(self, design: Floats) -> Floats:

@@ -71,7 +71,9 @@ def forest_space(trial: "Trial") -> dict[str, Any]:
     }
 
 
-def exponential_boosting(seed: int, trees: int = 100, learning_rate: float = 0.05, depth: int = 2) -> Any:
+def exponential_boosting(
+    seed: int, trees: int = 100, learning_rate: float = 0.05, depth: int = 2
+) -> Any:
     """Gradient boosting with AdaBoost's exponential loss, each tree on half of the games."""
     from sklearn.ensemble import GradientBoostingClassifier
 

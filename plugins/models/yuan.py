@@ -43,7 +43,11 @@ def rule_space(trial: "Trial") -> dict[str, Any]:
 
 
 def stochastic_boosting(
-    seed: int, trees: int = 200, learning_rate: float = 0.025, splits: int = 5, subsample: float = 0.5
+    seed: int,
+    trees: int = 200,
+    learning_rate: float = 0.025,
+    splits: int = 5,
+    subsample: float = 0.5,
 ) -> Any:
     """Friedman's stochastic gradient boosting, on CatBoost: each tree sees a random share of the games."""
     return catboost(seed, trees, depth=splits, learning_rate=learning_rate, penalty=1.0).set_params(
@@ -96,11 +100,15 @@ def platt_svm(seed: int, cost: float = 0.1) -> Any:
     from sklearn.svm import LinearSVC
 
     machine = LinearSVC(C=cost, dual=False, random_state=seed)
-    return make_pipeline(StandardScaler(), CalibratedClassifierCV(machine, method="sigmoid", ensemble=False))
+    return make_pipeline(
+        StandardScaler(), CalibratedClassifierCV(machine, method="sigmoid", ensemble=False)
+    )
 
 
 def fit_svm(pipeline: Any, training: mmkit.Training) -> None:
-    pipeline.fit(training.inputs, training.won, calibratedclassifiercv__sample_weight=training.weights)
+    pipeline.fit(
+        training.inputs, training.won, calibratedclassifiercv__sample_weight=training.weights
+    )
 
 
 def svm_space(trial: "Trial") -> dict[str, Any]:

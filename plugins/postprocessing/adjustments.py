@@ -73,7 +73,9 @@ def adjust(
     return np.where(shift == 0, forecasts.Pred, moved)
 
 
-def _current_rows(sheet: mmkit.Sheet, snapshot: mmkit.Snapshot, names: mmkit.TeamNames) -> mmkit.Sheet:
+def _current_rows(
+    sheet: mmkit.Sheet, snapshot: mmkit.Snapshot, names: mmkit.TeamNames
+) -> mmkit.Sheet:
     """The rows that are in time, with any status that their notes give."""
     gains = pd.Series(False, sheet.cells.index)
     if "Points" in sheet.cells:
@@ -93,7 +95,10 @@ def _notes(sheet: mmkit.Sheet) -> list[str]:
 
 def _without_class_years(sheet: mmkit.Sheet) -> mmkit.Sheet:
     """Beside players, a column called Year may hold Fr. and Sr."""
-    if "Player" not in sheet.cells or sheet.headings.get("Season", "").lower() not in ("year", "yr"):
+    if "Player" not in sheet.cells or sheet.headings.get("Season", "").lower() not in (
+        "year",
+        "yr",
+    ):
         return sheet
     dated = sheet.text("Season").str.contains(r"\d\d").any()
     return sheet if dated else replace(sheet, cells=sheet.cells.drop(columns="Season"))
@@ -108,7 +113,9 @@ def _own_report(
 ) -> mmkit.Sheet:
     """The rows that may be the snapshot's. A report as downloaded states no gender, but its players show it."""
     stated = False
-    with suppress(mmkit.MmkitError):  # `own_rows` raises these later, if no lack of Points comes first
+    with suppress(
+        mmkit.MmkitError
+    ):  # `own_rows` raises these later, if no lack of Points comes first
         sheet = sheet.only(mmkit.seasons_of(sheet, season) == snapshot.season)
     with suppress(mmkit.MmkitError):
         sheet, stated = sheet.only(mmkit.genders_of(sheet, "Team", gender) == snapshot.gender), True
@@ -144,7 +151,9 @@ def _names_a_player(sheet: mmkit.Sheet, points: "pd.Series[float]") -> "pd.Serie
     named = ~sheet.empty("Player")
     if sheet.heading_words("Player") != {"name"} or sheet.heading_words("Points") == {"pts"}:
         return named
-    capitals = sheet.text("Player").map(lambda name: sum(word[0].isupper() for word in name.split()))
+    capitals = sheet.text("Player").map(
+        lambda name: sum(word[0].isupper() for word in name.split())
+    )
     return named & ((capitals >= 2) | (points > LARGEST_HUNCH))
 
 
@@ -160,11 +169,15 @@ def _given_moves(sheet: mmkit.Sheet, points: "pd.Series[float]") -> pd.DataFrame
         if pd.isna(playing.Chance[row]):
             reasons.append(f"{who} gives {move:+z.1f}")
         else:
-            reasons.append(f"{who} ({playing.Status[row]}) costs {-move:z.1f} of {-points[row]:z.1f}")
+            reasons.append(
+                f"{who} ({playing.Status[row]}) costs {-move:z.1f} of {-points[row]:z.1f}"
+            )
     return pd.DataFrame({"Move": moves, "Reason": pd.Series(reasons, moves.index, str)})
 
 
-def _team_totals(sheet: mmkit.Sheet, moves: pd.DataFrame, names: mmkit.TeamNames) -> "pd.Series[float]":
+def _team_totals(
+    sheet: mmkit.Sheet, moves: pd.DataFrame, names: mmkit.TeamNames
+) -> "pd.Series[float]":
     """Add up the rows' moves by team. A notice lists each total, and an absurd one is refused."""
     totals = moves.groupby("TeamID", sort=False).Move.sum()
     for team, total in zip(totals.index, totals, strict=True):
@@ -192,7 +205,11 @@ def _in_play(sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapsh
 def _lineups(sheet: mmkit.Sheet, snapshot: mmkit.Snapshot) -> Lineups:
     if found := snapshot.derive(lineups):
         return found
-    lack = f"{sheet.name} has rows without Points." if "Points" in sheet.cells else sheet.missing("Points")
+    lack = (
+        f"{sheet.name} has rows without Points."
+        if "Points" in sheet.cells
+        else sheet.missing("Points")
+    )
     raise mmkit.MmkitError(
         f"{lack}\nTo have the absences valued for you, the data needs the {snapshot.gender}'s players of "
         f"{snapshot.season}: `mmkit data download --source espn`. If the file is about the other gender, say so "

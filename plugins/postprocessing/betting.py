@@ -6,7 +6,14 @@ from numpy.typing import ArrayLike
 
 import mmkit
 
-from .user_files import GAME_SPREAD, check_spread, for_pairs, gender_of_run, own_rows, season_of_download
+from .user_files import (
+    GAME_SPREAD,
+    check_spread,
+    for_pairs,
+    gender_of_run,
+    own_rows,
+    season_of_download,
+)
 
 # Chosen by benchmarks/markets.py.
 LINES_WEIGHT = 0.75
@@ -33,7 +40,9 @@ def odds(
     default_gender = gender_of_run(forecasts)
     has_games = "Opponent" in sheet.cells
     if not has_games:
-        sheet = sheet.only(mmkit.genders_of(sheet, "Team", gender, default_gender) == snapshot.gender)
+        sheet = sheet.only(
+            mmkit.genders_of(sheet, "Team", gender, default_gender) == snapshot.gender
+        )
         sheet = mmkit.markets.by_final_year(sheet, snapshot, names)
     sheet = own_rows(sheet, "Team", snapshot, gender, season, default_gender)
     if sheet.cells.empty:
@@ -46,4 +55,6 @@ def odds(
     if weight is None:
         weight = LINES_WEIGHT if has_games else FUTURES_WEIGHT
     ours, theirs = mmkit.log_odds(forecasts.Pred), mmkit.log_odds(market)
-    return np.where(market.isna(), forecasts.Pred, mmkit.from_log_odds(ours + weight * (theirs - ours)))
+    return np.where(
+        market.isna(), forecasts.Pred, mmkit.from_log_odds(ours + weight * (theirs - ours))
+    )

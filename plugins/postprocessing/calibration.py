@@ -16,13 +16,17 @@ def fence(
 
 
 def temperature(
-    forecasts: pd.DataFrame, history: pd.DataFrame, snapshot: mmkit.Snapshot, metric: str = "log_loss"
+    forecasts: pd.DataFrame,
+    history: pd.DataFrame,
+    snapshot: mmkit.Snapshot,
+    metric: str = "log_loss",
 ) -> ArrayLike:
     """Scale all log-odds by the one factor that gave past forecasts the lowest loss."""
     from scipy.optimize import minimize_scalar
 
     toward_winner = mmkit.log_odds(history.Pred) * (2 * history.Won.to_numpy() - 1)
     best = minimize_scalar(
-        lambda scale: mmkit.loss_and_slope(scale * toward_winner, metric)[0].mean(), bounds=(0.05, 20)
+        lambda scale: mmkit.loss_and_slope(scale * toward_winner, metric)[0].mean(),
+        bounds=(0.05, 20),
     )
     return mmkit.from_log_odds(best.x * mmkit.log_odds(forecasts.Pred))

@@ -12,7 +12,10 @@ KNOTS = [0.0, 0.0, 1.0, 2.0, 4.0, 4.0]  # log-odds; the spline is straight beyon
 
 
 def isotonic(
-    forecasts: pd.DataFrame, history: pd.DataFrame, snapshot: mmkit.Snapshot, prior_games: float = 10
+    forecasts: pd.DataFrame,
+    history: pd.DataFrame,
+    snapshot: mmkit.Snapshot,
+    prior_games: float = 10,
 ) -> ArrayLike:
     """Map chances to the share of such games won, by isotonic regression."""
     from scipy.optimize import isotonic_regression
@@ -52,7 +55,9 @@ def spline(
         raise mmkit.MmkitError(f"A spline works on 'log-odds' or 'margins', not on '{on}'.")
 
     def basis(games: pd.DataFrame) -> NDArray[np.float64]:
-        return _basis(games.Margin.to_numpy() / POINTS if on == "margins" else mmkit.log_odds(games.Pred))
+        return _basis(
+            games.Margin.to_numpy() / POINTS if on == "margins" else mmkit.log_odds(games.Pred)
+        )
 
     toward_winner = basis(history) * (2 * history.Won.to_numpy(float) - 1)[:, None]
 
@@ -63,7 +68,9 @@ def spline(
         return losses.sum() + penalty * bend @ bend, steepness @ toward_winner + 2 * penalty * bend
 
     start = np.ones(toward_winner.shape[1])
-    best = minimize(loss, start, jac=True, bounds=[(0.01, 20)] * len(start), options={"ftol": 1e-13})
+    best = minimize(
+        loss, start, jac=True, bounds=[(0.01, 20)] * len(start), options={"ftol": 1e-13}
+    )
     return np.clip(mmkit.from_log_odds(basis(forecasts) @ best.x), NEAREST, 1 - NEAREST)
 
 

@@ -18,7 +18,9 @@ from .statuses import chances_of_playing
 _SUFFIXES = {"jr", "sr", "ii", "iii", "iv"}
 
 
-def overtaken(sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapshot) -> "pd.Series[bool]":
+def overtaken(
+    sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapshot
+) -> "pd.Series[bool]":
     """The rows whose player has later news from before the data's last game."""
     if "Player" not in sheet.cells:
         return pd.Series(False, sheet.cells.index)
@@ -34,7 +36,9 @@ def _identities(sheet: mmkit.Sheet, teams: "pd.Series[int]") -> "pd.Series[str]"
     for _, own in names.groupby(teams[names.index]):
         for name in set(own):
             fuller = {other for other in set(own) if _is_short_for(name, other)}
-            fullest = {each for each in fuller if not any(_is_short_for(each, other) for other in fuller)}
+            fullest = {
+                each for each in fuller if not any(_is_short_for(each, other) for other in fuller)
+            }
             meant = fullest.pop() if len(fullest) == 1 else name
             identities[own.index[own.isin([name])]] = "".join(meant)
     return identities
@@ -48,7 +52,9 @@ def _is_short_for(short: tuple[str, ...], full: tuple[str, ...]) -> bool:
     return list(short) in (surname, [initial, *surname])
 
 
-def latest_rows(sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapshot) -> mmkit.Sheet:
+def latest_rows(
+    sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapshot
+) -> mmkit.Sheet:
     """One row for each player, so that nobody is missed twice. The latest news replaces the rest."""
     if "Player" not in sheet.cells:
         return sheet
@@ -78,7 +84,9 @@ def latest_rows(sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Sna
 def names_players(sheet: mmkit.Sheet, teams: "pd.Series[int]", found: Lineups) -> bool:
     """Whether any row has the full name of one of that team's players."""
     known = set(zip(found.roster.TeamID, map(_words, found.roster["Name"]), strict=True))
-    return not known.isdisjoint(zip(teams.fillna(0), map(_words, sheet.text("Player")), strict=True))
+    return not known.isdisjoint(
+        zip(teams.fillna(0), map(_words, sheet.text("Player")), strict=True)
+    )
 
 
 def absences(
@@ -107,7 +115,9 @@ def absences(
     costs = found.gains(listed, believed, np.ones_like(held))
     had = costs - found.gains(listed, believed, held)
     worth = costs.map("costs {:z.1f}".format) + had.map(", where the forecast had {:z.1f}".format)
-    worth[believed[at] != reported[at]] = "is rated no better than the substitutes, and changes nothing"
+    worth[believed[at] != reported[at]] = (
+        "is rated no better than the substitutes, and changes nothing"
+    )
     worth[found.squads.roles[at] == 0] = "has not played this season, and changes nothing"
     reasons = listed["Name"] + " (" + listed.Status + ") " + worth
     return pd.DataFrame({"Move": moves, "Reason": reasons})
@@ -126,7 +136,9 @@ def _moves(
     listed = listed.sort_values(["Role", "Place"], ascending=False)
     moves = pd.Series(0.0, listed.index)
     believed = held.copy()
-    for _, players in listed.groupby(listed.groupby("Row").cumcount()):  # one of each team at a time
+    for _, players in listed.groupby(
+        listed.groupby("Row").cumcount()
+    ):  # one of each team at a time
         gains = found.gains(players, believed, reported)
         more_likely = players.Chance - held[players.Row, players.Place]
         counted = players[gains * more_likely >= 0]
@@ -135,7 +147,9 @@ def _moves(
     return moves.sort_index(), believed
 
 
-def _without_old_news(sheet: mmkit.Sheet, listed: pd.DataFrame, snapshot: mmkit.Snapshot) -> pd.DataFrame:
+def _without_old_news(
+    sheet: mmkit.Sheet, listed: pd.DataFrame, snapshot: mmkit.Snapshot
+) -> pd.DataFrame:
     """A player's own game is later news than a report from before it."""
     boxes = snapshot.table("players")
     last_played = boxes[boxes.Minutes > 0].groupby("PlayerID").DayNum.max()
@@ -159,7 +173,9 @@ def _listed(sheet: mmkit.Sheet, teams: "pd.Series[int]", found: Lineups) -> pd.D
             if len(matches := _matches(str(name), squad)) == 1:
                 rows.loc[same.index, "Match"] = matches[0]
             else:
-                close = [squad[each] for each in matches] or get_close_matches(str(name), squad.values(), n=1)
+                close = [squad[each] for each in matches] or get_close_matches(
+                    str(name), squad.values(), n=1
+                )
                 hint = f"; did you mean {' or '.join(close)}?" if close else ""
                 unmatched.append(f"{name} ({same.Team.iloc[0]}, row {same.index[0]}{hint})")
     if unmatched:
@@ -170,14 +186,18 @@ def _listed(sheet: mmkit.Sheet, teams: "pd.Series[int]", found: Lineups) -> pd.D
     rows = rows[rows.Match >= 0]
     statuses = rows.groupby("Match").Chance.transform("nunique")
     sheet.refuse(statuses > 1, "one player has two statuses", "Player")
-    return rows.drop_duplicates("Match").join(found.roster[["PlayerID", "Name", "Row", "Place"]], on="Match")
+    return rows.drop_duplicates("Match").join(
+        found.roster[["PlayerID", "Name", "Row", "Place"]], on="Match"
+    )
 
 
 def _matches(name: str, squad: dict[int, str]) -> list[int]:
     """Those with this name or, failing that, with this initial and surname. A near match is no match."""
     wanted, known = _words(name), {place: _words(each) for place, each in squad.items()}
     whole = [place for place, words in known.items() if "".join(words) == "".join(wanted)]
-    short = [place for place, words in known.items() if words and (words[0][0], *words[1:]) == wanted]
+    short = [
+        place for place, words in known.items() if words and (words[0][0], *words[1:]) == wanted
+    ]
     return whole or short
 
 

@@ -38,14 +38,20 @@ def override(
     sheet.refuse(rows.Winner == rows.Loser, "a team plays itself")
 
     champion, games = rows[rows.Loser == EVERYONE], rows[rows.Loser != EVERYONE]
-    sheet.refuse(champion.Loser.duplicated(keep=False), "only one row, the champion's, may lack a Loser")
+    sheet.refuse(
+        champion.Loser.duplicated(keep=False), "only one row, the champion's, may lack a Loser"
+    )
     pairs = pd.DataFrame(np.sort(games[["Winner", "Loser"]]), index=games.index)
     sheet.refuse(pairs.duplicated(keep=False), "one game is fixed twice")
     underdogs = games.Loser.where(games.Chance > 0.5, games.Winner)
-    sheet.refuse(underdogs.isin(champion.Winner) & (games.Chance != 0.5), "the champion loses a game")
+    sheet.refuse(
+        underdogs.isin(champion.Winner) & (games.Chance != 0.5), "the champion loses a game"
+    )
     chances = forecasts.Pred
     for team, chance in zip(champion.Winner, champion.Chance, strict=True):
-        chances = chances.mask(forecasts.TeamA == team, chance).mask(forecasts.TeamB == team, 1 - chance)
+        chances = chances.mask(forecasts.TeamA == team, chance).mask(
+            forecasts.TeamB == team, 1 - chance
+        )
     return for_pairs(forecasts, games.Winner, games.Loser, games.Chance).fillna(chances)
 
 
@@ -61,7 +67,9 @@ def _rows(sheet: mmkit.Sheet, names: mmkit.TeamNames) -> pd.DataFrame:
     """Winner, Loser and Chance."""
     # Under a heading that we missed, a loser would make a champion, and a chance would become a certainty.
     stray = list(sheet.cells.columns.difference(KNOWN))
-    numeric = [column for column in stray if sheet.text(column).str.match(r"[-+\u2212<>~$]?[\d.#]").any()]
+    numeric = [
+        column for column in stray if sheet.text(column).str.match(r"[-+\u2212<>~$]?[\d.#]").any()
+    ]
     for column, suspects in {"Loser": stray, "Chance": numeric}.items():
         if column not in sheet.cells and suspects:
             raise mmkit.MmkitError(
@@ -70,7 +78,12 @@ def _rows(sheet: mmkit.Sheet, names: mmkit.TeamNames) -> pd.DataFrame:
             )
     sheet.refuse(sheet.empty("Winner"), "Winner needs a team")
     teams = names.ids_of(sheet, [column for column in ("Winner", "Loser") if column in sheet.cells])
-    rows = teams.reindex(columns=["Winner", "Loser"]).fillna(EVERYONE).astype("int64").assign(Chance=1.0)
+    rows = (
+        teams.reindex(columns=["Winner", "Loser"])
+        .fillna(EVERYONE)
+        .astype("int64")
+        .assign(Chance=1.0)
+    )
     if "Chance" in sheet.cells:
         given = sheet.numbers("Chance", required=False)
         # Among chances, a gap may as well be one that was forgotten, and a lost certainty ruins an entry.
@@ -78,7 +91,9 @@ def _rows(sheet: mmkit.Sheet, names: mmkit.TeamNames) -> pd.DataFrame:
             cause = "other rows have a Chance, so this game needs one; write 100% if it is certain"
             sheet.refuse(given.isna() & (rows.Loser != EVERYONE), cause)
         rows["Chance"] = given.fillna(1.0)
-        sheet.refuse(~rows.Chance.between(0, 1), "Chance must lie between 0 and 1, or end in %", "Chance")
+        sheet.refuse(
+            ~rows.Chance.between(0, 1), "Chance must lie between 0 and 1, or end in %", "Chance"
+        )
         for row in rows.index[given.isna()]:
             mmkit.notice(f"{sheet.name}, row {row} has no Chance, so it is taken as certain.")
     return rows

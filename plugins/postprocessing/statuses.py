@@ -46,7 +46,20 @@ _PLAYER = {"player", "players", "athlete", "who"}
 _STATUS = {"status", "designation", "avail", "availability"}
 _LIKELY = {"chance", "probability", "prob", "likelihood"}
 _SHARE = _LIKELY | {"%", "pct", "percent", "percentage", "p"}
-_FILLER = {"of", "to", "the", "will", "be", "being", "is", "est", "estimated", "next", "game", "player"}
+_FILLER = {
+    "of",
+    "to",
+    "the",
+    "will",
+    "be",
+    "being",
+    "is",
+    "est",
+    "estimated",
+    "next",
+    "game",
+    "player",
+}
 
 
 def with_report_columns(sheet: mmkit.Sheet, read: list[str]) -> mmkit.Sheet:
@@ -111,7 +124,9 @@ def _only_one(sheet: mmkit.Sheet, columns: list[str], name: str) -> str:
     return columns[0]
 
 
-def with_noted_statuses(sheet: mmkit.Sheet, notes: list[str], gains: "pd.Series[bool]") -> mmkit.Sheet:
+def with_noted_statuses(
+    sheet: mmkit.Sheet, notes: list[str], gains: "pd.Series[bool]"
+) -> mmkit.Sheet:
     """Give a row that has no Status or Chance the status in its `notes`, as in "Wrist (probable)".
 
     Beside points that a team `gains`, "healthy" is only the reason for them.
@@ -143,7 +158,11 @@ def _noted(note: str, about_a_player: bool) -> list[str]:
         for match in _IN_A_NOTE.finditer(words):
             before = words[: match.start()]
             # A letter may be an initial, and Redshirt a class. A note on a team may be about anybody.
-            if len(match["status"]) == 1 or match["status"] == "redshirt" or (before and not about_a_player):
+            if (
+                len(match["status"]) == 1
+                or match["status"] == "redshirt"
+                or (before and not about_a_player)
+            ):
                 continue
             found.append("" if re.search(_HEDGE, before) else words[match.start() :])
     return found
@@ -166,7 +185,9 @@ def ends_the_season(sheet: mmkit.Sheet, notes: list[str]) -> "pd.Series[bool]":
     ends = _words(status).str.match("redshirt|transferred")
     for column in ["Status", *notes]:
         words = _words(_text(sheet, column))
-        hedged = words.str.contains(rf"(?:{_HEDGE}|\b(?:may|might|could|possibly)\b).*{_FOR_THE_SEASON}")
+        hedged = words.str.contains(
+            rf"(?:{_HEDGE}|\b(?:may|might|could|possibly)\b).*{_FOR_THE_SEASON}"
+        )
         ends |= words.str.contains(_FOR_THE_SEASON) & ~hedged
     return ends & ~(_status_chances(status) > 0)
 
@@ -180,7 +201,9 @@ def chances_of_playing(sheet: mmkit.Sheet, required: bool = True) -> pd.DataFram
         raise sheet.missing("Status", "Chance", "Points")
     sheet = replace(sheet, cells=sheet.cells.reindex(columns=["Status", "Chance"]))
     own = sheet.numbers("Chance", required=False)
-    sheet.refuse((own < 0) | (own > 1), "Chance must lie between 0 and 1, or be written as 30%", "Chance")
+    sheet.refuse(
+        (own < 0) | (own > 1), "Chance must lie between 0 and 1, or be written as 30%", "Chance"
+    )
     usual = _status_chances(sheet.text("Status"))
     opposed = (own - 0.5) * (usual - 0.5) < 0
     cause = "the Chance, which is of playing, contradicts the Status; correct or clear one of them"

@@ -46,4 +46,6 @@ def for_pairs(
 
 def check_spread(sigma: float) -> None:
     if not 0 < sigma < 100:
-        raise mmkit.MmkitError(f"sigma is the spread of a game's margin in points, about 11, not {sigma}.")
+        raise mmkit.MmkitError(
+            f"sigma is the spread of a game's margin in points, about 11, not {sigma}."
+        )

@@ -34,7 +34,8 @@ def star():
     snapshot = player_league().snapshot(SEASON)
     rows = snapshot.table("players")
     rows = rows[
-        rows.TeamID.isin(snapshot.field.teams) & (rows.groupby("PlayerID").Minutes.transform("min") > 0)
+        rows.TeamID.isin(snapshot.field.teams)
+        & (rows.groupby("PlayerID").Minutes.transform("min") > 0)
     ]
     return rows.groupby(["TeamID", "Name"]).Points.sum().idxmax()
 
@@ -45,7 +46,9 @@ def without_star(games):
 
     def bench(rows):
         rows = rows.drop(
-            rows.index[(rows.Season == SEASON) & (rows.Name == star()[1]) & (rows.DayNum <= 132)][-games:]
+            rows.index[(rows.Season == SEASON) & (rows.Name == star()[1]) & (rows.DayNum <= 132)][
+                -games:
+            ]
         )
         total = rows.groupby(["Season", "DayNum", "TeamID"]).Minutes.transform("sum")
         return rows.assign(Minutes=rows.Minutes * np.maximum(200 / total, 1))

@@ -34,7 +34,9 @@ class Desk:
     def run(self, text, file="file.csv", features=("strength", "lineup"), **options):
         """The points by which A, B and the outsider move against a team that the file leaves alone."""
         Path(file).write_text(text.format(**self.names), "utf-8")
-        forecasts = pd.DataFrame({"TeamA": [self.a, self.b, self.outsider], "TeamB": self.c, "Pred": 0.5})
+        forecasts = pd.DataFrame(
+            {"TeamA": [self.a, self.b, self.outsider], "TeamB": self.c, "Pred": 0.5}
+        )
         forecasts.attrs["features"] = features
         with gathering() as self.notes:
             chances = adjust(forecasts, pd.DataFrame(), self.snapshot, file, **options)
@@ -64,8 +66,12 @@ def test_half_the_sigma_makes_a_point_worth_twice_as_much(no_players):
 
 
 def test_a_team_gains_as_much_on_either_side_of_a_pair(desk):
-    forecasts = pd.DataFrame({"TeamA": [desk.a, desk.b], "TeamB": [desk.b, desk.a], "Pred": NORMAL.cdf(4)})
-    chances = adjust(forecasts, None, desk.snapshot, pd.DataFrame({"Team": [desk.a], "Points": [3]}), **HERE)
+    forecasts = pd.DataFrame(
+        {"TeamA": [desk.a, desk.b], "TeamB": [desk.b, desk.a], "Pred": NORMAL.cdf(4)}
+    )
+    chances = adjust(
+        forecasts, None, desk.snapshot, pd.DataFrame({"Team": [desk.a], "Points": [3]}), **HERE
+    )
     assert chances == pytest.approx([NORMAL.cdf(7), NORMAL.cdf(1)])
 
 
@@ -88,7 +94,10 @@ def test_before_the_seeds_any_team_can_be_adjusted():
         ("Team,Points\n{A},-300\n", "row 2: .* would move by -300.0 points"),
         ("Team,Points\n{A},-12\n{B},-12\n{A},-12\n", "rows 2, 4: .* would move by -24.0 points"),
         ("Team,Points\n{A},21\n", r"would move by \+21.0 points"),
-        ("Team,Player,Status,Points\n{A},{Star},Out,\n{A},,,-19.9\n", "rows 2, 3: .* would move by -2"),
+        (
+            "Team,Player,Status,Points\n{A},{Star},Out,\n{A},,,-19.9\n",
+            "rows 2, 3: .* would move by -2",
+        ),
         ("Team,Points\n{A},-5%\n", "not a percentage"),
         ("Player,Team,Injury,PTS\nAny One,{A},Wrist (out),11.4\n", "an absence cannot add Points"),
         ("Player,Team,Points\nAny One,{A},11.4\n", "an absence cannot add Points"),
@@ -106,7 +115,10 @@ def test_before_the_seeds_any_team_can_be_adjusted():
         ("Team,Player,Status\n{A},{Star},Sore\n", "Status must be.*Sore"),
         ("Team,Player,Status\n{A},,Out\n", "needs a Player"),
         ("Team,Player,Chance\n{A},{Star},30\n", "between 0 and 1"),
-        ("Team,Player,Status\n{A},{Star},Out\n{A},{Star},Probable\n", "rows 2, 3: one player has two"),
+        (
+            "Team,Player,Status\n{A},{Star},Out\n{A},{Star},Probable\n",
+            "rows 2, 3: one player has two",
+        ),
         ("Team,Player,Status,PTS\n{A},{Star},Out,15.2\n", "an absence cannot add Points"),
     ],
 )
@@ -144,7 +156,8 @@ def test_without_players_a_report_lacks_only_points(no_players):
 
 def test_a_status_is_a_chance_of_playing(desk):
     out, doubtful, toss_up, probable, fit = map(
-        desk.star_moves, ["Out For Season", "DOUBTFUL", "Game Time Decision", "Probable - ankle", "Available"]
+        desk.star_moves,
+        ["Out For Season", "DOUBTFUL", "Game Time Decision", "Probable - ankle", "Available"],
     )
     assert -8 < out < doubtful < toss_up < probable < 0 < fit < 1
     assert toss_up == pytest.approx((out + fit) / 2, rel=0.15)
@@ -171,8 +184,15 @@ def test_an_absence_is_counted_once(desk):
 
 
 def test_names_are_read_as_people_write_them():
-    desk = Desk(with_players(lambda rows: rows.replace({"Name": {star()[1]: "D'Andr\xe9 Van-Dyke Jr."}})))
-    forms = ["D'Andr\xe9 Van-Dyke Jr.", "dandre van dyke", '"Van-Dyke, Jr., D\u2019Andre"', "D. Van-Dyke"]
+    desk = Desk(
+        with_players(lambda rows: rows.replace({"Name": {star()[1]: "D'Andr\xe9 Van-Dyke Jr."}}))
+    )
+    forms = [
+        "D'Andr\xe9 Van-Dyke Jr.",
+        "dandre van dyke",
+        '"Van-Dyke, Jr., D\u2019Andre"',
+        "D. Van-Dyke",
+    ]
     [move] = {desk.run(f"Player,Team,Status\n{form},{{A}},Out\n", **HERE)[0] for form in forms}
     assert move < 0
 
@@ -193,7 +213,9 @@ def test_a_downloaded_report_needs_no_gender_or_year(desk):
 
 
 def test_the_users_points_replace_a_players_value(desk):
-    moves = desk.run("Team,Player,Status,Points\n{A},{Star},Out,\n{B},Any One,Out,-2\n{A},,,1\n", **HERE)
+    moves = desk.run(
+        "Team,Player,Status,Points\n{A},{Star},Out,\n{B},Any One,Out,-2\n{A},,,1\n", **HERE
+    )
     assert moves == pytest.approx([desk.star_moves("Out") + 1, -2, 0])
 
 
@@ -211,7 +233,10 @@ def test_a_report_reaches_the_entry_and_knows_its_recipe():
 def test_a_player_who_has_not_played_changes_nothing():
     def listed(rows):
         return pd.concat(
-            [rows, rows[rows["Name"] == star()[1]].assign(PlayerID=0, Name="Red Shirt", Minutes=0.0)]
+            [
+                rows,
+                rows[rows["Name"] == star()[1]].assign(PlayerID=0, Name="Red Shirt", Minutes=0.0),
+            ]
         )
 
     desk = Desk(with_players(listed))
@@ -235,7 +260,9 @@ def test_a_player_who_has_not_played_changes_nothing():
         ("Status,Chance", "Probable,", -1),
     ],
 )
-def test_points_count_as_far_as_the_player_is_likely_to_be_missing(no_players, columns, cells, move):
+def test_points_count_as_far_as_the_player_is_likely_to_be_missing(
+    no_players, columns, cells, move
+):
     text = f"Team,Player,Points,{columns}\n{{A}},Any One,-4,{cells}\n"
     assert no_players.run(text, **HERE) == pytest.approx([move, 0, 0])
 
@@ -285,7 +312,9 @@ def squad(desk, team):
 def test_a_player_whom_the_fit_calls_harmful_is_worth_nothing(desk, monkeypatch):
     fitted = Evidence.fit
     monkeypatch.setattr(Evidence, "fit", lambda evidence: -fitted(evidence))
-    assert desk.star_moves("Available") == desk.star_moves("Doubtful") == desk.star_moves("Out") == 0
+    assert (
+        desk.star_moves("Available") == desk.star_moves("Doubtful") == desk.star_moves("Out") == 0
+    )
     assert "(Out) is rated no better than the substitutes" in desk.notes.notices[0]
 
 
@@ -305,7 +334,9 @@ def test_several_absences_never_help_and_their_order_changes_nothing(desk, place
     rows = [f"{{B}},{squad(desk, desk.b)[place]},Out" for place in places]
     move = desk.run("\n".join(["Team,Player,Status", *rows]), **HERE)[1]
     assert move <= 0
-    assert desk.run("\n".join(["Team,Player,Status", *rows[::-1]]), **HERE)[1] == pytest.approx(move)
+    assert desk.run("\n".join(["Team,Player,Status", *rows[::-1]]), **HERE)[1] == pytest.approx(
+        move
+    )
 
 
 def test_an_absurd_move_is_refused_when_it_was_valued_for_the_user(desk, monkeypatch):
@@ -352,9 +383,15 @@ def test_a_team_may_gain_for_a_stated_reason(no_players, column, cell):
 @pytest.mark.parametrize(
     ("columns", "cells", "move"),
     [
-        *[(heading, "Probable", -1) for heading in ["Player Status", "Status (3/18)", "Game Designation"]],
+        *[
+            (heading, "Probable", -1)
+            for heading in ["Player Status", "Status (3/18)", "Game Designation"]
+        ],
         *[(heading, "Available", 0) for heading in ["Report Status", "Avail", "Outlook", "Update"]],
-        *[(heading, "90%", -0.4) for heading in ["Play %", "Play Probability", "% to play", "P(play)"]],
+        *[
+            (heading, "90%", -0.4)
+            for heading in ["Play %", "Play Probability", "% to play", "P(play)"]
+        ],
         ("Play %", "90", -0.4),
         ("Chance Out", "90%", -3.6),
         ("Playing time %", "90%", -4),

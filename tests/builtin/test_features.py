@@ -11,7 +11,7 @@ from scipy.special import expit
 from scipy.stats import norm
 
 import mmkit
-from mmkit.data.tables import BOX, empty_table
+from mmkit.data.schema import BOX, empty_table
 
 PAPERS = [
     *("pomeroy", "moore", "massey", "rpi", "espn", "season-stats"),
@@ -32,11 +32,15 @@ def table(columns, *rows, season=2020):
 
 def snapshot_of(games, season=2020, **tables):
     tables["games"] = games
-    return mmkit.League("men", lambda name: tables.get(name, empty_table(name)), str).snapshot(season)
+    return mmkit.League("men", lambda name: tables.get(name, empty_table(name)), str).snapshot(
+        season
+    )
 
 
 def edited(league, season, **edits):
-    return league.edited(lambda name, rows: edits[name](rows) if name in edits else rows).snapshot(season)
+    return league.edited(lambda name, rows: edits[name](rows) if name in edits else rows).snapshot(
+        season
+    )
 
 
 def dummies(ids, teams):
@@ -61,7 +65,9 @@ def two_games():
     games = table(RESULT, (10, 1, 80, 2, 70, "H", 0), (20, 2, 64, 1, 60, "H", 0))
     winner = dict(zip(BOX, (30, 60, 6, 20, 14, 20, 10, 25, 15, 12, 7, 3, 18), strict=True))
     loser = dict(zip(BOX, (25, 56, 8, 22, 12, 20, 8, 22, 11, 10, 5, 2, 21), strict=True))
-    counts = {"W" + name: n for name, n in winner.items()} | {"L" + name: n for name, n in loser.items()}
+    counts = {"W" + name: n for name, n in winner.items()} | {
+        "L" + name: n for name, n in loser.items()
+    }
     return snapshot_of(games, box_scores=games[:1].assign(**counts))
 
 
@@ -81,19 +87,26 @@ def test_season_stats_by_hand(two_games):
 
 def test_rpi_by_hand():
     results = [(1, 2), (1, 3), (2, 3), (3, 4), (4, 2)]
-    games = table(RESULT, *((day, w, 70, lost, 60, "N", 0) for day, (w, lost) in enumerate(results)))
+    games = table(
+        RESULT, *((day, w, 70, lost, 60, "N", 0) for day, (w, lost) in enumerate(results))
+    )
     # Without their games against it, team 1's opponents are 1-1 and 1-1, and team 2's 1-0, 1-1 and 0-1.
     # Team 3's are 1-0, 0-2 and 1-0, and team 4's 0-2 and 1-1.
     opponents = {1: 1 / 2, 2: 1 / 2, 3: 2 / 3, 4: 1 / 4}
     rpi = feature("rpi", snapshot_of(games))
-    assert rpi[1] == pytest.approx(0.25 * 1 + 0.5 * opponents[1] + 0.25 * (opponents[2] + opponents[3]) / 2)
-    assert rpi[4] == pytest.approx(0.25 / 2 + 0.5 * opponents[4] + 0.25 * (opponents[2] + opponents[3]) / 2)
+    assert rpi[1] == pytest.approx(
+        0.25 * 1 + 0.5 * opponents[1] + 0.25 * (opponents[2] + opponents[3]) / 2
+    )
+    assert rpi[4] == pytest.approx(
+        0.25 / 2 + 0.5 * opponents[4] + 0.25 * (opponents[2] + opponents[3]) / 2
+    )
 
 
 def test_pomeroy_is_a_regression_of_each_sides_efficiency(season):
     games, teams, ours = season.box_scores, season.teams, feature("pomeroy", season)
     possessions = sum(
-        games[s + "FGA"] - games[s + "OR"] + games[s + "TO"] + 0.475 * games[s + "FTA"] for s in "WL"
+        games[s + "FGA"] - games[s + "OR"] + games[s + "TO"] + 0.475 * games[s + "FTA"]
+        for s in "WL"
     )
     possessions /= 2
     winner, loser, home = (
@@ -102,7 +115,9 @@ def test_pomeroy_is_a_regression_of_each_sides_efficiency(season):
         design_of(season)[:, -1:],
     )
     efficiency = 100 * np.append(games.WScore / possessions, games.LScore / possessions)
-    effects = np.linalg.lstsq(np.block([[winner, loser, home], [loser, winner, -home]]), efficiency)[0]
+    effects = np.linalg.lstsq(
+        np.block([[winner, loser, home], [loser, winner, -home]]), efficiency
+    )[0]
     offence, defence = effects[:-1].reshape(2, -1)
     pace = np.linalg.lstsq(winner + loser, possessions * 40 / (40 + 5 * games.NumOT))[0]
     # Least squares has no penalty; ours has a slight one.
@@ -132,7 +147,9 @@ def test_pomeroy_is_a_regression_of_each_sides_efficiency(season):
 def test_moore_by_hand():
     games = table(RESULT, (1, 1, 80, 2, 70, "H", 0), (2, 2, 65, 3, 60, "A", 0))
     rating = feature("moore", snapshot_of(games))
-    assert [rating[1] - rating[2], rating[2] - rating[3]] == pytest.approx([10 - 3.7, 5 + 3.7], abs=0.1)
+    assert [rating[1] - rating[2], rating[2] - rating[3]] == pytest.approx(
+        [10 - 3.7, 5 + 3.7], abs=0.1
+    )
 
 
 def test_bradley_terry_maximises_the_penalised_likelihood(season):
@@ -177,7 +194,9 @@ def test_experience_by_hand_follows_a_coach_to_a_new_team():
     years = (2009, 2019, 2020)
     snapshot = snapshot_of(
         table(RESULT, game, (2, 3, 70, 2, 60, "N", 0)),
-        seeds=pd.concat(table(["Seed", "TeamID"], ("W01", 1), ("W02", 2), season=year) for year in years),
+        seeds=pd.concat(
+            table(["Seed", "TeamID"], ("W01", 1), ("W02", 2), season=year) for year in years
+        ),
         tourney_games=pd.concat(table(RESULT, (136, *game[1:]), season=year) for year in years),
         coaches=pd.concat(
             [
@@ -215,7 +234,9 @@ def test_ridge_rating_is_weighted_ridge_regression_toward_past_seasons(simulated
 
 def test_seed_is_the_number_in_the_label(simulated):
     snapshot = simulated["men"].snapshot(2027)
-    labelled = {row.TeamID: int(row.Seed.strip("WXYZab")) for row in snapshot.table("seeds").itertuples()}
+    labelled = {
+        row.TeamID: int(row.Seed.strip("WXYZab")) for row in snapshot.table("seeds").itertuples()
+    }
     assert feature("seed", snapshot).to_dict() == dict.fromkeys(snapshot.teams, 17) | labelled
     assert feature("seed", simulated["men"].snapshot(2020)).empty
 
@@ -227,7 +248,11 @@ def test_seed_is_the_number_in_the_label(simulated):
 def test_hosts_come_from_seeds_and_slots(simulated, gender, year, hosting):
     snapshot = simulated[gender].snapshot(year)
     meetings = {("Y01", "Y16"): 1, ("Y05", "Y04"): -1, ("Y09", "Y01"): -1, ("Y05", "Y12"): 0}
-    meetings |= {("Y01", "Y05"): 0, ("Y01", "Z16"): 0, ("Y01", "Y02"): 0}  # these come after two rounds
+    meetings |= {
+        ("Y01", "Y05"): 0,
+        ("Y01", "Z16"): 0,
+        ("Y01", "Y02"): 0,
+    }  # these come after two rounds
     teams = [[snapshot.field.seeds[label] for label in pair] for pair in meetings]
     home = feature("home-court", snapshot, table(["TeamA", "TeamB"], *teams, season=year))
     assert home.tolist() == [edge * hosting for edge in meetings.values()]
@@ -235,10 +260,14 @@ def test_hosts_come_from_seeds_and_slots(simulated, gender, year, hosting):
 
 def test_hosts_agree_with_where_games_were_played(kaggle):
     league, agree = kaggle["women"], []
-    for year in (year for year in league.tournaments if year > 2015):  # Kaggle marks all of 2015 as neutral
+    for year in (
+        year for year in league.tournaments if year > 2015
+    ):  # Kaggle marks all of 2015 as neutral
         games = league.table("tourney_games", year)
         home = feature(
-            "home-court", league.snapshot(year), games.assign(TeamA=games.WTeamID, TeamB=games.LTeamID)
+            "home-court",
+            league.snapshot(year),
+            games.assign(TeamA=games.WTeamID, TeamB=games.LTeamID),
         )
         agree += (home == mmkit.winner_at_home(games))[home != 0].tolist()
     assert len(agree) == 7 * 32
@@ -250,7 +279,11 @@ def test_each_system_gives_its_latest_ranks_by_the_deadline():
         return table(ORDINAL, *((day, system, team, rank + 1) for rank, team in enumerate(teams)))
 
     ordinals = [
-        *(ranking(100, "NEW", 4, 3, 2, 1), ranking(133, "NEW", 1, 2, 3, 4), ranking(140, "NEW", 4, 1, 2, 3)),
+        *(
+            ranking(100, "NEW", 4, 3, 2, 1),
+            ranking(133, "NEW", 1, 2, 3, 4),
+            ranking(140, "NEW", 4, 1, 2, 3),
+        ),
         *(
             ranking(128, "LATE", 2, 1, 3, 4),
             ranking(134, "LATE", 4, 3, 2, 1),
@@ -275,7 +308,9 @@ def test_women_have_no_ranks_and_are_forecast_all_the_same(simulated):
     assert feature("massey", simulated["women"].snapshot(2010), systems=["AAA"]).empty
 
     def chances(*features):
-        recipe = mmkit.load_recipe("six-models", features=list(features), models=[{"name": "logistic"}])
+        recipe = mmkit.load_recipe(
+            "six-models", features=list(features), models=[{"name": "logistic"}]
+        )
         return mmkit.forecast(2010, data=simulated, recipe=recipe, gender="women").forecast.table
 
     pd.testing.assert_frame_equal(chances("seed", "massey"), chances("seed"))
@@ -290,13 +325,19 @@ def test_ratings_fall_back_on_scores(simulated, lose):
     ours = feature("pomeroy", gaps)
     assert ours[["pyth", "luck", "sos_pyth", "nc_sos_pyth"]].notna().all(axis=None)
     assert ours.pyth.corr(whole.pyth) > 0.999
-    assert ours.adj_t.isna().any() == feature("espn", gaps).fouls.isna().any() == gaps.box_scores.empty
-    assert feature("espn", gaps).points.equals(feature("espn", simulated["women"].snapshot(2010)).points)
+    assert (
+        ours.adj_t.isna().any() == feature("espn", gaps).fouls.isna().any() == gaps.box_scores.empty
+    )
+    assert feature("espn", gaps).points.equals(
+        feature("espn", simulated["women"].snapshot(2010)).points
+    )
 
 
 def test_a_box_score_of_zeros_is_a_missing_one(simulated):
     def zeroed(rows):
-        return rows.assign(**{s + name: rows[s + name] * (rows.DayNum < 90) for s in "WL" for name in BOX})
+        return rows.assign(
+            **{s + name: rows[s + name] * (rows.DayNum < 90) for s in "WL" for name in BOX}
+        )
 
     zeros = edited(simulated["women"], 2010, box_scores=zeroed)
     gaps = edited(simulated["women"], 2010, box_scores=lambda rows: rows[rows.DayNum < 90])
@@ -308,7 +349,8 @@ def test_a_box_score_of_zeros_is_a_missing_one(simulated):
 def test_row_order_is_of_no_account(simulated, gender, name):
     shuffled = simulated[gender].edited(lambda _, rows: rows.sample(frac=1, random_state=0))
     usual, other = (
-        pd.DataFrame(feature(name, league.snapshot(2007))) for league in (simulated[gender], shuffled)
+        pd.DataFrame(feature(name, league.snapshot(2007)))
+        for league in (simulated[gender], shuffled)
     )
     pd.testing.assert_frame_equal(usual, other, check_exact=True)
     assert np.isfinite(usual.dropna(axis="columns", how="all")).all(axis=None)
@@ -322,7 +364,10 @@ def test_row_order_is_of_no_account(simulated, gender, name):
     )
 )
 def test_any_short_schedule_gives_finite_ratings(schedule):
-    rows = ((day, teams[0], 50 + by, teams[1], 50, at, 0) for day, (teams, by, at) in enumerate(schedule))
+    rows = (
+        (day, teams[0], 50 + by, teams[1], 50, at, 0)
+        for day, (teams, by, at) in enumerate(schedule)
+    )
     snapshot = snapshot_of(table(RESULT, *rows))
     for name in ("moore", "rpi", "elo", "bradley-terry", "lrmc"):
         assert np.isfinite(feature(name, snapshot).loc[snapshot.teams]).all()
@@ -342,7 +387,11 @@ def test_ranks_agree_with_the_published_ones(kaggle, name, year, system, least):
 def test_efficiency_margin_agrees_with_pomeroys_own(kaggle, real_data):
     spellings = kaggle["men"].table("spellings").drop_duplicates("TeamNameSpelling")
     theirs = pd.read_csv(real_data / "ratings" / "kenpom-pre.csv")
-    theirs = theirs.assign(TeamNameSpelling=theirs.TeamName.str.lower()).merge(spellings).set_index("TeamID")
+    theirs = (
+        theirs.assign(TeamNameSpelling=theirs.TeamName.str.lower())
+        .merge(spellings)
+        .set_index("TeamID")
+    )
     agreement = []
     for year, rows in theirs.groupby("Season"):
         ours = feature("pomeroy", kaggle["men"].snapshot(year))

@@ -108,7 +108,9 @@ def test_missing_rows_are_not_absences(lost):
         if lost != "every game":
             own &= rows.DayNum > 110
         if lost == "one player's rows":
-            own &= rows.Minutes.groupby([rows.DayNum, own]).rank(ascending=False, method="first") <= 2
+            own &= (
+                rows.Minutes.groupby([rows.DayNum, own]).rank(ascending=False, method="first") <= 2
+            )
         return rows[~own]
 
     league = with_players(lose)
@@ -141,22 +143,29 @@ def test_a_transfer_brings_last_seasons_record():
     league = player_league()
     before, found = (league.snapshot(season).derive(lineups) for season in (SEASON - 1, SEASON))
     both = found.roster.merge(before.roster, on="PlayerID", how="left", suffixes=("", "Before"))
-    moved, new = both[both.TeamID != both.TeamIDBefore].dropna().iloc[0], both[both.TeamIDBefore.isna()]
+    moved, new = (
+        both[both.TeamID != both.TeamIDBefore].dropna().iloc[0],
+        both[both.TeamIDBefore.isna()],
+    )
     rows = league.snapshot(SEASON - 1).table("players")
     share = (
         5
         * rows.Minutes[rows.PlayerID == moved.PlayerID].sum()
         / rows.Minutes[rows.TeamID == moved.TeamIDBefore].sum()
     )
-    assert found.squads.last_season[moved.Row, moved.Place, LAST_SEASON.index("share")] == pytest.approx(
-        share
-    )
+    assert found.squads.last_season[
+        moved.Row, moved.Place, LAST_SEASON.index("share")
+    ] == pytest.approx(share)
     assert not found.squads.last_season[new.Row, new.Place].any()
 
 
 @pytest.mark.parametrize(
     "change",
-    [lambda rows: rows[rows.Season < SEASON], lambda rows: rows.assign(Minutes=0.0), lambda rows: rows[::3]],
+    [
+        lambda rows: rows[rows.Season < SEASON],
+        lambda rows: rows.assign(Minutes=0.0),
+        lambda rows: rows[::3],
+    ],
 )
 def test_a_season_without_usable_players_has_no_lineup(change):
     assert points(with_players(change)).empty
@@ -175,10 +184,13 @@ def test_default_adds_it_to_strength_and_names_who_is_missing():
 
     (team, name), benched = star(), run(without_star(3))
     assert any(
-        f"{name} of {player_league().names[team]} (games missed: 3) costs" in n for n in benched.notices
+        f"{name} of {player_league().names[team]} (games missed: 3) costs" in n
+        for n in benched.notices
     )
     others = np.setdiff1d(player_league().field(SEASON).teams, team)
-    chances = [each.forecast.chance(SEASON, team, others) for each in (benched, run(player_league()))]
+    chances = [
+        each.forecast.chance(SEASON, team, others) for each in (benched, run(player_league()))
+    ]
     assert (chances[0] < chances[1]).all()
 
 
@@ -203,7 +215,11 @@ def two_teams(venues, margins):
             if team == 1101 and day == len(venues):
                 minutes = [0, 40, 40, 40, 40, 40]
             for place, played in enumerate(minutes):
-                player = {"PlayerID": 10 * team + place, "Name": f"Player {place}", "Minutes": played}
+                player = {
+                    "PlayerID": 10 * team + place,
+                    "Name": f"Player {place}",
+                    "Minutes": played,
+                }
                 players.append({"DayNum": day, "TeamID": team, "OpponentID": opponent, **player})
     tables = {
         "teams": pd.DataFrame({"TeamID": [1101, 1102], "TeamName": ["Ours", "Theirs"]}),
@@ -275,9 +291,13 @@ def test_a_player_carries_a_game_score_and_the_old_teams_strength():
     team, _ = star()
     found = snapshot.derive(lineups)
     rows = snapshot.previous.table("players")
-    veterans = found.roster[(found.roster.TeamID == team) & found.roster.PlayerID.isin(rows.PlayerID)]
+    veterans = found.roster[
+        (found.roster.TeamID == team) & found.roster.PlayerID.isin(rows.PlayerID)
+    ]
     player = veterans.iloc[0]
-    carried = dict(zip(LAST_SEASON, found.squads.last_season[player.Row, player.Place], strict=True))
+    carried = dict(
+        zip(LAST_SEASON, found.squads.last_season[player.Row, player.Place], strict=True)
+    )
 
     # Hollinger's formula, as he writes it.
     shooting = rows.Points + 0.4 * rows.FGM - 0.7 * rows.FGA - 0.4 * (rows.FTA - rows.FTM)

@@ -22,7 +22,14 @@ from mmkit_plugins.models.network import Network, rprop
 from mmkit_plugins.models.selection import LASSO_PATH, RIDGE_PATH
 
 LEARNERS = [
-    *("backward-logistic", "cv-ridge", "cv-lasso", "stochastic-boosting", "rprop-network", "platt-svm"),
+    *(
+        "backward-logistic",
+        "cv-ridge",
+        "cv-lasso",
+        "stochastic-boosting",
+        "rprop-network",
+        "platt-svm",
+    ),
     *("bayesian-linear", "bootstrap-least-squares", "aic-logistic", "random-forest"),
     *("exponential-boosting", "decay-network"),
 ]
@@ -45,7 +52,11 @@ def games(count=300, seed=0, columns=6):
     draw = np.random.default_rng(seed)
     inputs = draw.normal(size=(count, columns)) + draw.normal(size=(count, 1))
     edge = inputs[:, :3] @ [6, -4, 2]
-    return inputs * np.geomspace(0.01, 100, columns), draw.normal(edge, 10), stats.norm.cdf(edge / 10)
+    return (
+        inputs * np.geomspace(0.01, 100, columns),
+        draw.normal(edge, 10),
+        stats.norm.cdf(edge / 10),
+    )
 
 
 INPUTS, MARGIN, _ = games()
@@ -111,12 +122,16 @@ def test_the_one_standard_error_rule_matches_brute_force(kind, path):
 def test_the_best_subset_matches_brute_force(seed):
     inputs, margin, _ = games(120, seed, columns=7)
     won, design = (margin > 0).astype(int), sm.add_constant(inputs)
-    subsets = [design[:, [0, *chosen]] for size in range(8) for chosen in combinations(range(1, 8), size)]
+    subsets = [
+        design[:, [0, *chosen]] for size in range(8) for chosen in combinations(range(1, 8), size)
+    ]
     by_likelihood = min(subsets, key=lambda subset: logit(won, subset).aic)
     by_squares = min(subsets, key=lambda subset: sm.OLS(won, subset).fit().aic)
     for shortlist, best in ((16, by_likelihood), (1, by_squares)):
         ours = model("aic-logistic", shortlist=shortlist).fit(inputs, won)
-        assert ours.predict_proba(inputs)[:, 1] == pytest.approx(logit(won, best).predict(), abs=1e-5)
+        assert ours.predict_proba(inputs)[:, 1] == pytest.approx(
+            logit(won, best).predict(), abs=1e-5
+        )
 
 
 def test_too_many_inputs_to_search_are_thinned_first():
@@ -138,10 +153,14 @@ def test_the_vague_posterior_matches_least_squares_prediction_intervals():
 def test_the_bootstrap_matches_a_loop_over_resamples():
     design = sm.add_constant(INPUTS)
     drawn = np.random.default_rng(0).integers(len(WON), size=(50, len(WON)))
-    margin = design @ np.mean([sm.OLS(MARGIN[rows], design[rows]).fit().params for rows in drawn], axis=0)
+    margin = design @ np.mean(
+        [sm.OLS(MARGIN[rows], design[rows]).fit().params for rows in drawn], axis=0
+    )
     ours = model("bootstrap-least-squares", resamples=50).fit(INPUTS, MARGIN)
     assert ours.predict(INPUTS) == pytest.approx(margin, abs=1e-5)
-    assert ours.chance(INPUTS) == pytest.approx(expit(margin / np.sqrt(np.mean(margin**2))), abs=1e-6)
+    assert ours.chance(INPUTS) == pytest.approx(
+        expit(margin / np.sqrt(np.mean(margin**2))), abs=1e-6
+    )
 
 
 def test_rprop_by_hand():
@@ -161,8 +180,12 @@ def network_cost(weights, design, hidden, decay, squared_error):
 @pytest.mark.parametrize("squared_error", [False, True])
 def test_backpropagation_matches_finite_differences(squared_error):
     weights = np.random.default_rng(0).normal(size=1 + 3 + 6 * 3)
-    expected = approx_fprime(weights, lambda w: network_cost(w, UNIT, 3, 0.5, squared_error)[0], 1e-7)
-    assert Network(3, 0.5, squared_error).gradient(UNIT, WON, 1, weights) == pytest.approx(expected, abs=1e-4)
+    expected = approx_fprime(
+        weights, lambda w: network_cost(w, UNIT, 3, 0.5, squared_error)[0], 1e-7
+    )
+    assert Network(3, 0.5, squared_error).gradient(UNIT, WON, 1, weights) == pytest.approx(
+        expected, abs=1e-4
+    )
 
 
 def test_the_decay_network_reaches_a_minimum_that_bfgs_finds():
@@ -215,8 +238,14 @@ def test_games_of_little_weight_hardly_count(name):
     if plugin.fit:
         plugin.fit(estimator, SimpleNamespace(inputs=inputs, won=margin > 0, weights=weights))
     else:
-        estimator.fit(inputs, margin if plugin.target == "margin" else margin > 0, sample_weight=weights)
-    edge = estimator.predict(inputs) if plugin.target == "margin" else estimator.predict_proba(inputs)[:, 1]
+        estimator.fit(
+            inputs, margin if plugin.target == "margin" else margin > 0, sample_weight=weights
+        )
+    edge = (
+        estimator.predict(inputs)
+        if plugin.target == "margin"
+        else estimator.predict_proba(inputs)[:, 1]
+    )
     assert np.corrcoef(edge, truth)[0, 1] > 0.6
 
 
@@ -239,10 +268,15 @@ def test_the_weighted_logistic_matches_statsmodels(seed, penalty):
 
 def test_longer_steps_forecast_like_many_short_ones():
     lighter = REGISTRY.get(mmkit.Model, "stochastic-boosting").plugin.lighter
-    assert lighter({"trees": 10000, "learning_rate": 0.0005}) == {"trees": 1000, "learning_rate": 0.005}
+    assert lighter({"trees": 10000, "learning_rate": 0.0005}) == {
+        "trees": 1000,
+        "learning_rate": 0.005,
+    }
     assert lighter({"trees": 200, "learning_rate": 0.025}) == {}
     slow = {"trees": 1000, "learning_rate": 0.001}
-    full, light = (model("stochastic-boosting", **each).fit(INPUTS, WON) for each in (slow, lighter(slow)))
+    full, light = (
+        model("stochastic-boosting", **each).fit(INPUTS, WON) for each in (slow, lighter(slow))
+    )
     assert light.predict_proba(INPUTS) == pytest.approx(full.predict_proba(INPUTS), abs=0.04)
 
 
@@ -270,7 +304,9 @@ def test_each_search_space_holds_its_defaults(name):
     ("name", "labels"), [("yuan-2015", "A B C D E"), ("six-models", "BLR BLS LR RF GBM NNET")]
 )
 def test_the_papers_recipes_beat_a_coin_even_without_box_scores(simulated, gender, name, labels):
-    league = simulated[gender].edited(lambda table, rows: rows[:0] if table == "box_scores" else rows)
+    league = simulated[gender].edited(
+        lambda table, rows: rows[:0] if table == "box_scores" else rows
+    )
     data = mmkit.Dataset("a league with no box scores", {gender: league})
     quicker = {"D": {"trees": 50, "learning_rate": 0.1}, "RF": {"trees": 20}}
     models = [{"name": label, "params": quicker.get(label, {})} for label in labels.split()]

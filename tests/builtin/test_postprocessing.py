@@ -34,7 +34,9 @@ def test_calibrators_undo_overconfidence(step):
     truth = from_log_odds(random.normal(0, 1.2, 20_000))
     history = history_of(from_log_odds(2 * log_odds(truth)), random.random(len(truth)) < truth)
     wanted = np.array([0.1, 0.3, 0.5, 0.6, 0.85])
-    assert calibrate(step, from_log_odds(2 * log_odds(wanted)), history) == pytest.approx(wanted, abs=0.025)
+    assert calibrate(step, from_log_odds(2 * log_odds(wanted)), history) == pytest.approx(
+        wanted, abs=0.025
+    )
 
 
 def test_isotonic_without_its_prior_equals_scikit_learns_at_each_step():

@@ -9,7 +9,15 @@ from scipy.optimize import least_squares
 
 from mmkit_plugins.features import strength_model as model
 from mmkit_plugins.features.ridge_rating import ridge_rating
-from mmkit_plugins.features.strength import Past, Season, advance, expect, expectation, read_season, strength
+from mmkit_plugins.features.strength import (
+    Past,
+    Season,
+    advance,
+    expect,
+    expectation,
+    read_season,
+    strength,
+)
 
 C = model.Constants()
 SEASON = 2012
@@ -41,7 +49,10 @@ def kalman_filter(games, prior):
         row = np.zeros(teams + 1)
         row[[winner, loser, -1]] = 1, -1, home
         gain = covariance @ row / (row @ covariance @ row + 1)
-        mean, covariance = mean + gain * (margin - row @ mean), covariance - np.outer(gain, row @ covariance)
+        mean, covariance = (
+            mean + gain * (margin - row @ mean),
+            covariance - np.outer(gain, row @ covariance),
+        )
     return mean[:-1]
 
 
@@ -57,13 +68,19 @@ def test_with_softening_it_finds_the_most_likely_walk():
 
     def residuals(unknowns):
         home, shocks = unknowns[0], unknowns[1:].reshape(13, 6)
-        walk = prior + np.cumsum(shocks * np.array([C.spread] + [C.drift / 12**0.5] * 12)[:, None], axis=0)
+        walk = prior + np.cumsum(
+            shocks * np.array([C.spread] + [C.drift / 12**0.5] * 12)[:, None], axis=0
+        )
         gap = walk[games.day // 11, games.winner] - walk[games.day // 11, games.loser]
         gap += games.home * (model.HOME_POINTS + model.HOME_SPREAD * home)
-        return np.append(games.margin - C.softening * np.arcsinh(gap / C.softening), unknowns), walk[-1]
+        return np.append(
+            games.margin - C.softening * np.arcsinh(gap / C.softening), unknowns
+        ), walk[-1]
 
     best = least_squares(lambda unknowns: residuals(unknowns)[0], np.zeros(79)).x
-    assert model.smooth(games, games.margin, prior, C) == pytest.approx(residuals(best)[1], abs=0.03)
+    assert model.smooth(games, games.margin, prior, C) == pytest.approx(
+        residuals(best)[1], abs=0.03
+    )
 
 
 def test_margins_worked_by_hand():
@@ -76,9 +93,14 @@ def test_margins_worked_by_hand():
     assert not shooting.any()
 
     # The only box score: the winner hit 9 of 20 threes and the loser 5, so 6 points each way are luck.
-    games.box[0] = [[29, 60, 9, 20, 10, 20, 12, 10, 15, 5, 3], [25, 60, 5, 20, 10, 20, 10, 10, 15, 5, 3]]
+    games.box[0] = [
+        [29, 60, 9, 20, 10, 20, 12, 10, 15, 5, 3],
+        [25, 60, 5, 20, 10, 20, 10, 10, 15, 5, 3],
+    ]
     deserved = 10 + 12 * C.three_luck + 2 * C.offensive_rebounds
-    assert model.measure(games, C)[0][0] == pytest.approx(54 * np.arcsinh(deserved / 54) + C.win_bonus)
+    assert model.measure(games, C)[0][0] == pytest.approx(
+        54 * np.arcsinh(deserved / 54) + C.win_bonus
+    )
 
 
 def test_of_two_teams_with_equal_results_the_better_shooter_ranks_higher():
@@ -90,7 +112,9 @@ def test_of_two_teams_with_equal_results_the_better_shooter_ranks_higher():
     games.box[:] = [25, 60, 5, 20, 10, 20, 10, 10, 15, 5, 3]
     games.box[0, :, model.BOX_COLUMNS.index("FTM")] = 18  # 4 above the league's 14, for each side
     ratings = model.rate(games, np.zeros(4), C)
-    assert ratings[0] - ratings[2] == pytest.approx(16 * C.own_free_throws / (1 + model.SHOOTING_PRIOR_GAMES))
+    assert ratings[0] - ratings[2] == pytest.approx(
+        16 * C.own_free_throws / (1 + model.SHOOTING_PRIOR_GAMES)
+    )
 
 
 def test_expectations_worked_by_hand():
@@ -106,7 +130,9 @@ def test_expectations_worked_by_hand():
     )
     ratings, after = advance(season, past, C)
     assert after.latest == {1: ratings[1], 2: ratings[2], 9: 1.0}  # 3 never played and 9 sat out
-    assert after.average == pytest.approx({1: 3.2 + 0.2 * ratings[1], 2: 6.4 + 0.2 * ratings[2], 9: 1.0})
+    assert after.average == pytest.approx(
+        {1: 3.2 + 0.2 * ratings[1], 2: 6.4 + 0.2 * ratings[2], 9: 1.0}
+    )
 
 
 def edited(league, name, edit):
@@ -157,9 +183,14 @@ def test_each_game_gets_its_own_box_score_or_zeros(simulated):
     league = edited(simulated["men"], "box_scores", lambda rows: rows[::-2])
     snapshot = edited(league, "games", lambda rows: rows[rows.DayNum % 3 > 0]).snapshot(SEASON)
     columns = [side + name for side in "WL" for name in model.BOX_COLUMNS]
-    joined = snapshot.games.merge(snapshot.box_scores, "left", ["DayNum", "WTeamID", "LTeamID"])[columns]
+    joined = snapshot.games.merge(snapshot.box_scores, "left", ["DayNum", "WTeamID", "LTeamID"])[
+        columns
+    ]
     assert 0 < joined.WFGA.count() < min(len(joined), len(snapshot.box_scores))
-    assert read_season(snapshot).games.box.ravel().tolist() == joined.fillna(0).to_numpy().ravel().tolist()
+    assert (
+        read_season(snapshot).games.box.ravel().tolist()
+        == joined.fillna(0).to_numpy().ravel().tolist()
+    )
 
 
 def test_a_coach_is_new_if_another_opened_the_season_before(simulated):
@@ -175,14 +206,18 @@ def test_a_coach_is_new_if_another_opened_the_season_before(simulated):
         (SEASON, replaced, 0, 154, "f"),
         (SEASON, unknown, 0, 154, "g"),
     ]
-    league = edited(simulated["men"], "coaches", lambda rows: pd.DataFrame(spells, columns=rows.columns))
+    league = edited(
+        simulated["men"], "coaches", lambda rows: pd.DataFrame(spells, columns=rows.columns)
+    )
     season = read_season(league.snapshot(SEASON))
     assert season.teams[season.new_coach].tolist() == [interim, replaced]
 
 
 def test_independents_and_unlisted_teams_share_no_conference(simulated):
     teams = simulated["men"].snapshot(SEASON).teams
-    rows = pd.DataFrame({"Season": SEASON, "TeamID": teams[:4], "ConfAbbrev": ["ind", "big", "ind", "big"]})
+    rows = pd.DataFrame(
+        {"Season": SEASON, "TeamID": teams[:4], "ConfAbbrev": ["ind", "big", "ind", "big"]}
+    )
     conference = read_season(
         edited(simulated["men"], "conferences", lambda _: rows).snapshot(SEASON)
     ).conference
@@ -191,7 +226,9 @@ def test_independents_and_unlisted_teams_share_no_conference(simulated):
 
 
 def test_before_the_first_game_a_team_is_as_strong_as_expected(simulated):
-    snapshot = edited(simulated["men"], "games", lambda rows: rows[rows.DayNum > 0]).snapshot(SEASON, 0)
+    snapshot = edited(simulated["men"], "games", lambda rows: rows[rows.DayNum > 0]).snapshot(
+        SEASON, 0
+    )
     assert strength(snapshot).to_numpy() == pytest.approx(expectation(snapshot)[0])
     assert strength(snapshot).corr(strength(snapshot.previous)) > 0.9
 

@@ -15,7 +15,9 @@ def test_later_seasons_fade_like_earlier_ones_when_one_is_left_out(small):
         estimator.fit(training.inputs, training.margins)
 
     spy = mmkit.Model("spy", lambda seed: LinearRegression(), target="margin", fit=fit)
-    mmkit.backtest(2013, small, models="spy", plugins=spy, half_life=1, leave_one_out=True, **BY_SEED)
+    mmkit.backtest(
+        2013, small, models="spy", plugins=spy, half_life=1, leave_one_out=True, **BY_SEED
+    )
     games = max(seen, key=len)
     weights = games.groupby("Season").Weight.first()
     relative = weights / weights.max()

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import mmkit
-from mmkit import loading as dataset
-from mmkit.data.tables import TABLES
+from mmkit.data.schema import TABLES
+from mmkit.loading import load as dataset
 
 GAMES = "MRegularSeasonCompactResults.csv"
 
@@ -106,7 +106,9 @@ def test_a_users_file_with_a_name_like_kaggles_does_not_hide_a_download(small_fo
     assert mmkit.load_data().origin == ".mmkit/kaggle.zip"
 
 
-@pytest.mark.parametrize("content", ["", "<html>Sorry</html>\n", "Season,Sead,TeamID\n2016,W01,50001\n"])
+@pytest.mark.parametrize(
+    "content", ["", "<html>Sorry</html>\n", "Season,Sead,TeamID\n2016,W01,50001\n"]
+)
 @pytest.mark.parametrize(
     "name", ["MNCAATourneySeeds.csv", "TourneySeeds.csv", "Stage2/MNCAATourneySeeds.csv"]
 )
@@ -177,10 +179,17 @@ def test_named_or_broken_data_is_never_replaced_by_a_simulation(cli):
 
 def test_a_snapshot_cuts_every_table(small):
     cities = pd.DataFrame(
-        [(2016, 100, 1, 2, "Regular", 9), (2016, 133, 1, 3, "Secondary", 9), (2015, 140, 1, 2, "NCAA", 9)],
+        [
+            (2016, 100, 1, 2, "Regular", 9),
+            (2016, 133, 1, 3, "Secondary", 9),
+            (2015, 140, 1, 2, "NCAA", 9),
+        ],
         columns=TABLES["game_cities"].columns,
     )
-    extra = {"game_cities": cities, "secondary_games": small["men"].table("tourney_games").assign(DayNum=133)}
+    extra = {
+        "game_cities": cities,
+        "secondary_games": small["men"].table("tourney_games").assign(DayNum=133),
+    }
     league = small["men"].edited(lambda name, table: extra.get(name, table))
     snapshot = league.snapshot(2015)
     for name in TABLES:
@@ -188,7 +197,9 @@ def test_a_snapshot_cuts_every_table(small):
     for name in ("tourney_games", "tourney_box_scores", "secondary_games", "game_cities"):
         assert snapshot.table(name).empty
     assert snapshot.history("tourney_games").Season.max() == 2014
-    assert snapshot.history("coaches").groupby("Season").LastDayNum.max()[[2014, 2015]].tolist() == [154, 133]
+    assert snapshot.history("coaches").groupby("Season").LastDayNum.max()[
+        [2014, 2015]
+    ].tolist() == [154, 133]
     assert league.snapshot(2016).history("game_cities").DayNum.tolist() == [100, 140]
 
 
@@ -201,7 +212,9 @@ def test_rankings_known_to_be_misdated_are_cut(small):
 
 
 def test_rounds_come_from_the_slots_tree(simulated):
-    league = simulated["men"].edited(lambda name, t: t.assign(DayNum=140) if name == "tourney_games" else t)
+    league = simulated["men"].edited(
+        lambda name, t: t.assign(DayNum=140) if name == "tourney_games" else t
+    )
     assert np.bincount(league.results(2027).Round).tolist() == [12, 32, 16, 8, 4, 2, 1]
     field = league.field(2016)
     pairs = [
@@ -229,12 +242,15 @@ def test_the_simulated_league_is_plausible(simulated, gender, real_share):
     league = simulated[gender]
     boxes = league.table("box_scores")
     assert (boxes.WScore == 2 * boxes.WFGM + boxes.WFGM3 + boxes.WFTM).all()
-    assert ((boxes.LFGM3 <= boxes.LFGA3) & (boxes.LFGA3 <= boxes.LFGA) & (boxes.LFTM <= boxes.LFTA)).all()
+    assert (
+        (boxes.LFGM3 <= boxes.LFGA3) & (boxes.LFGA3 <= boxes.LFGA) & (boxes.LFTM <= boxes.LFTA)
+    ).all()
     assert league.names.index.min() > 9999
     games = league.table("tourney_games")
     lines = league.table("seeds").set_index(["Season", "TeamID"]).Seed.str[1:3].astype(int)
     winner, loser = (
-        lines[list(zip(games.Season, games[c], strict=True))].to_numpy() for c in ("WTeamID", "LTeamID")
+        lines[list(zip(games.Season, games[c], strict=True))].to_numpy()
+        for c in ("WTeamID", "LTeamID")
     )
     assert np.mean((winner > loser)[winner != loser]) == pytest.approx(real_share, abs=0.035)
     assert mmkit.simulate()[gender].table("games").equals(league.table("games"))
@@ -246,4 +262,6 @@ def test_the_data_commands(cli):
     summary = json.loads(cli("data", "--data", "league", "--check", "--json").stdout)
     assert summary["simulated"]
     assert {"who": "women", "table": "teams", "rows": 80, "seasons": ""} in summary["tables"]
-    assert {"who": "women", "table": "ordinals", "rows": None, "seasons": "absent"} in summary["tables"]
+    assert {"who": "women", "table": "ordinals", "rows": None, "seasons": "absent"} in summary[
+        "tables"
+    ]

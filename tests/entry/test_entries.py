@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 import mmkit
-from mmkit.entry.inputs import checksum
+from mmkit.entry.kept import checksum
 
 STORED = Path(__file__).parents[1] / "stored"
 SAME = "Reproduced byte for byte."
@@ -43,7 +43,9 @@ def submit(small):
 def adjust(small):
     def step(points, file="a.csv"):
         Path(file).parent.mkdir(exist_ok=True)
-        Path(file).write_text(f"Season,Team,Points\n2016,{small['men'].field(2016).teams[0]},{points}\n")
+        Path(file).write_text(
+            f"Season,Team,Points\n2016,{small['men'].field(2016).teams[0]},{points}\n"
+        )
         return {"name": "adjust", "file": file}
 
     return step
@@ -69,7 +71,9 @@ def test_a_replaced_entry_is_kept_whole_listed_and_reproduced(cli, submit, adjus
     assert (latest["folder"], latest["state"], latest["inputs"]) == ("out", "latest", "b.csv")
     assert (earlier["state"], earlier["inputs"], earlier["post"]) == ("earlier", "a.csv", "adjust")
     assert files_of(earlier["folder"]) == first
-    assert [path.name for folder in Path("out/inputs").iterdir() for path in folder.iterdir()] == ["b.csv"]
+    assert [path.name for folder in Path("out/inputs").iterdir() for path in folder.iterdir()] == [
+        "b.csv"
+    ]
     assert len(list(Path("out/inputs").iterdir())) == 1
     adjust(9)
     again = mmkit.reproduce(earlier["folder"], small)
@@ -95,7 +99,9 @@ def test_the_users_own_files_in_the_folder_are_kept_or_left(cli, submit):
 
 
 @pytest.mark.parametrize("form", ["absolute", "link", "above", "columns", "frame"])
-def test_an_entry_reproduces_from_elsewhere_once_its_file_is_gone(submit, adjust, small, monkeypatch, form):
+def test_an_entry_reproduces_from_elsewhere_once_its_file_is_gone(
+    submit, adjust, small, monkeypatch, form
+):
     file = Path(adjust(-4, "tables/a.csv")["file"]).absolute()
     move_to("work", monkeypatch)
     Path("link.csv").symlink_to(file)
@@ -116,7 +122,9 @@ def test_an_entry_reproduces_from_elsewhere_once_its_file_is_gone(submit, adjust
         mmkit.reproduce("entry/manifest.json", small)
 
 
-def test_a_plugin_is_kept_with_all_that_it_declares_and_its_print_spares_the_json(cli, small_folder):
+def test_a_plugin_is_kept_with_all_that_it_declares_and_its_print_spares_the_json(
+    cli, small_folder
+):
     Path("code").mkdir()
     files = {"code/mine.py": PLUGIN}
     files |= {
@@ -140,7 +148,9 @@ def test_a_plugin_is_kept_with_all_that_it_declares_and_its_print_spares_the_jso
     result = cli("submit", "--data", small_folder, *options, "--out", "out", "--json")
     assert "chatter" in result.stderr
     assert json.loads(result.stdout)["files"] == ["out/submission.csv"]
-    assert sorted(path.read_text() for path in Path("out/inputs").glob("*/*")) == sorted(files.values())
+    assert sorted(path.read_text() for path in Path("out/inputs").glob("*/*")) == sorted(
+        files.values()
+    )
     shutil.rmtree("code")
     Path("named.txt").write_text("40")
     Path("unnamed.txt").unlink()
@@ -150,15 +160,21 @@ def test_a_plugin_is_kept_with_all_that_it_declares_and_its_print_spares_the_jso
 def test_data_in_the_working_folder_is_not_copied_and_allows_a_second_run(small_folder, adjust):
     shutil.copytree(small_folder, ".", dirs_exist_ok=True)
     for points in (1, 2):
-        entry = mmkit.submit(2016, ".", features="seed", models="ridge", trials=0, post=adjust(points))
+        entry = mmkit.submit(
+            2016, ".", features="seed", models="ridge", trials=0, post=adjust(points)
+        )
     assert list(entry.manifest.inputs.files) == ["a.csv"]
     assert mmkit.entries().table.state.tolist() == ["latest", "earlier"]
 
 
 def test_joined_data_is_found_again_from_another_folder(small_folder, monkeypatch):
     shutil.copytree(small_folder, "men", ignore=shutil.ignore_patterns("W*"))
-    shutil.copytree(small_folder, "women", ignore=shutil.ignore_patterns("M*", "Cities*", "Conferences*"))
-    mmkit.submit(2016, ["men", "women"], gender="both", features="seed", models="ridge", trials=0, out="out")
+    shutil.copytree(
+        small_folder, "women", ignore=shutil.ignore_patterns("M*", "Cities*", "Conferences*")
+    )
+    mmkit.submit(
+        2016, ["men", "women"], gender="both", features="seed", models="ridge", trials=0, out="out"
+    )
     move_to("elsewhere", monkeypatch)
     assert SAME in mmkit.reproduce("../out").notices
     with pytest.raises(mmkit.MmkitError, match="one of this run's inputs"):
@@ -170,7 +186,9 @@ def test_a_typed_field_is_kept_like_a_recipes_file(small, small_folder):
     regions = ["East", "West", "South", "Midwest"] * 16
     field = pd.DataFrame({"Region": regions, "Seed": sorted([*range(1, 17)] * 4), "Team": teams})
     field.to_csv("field.csv", index=False)
-    mmkit.submit(2016, [small_folder, "field.csv"], features="seed", models="ridge", trials=0, out="out")
+    mmkit.submit(
+        2016, [small_folder, "field.csv"], features="seed", models="ridge", trials=0, out="out"
+    )
     field.assign(Team=teams[::-1]).to_csv("field.csv", index=False)
     assert SAME in mmkit.reproduce("out").notices
 
@@ -242,12 +260,17 @@ def test_gambles_are_listed_by_their_marks(submit, small):
     entry = submit()
     first, second = (
         checksum(
-            mmkit.gamble(entry.files[0], small, effort=0.01, finals=1, seed=seed, out="out/bold.csv").files[0]
+            mmkit.gamble(
+                entry.files[0], small, effort=0.01, finals=1, seed=seed, out="out/bold.csv"
+            ).files[0]
         )[:8]
         for seed in (1, 2)
     )
     listed = mmkit.entries("out")
-    assert listed.table[["state", "mark"]].to_numpy().tolist()[:2] == [["latest", second], ["earlier", first]]
+    assert listed.table[["state", "mark"]].to_numpy().tolist()[:2] == [
+        ["latest", second],
+        ["earlier", first],
+    ]
     assert len(listed.table) == 3
     assert "mmkit gamble --manifest out/bold.manifest.json" in str(listed)
     with pytest.raises(mmkit.MmkitError, match="gamble --manifest"):
@@ -292,7 +315,9 @@ def test_messages_do_not_show_where_a_data_frame_is_saved(submit):
 def test_an_entry_and_its_run_go_where_a_submission_does(small_folder, submit):
     entry = submit()
     for given in (entry, entry.run):
-        assert mmkit.compare(given, entry.files[0], small_folder).difference == pytest.approx(0, abs=1e-6)
+        assert mmkit.compare(given, entry.files[0], small_folder).difference == pytest.approx(
+            0, abs=1e-6
+        )
         assert mmkit.score(given, small_folder).brier == pytest.approx(entry.score.brier, abs=1e-6)
     assert mmkit.blend([entry, entry.run]).members["name"][0] == str(entry.folder)
 
@@ -314,7 +339,10 @@ def test_a_spoilt_copy_gives_way_to_the_original_and_is_named_without_it(submit,
     copy.write_text(copy.read_text().replace("-3", "-1"))
     assert SAME in mmkit.reproduce("out", small).notices
     Path("a.csv").unlink()
-    assert any("a.csv has changed since the entry" in text for text in mmkit.reproduce("out", small).warnings)
+    assert any(
+        "a.csv has changed since the entry" in text
+        for text in mmkit.reproduce("out", small).warnings
+    )
 
 
 def test_an_entry_that_has_lost_its_submission_is_listed_as_edited(submit):

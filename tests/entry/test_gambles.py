@@ -29,7 +29,9 @@ def submit(small):
 
 @pytest.fixture
 def gamble(small):
-    return partial(mmkit.gamble, data=small, entries=20, payout=[1], effort=0.01, out="out/bold.csv")
+    return partial(
+        mmkit.gamble, data=small, entries=20, payout=[1], effort=0.01, out="out/bold.csv"
+    )
 
 
 @pytest.fixture
@@ -105,12 +107,17 @@ def test_the_offered_gamble_runs_and_outlives_its_data(cli, real, with_a_source)
     for command in [*offered(listing, "gamble"), *offered(listing, "submit")]:
         assert SAME in cli(*command).stderr
     assert len(offered(listing, "gamble")) == len(offered(listing, "submit")) == 1
-    assert len(list(Path(".mmkit/kept").iterdir())) == 1  # what was read from there is not kept again
+    assert (
+        len(list(Path(".mmkit/kept").iterdir())) == 1
+    )  # what was read from there is not kept again
 
 
 def test_each_of_two_competitions_is_offered_a_gamble(cli, real):
     commands = offered(cli("submit", "--season", 2019, *QUICK, "--out", "out"), "gamble")
-    assert commands == [["gamble", "out/submission-men.csv"], ["gamble", "out/submission-women.csv"]]
+    assert commands == [
+        ["gamble", "out/submission-men.csv"],
+        ["gamble", "out/submission-women.csv"],
+    ]
 
 
 def test_no_gamble_is_offered_before_the_seeds_are_out(cli, real, small):
@@ -122,7 +129,9 @@ def test_no_gamble_is_offered_before_the_seeds_are_out(cli, real, small):
 
 
 def test_the_command_that_tune_offers_runs(cli, with_a_source):
-    tuned = cli("tune", "--season", 2016, "--model", "ridge", "--trials", 1, "--jobs", 1, *with_a_source)
+    tuned = cli(
+        "tune", "--season", 2016, "--model", "ridge", "--trials", 1, "--jobs", 1, *with_a_source
+    )
     (command,) = offered(tuned, "submit")
     assert "Wrote" in cli(*command, "--jobs", 1).stdout
 

@@ -15,7 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mmkit
-from mmkit import locks, storage
+from mmkit import storage
+from mmkit import storage as locks
 
 folders = (Path(f"out{number}") for number in count())
 
@@ -175,7 +176,10 @@ def submission(small):
         ("bracket mine --data packed.zip --report alias", "packed.zip"),
         ("score mine --data league --report league/notes.html", "league/notes.html"),
         ("backtest --season 2016 --data league --recipe quick.toml --report recipe", "quick.toml"),
-        ("backtest --season 2016 --data league --recipe quick.toml --plugin code --report code", "code"),
+        (
+            "backtest --season 2016 --data league --recipe quick.toml --plugin code --report code",
+            "code",
+        ),
         (
             "submit --data league --recipe quick.toml --post adjust:file=out/report.html --out out",
             "out/report.html",

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mmkit.shell import command_line
+from mmkit.report.page import command_line
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs sh")
@@ -16,12 +16,17 @@ from mmkit.shell import command_line
 def test_any_text_reaches_the_program_as_it_is(words):
     line = f"printf '%s\\n' {command_line(*words)}"
     assert (
-        subprocess.run(["sh", "-c", line], capture_output=True, encoding="utf-8").stdout.splitlines() == words
+        subprocess.run(
+            ["sh", "-c", line], capture_output=True, encoding="utf-8"
+        ).stdout.splitlines()
+        == words
     )
 
 
 def test_ordinary_paths_use_only_quotes_that_every_shell_knows():
-    line = command_line("kaggle", "-f", PureWindowsPath(r"C:\Ann's R&D\a.csv"), Path("-b.csv"), "x,y")
+    line = command_line(
+        "kaggle", "-f", PureWindowsPath(r"C:\Ann's R&D\a.csv"), Path("-b.csv"), "x,y"
+    )
     assert line == 'kaggle -f "C:/Ann\'s R&D/a.csv" ./-b.csv "x,y"'
     assert shlex.split(line)[2] == "C:/Ann's R&D/a.csv"
 

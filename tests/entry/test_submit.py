@@ -46,14 +46,26 @@ def test_files_and_rows_follow_the_year(cli, arguments, rows):
 
 def test_2024_is_a_portfolio_that_scores_as_reported(cli):
     printed = cli("submit", "--season", 2024, *QUICK, "--out", "out").stdout
-    assert list(pd.read_csv("out/submission.csv")) == ["RowId", "Tournament", "Bracket", "Slot", "Team"]
-    assert f"{json.loads(cli('score', 'out/submission.csv', '--json').stdout)['brier']:.5f}" in printed
+    assert list(pd.read_csv("out/submission.csv")) == [
+        "RowId",
+        "Tournament",
+        "Bracket",
+        "Slot",
+        "Team",
+    ]
+    assert (
+        f"{json.loads(cli('score', 'out/submission.csv', '--json').stdout)['brier']:.5f}" in printed
+    )
     assert json.loads(cli("score", "out/forecast.csv", "--json").stdout)["games"] == 126
 
 
 def test_2020_is_skipped_in_a_range_and_explained_alone(cli, simulated):
     entry = mmkit.submit("2019-2021", simulated, mmkit.load_recipe(trials=0), gender="men")
-    assert (entry.run.forecast.seasons, entry.score.games, len(entry.files)) == ([2019, 2021], 126, 1)
+    assert (entry.run.forecast.seasons, entry.score.games, len(entry.files)) == (
+        [2019, 2021],
+        126,
+        1,
+    )
     assert "cancelled" in cli("submit", "--season", 2020, fails=True).stderr
     Path("2020.csv").write_text("ID,Pred\n2020_50001_50002,0.5\n")
     assert "cancelled" in cli("score", "2020.csv", fails=True).stderr
@@ -64,7 +76,9 @@ def test_the_sample_gives_rows_order_and_header(cli, small, small_folder):
     ids = [f"2016_{a}_{b}" for a in teams for b in teams if a < b][::-1]
     shutil.copytree(small_folder, "data")
     pd.DataFrame({"id": ids, "pred": 0.5}).to_csv("data/Warmup.csv", index=False)
-    pd.DataFrame({"id": ids[:9], "pred": [0.1, 0.2, 0.3] * 3}).to_csv("data/A rival.csv", index=False)
+    pd.DataFrame({"id": ids[:9], "pred": [0.1, 0.2, 0.3] * 3}).to_csv(
+        "data/A rival.csv", index=False
+    )
     cli("submit", *QUICK, "--out", "out")
     assert pd.read_csv("out/submission.csv")["id"].tolist() == ids
 
@@ -88,7 +102,10 @@ def test_a_manifest_alone_reproduces_its_submission(cli, small, monkeypatch):
     )
     shutil.rmtree(".mmkit")
     monkeypatch.setattr("mmkit.forecasting.search.run_trials", None)
-    assert "byte for byte" in cli("submit", "--manifest", "first/manifest.json", "--out", "again").stderr
+    assert (
+        "byte for byte"
+        in cli("submit", "--manifest", "first/manifest.json", "--out", "again").stderr
+    )
     assert Path("again/submission.csv").read_bytes() == Path("first/submission.csv").read_bytes()
     Path("league/MRegularSeasonDetailedResults.csv").unlink()
     assert "the data has changed" in cli("submit", "--manifest", "first/manifest.json").stderr
@@ -98,7 +115,10 @@ def test_a_simulated_run_never_overwrites_a_real_entry(cli):
     cli("submit", "--season", 2008, *QUICK, "--out", "out")
     manifest = Path("out/manifest.json")
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"simulated": False}))
-    assert "holds a real entry" in cli("submit", "--season", 2008, *QUICK, "--out", "out", fails=True).stderr
+    assert (
+        "holds a real entry"
+        in cli("submit", "--season", 2008, *QUICK, "--out", "out", fails=True).stderr
+    )
 
 
 @pytest.mark.parametrize("season", ["20x6", "2020-2016", "16"])
@@ -111,7 +131,8 @@ def test_a_real_entry_says_how_to_upload_and_select_it(cli, small_folder, monkey
     printed = cli("submit", "--data", small_folder, *QUICK, "--out", "my entry").stdout
     mark, slug = mmkit.entries("my entry").table.mark.item(), "march-machine-learning-mania-2016"
     assert (
-        f'kaggle competitions submit -c {slug} -f "my entry/submission.csv" -m mmkit-custom-{mark}' in printed
+        f'kaggle competitions submit -c {slug} -f "my entry/submission.csv" -m mmkit-custom-{mark}'
+        in printed
     )
     assert (
         f"SELECT it as your final submission at https://www.kaggle.com/competitions/{slug}/submissions"
@@ -127,9 +148,13 @@ def test_python_callers_see_warnings(small, caplog):
 
 @pytest.mark.slow
 def test_json_survives_whatever_a_plugin_prints(small_folder):
-    Path("loud.py").write_text("import os\nprint(1)\nos.write(1, b'2')\nos.system('echo 3')\n" + HOOK)
+    Path("loud.py").write_text(
+        "import os\nprint(1)\nos.write(1, b'2')\nos.system('echo 3')\n" + HOOK
+    )
     options = ["--data", small_folder, "--plugin", "loud.py", *QUICK, "--json"]
-    done = subprocess.run([sys.executable, "-m", "mmkit", "submit", *map(str, options)], capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "mmkit", "submit", *map(str, options)], capture_output=True
+    )
     assert json.loads(done.stdout)["simulated"] is True
     assert b"1\n23" in done.stderr
 

@@ -104,7 +104,9 @@ def reseeded(folder):
 
 @pytest.mark.parametrize("moment", ["during the run", "after loading", "after the run"])
 @pytest.mark.parametrize("place", [".mmkit/kaggle.zip", "data", "anywhere", "anywhere.zip"])
-def test_the_release_that_was_used_is_kept_whenever_another_arrives(submit, small_folder, place, moment):
+def test_the_release_that_was_used_is_kept_whenever_another_arrives(
+    submit, small_folder, place, moment
+):
     def arrive(release):
         if place.endswith(".zip"):
             shutil.make_archive(place.removesuffix(".zip"), "zip", release)
@@ -121,7 +123,9 @@ def test_the_release_that_was_used_is_kept_whenever_another_arrives(submit, smal
     entry = submit(data=data, post="meanwhile", plugins=meanwhile(action))
     arrive(later)
     assert reproduces(entry, plugins=meanwhile(dict))
-    assert entry.files[0].read_bytes() == submit(data=small_folder, out="plain").files[0].read_bytes()
+    assert (
+        entry.files[0].read_bytes() == submit(data=small_folder, out="plain").files[0].read_bytes()
+    )
 
 
 def test_files_in_the_data_folder_are_kept_beside_a_download(submit, small_folder, travel):
@@ -139,7 +143,9 @@ def test_the_same_files_in_another_layout_are_another_release(submit, small_fold
         shutil.copytree(small_folder, "data")
         travel(f"data/{layout}/travel.csv")
         data = shutil.make_archive("all", "zip", "data") if packed else None
-        entries.append(submit(data=data, features="miles", plugins=["travel.py", MILES], out=layout))
+        entries.append(
+            submit(data=data, features="miles", plugins=["travel.py", MILES], out=layout)
+        )
         shutil.rmtree("data")
     assert entries[0].files[0].read_bytes() != entries[1].files[0].read_bytes()
     assert all(reproduces(entry, plugins=MILES) for entry in entries)
@@ -161,7 +167,9 @@ def test_only_the_datas_own_files_are_kept_and_a_sample_is_one(submit, small, sm
     pd.DataFrame({"id": ids, "pred": 0.5}).to_csv("data/Warmup.csv", index=False)
     for name in ("kaggle.json", "keys.csv", "sample_customers.csv"):
         Path("data", name).write_text("name,key\nme,secret\nyou,secret\n")
-    Path("data/sample_of_mine.csv").write_text("ID,Pred\n2016_1_2,0.4\n2016_1_3,0.7\n2016_2_3,0.2\n")
+    Path("data/sample_of_mine.csv").write_text(
+        "ID,Pred\n2016_1_2,0.4\n2016_1_3,0.7\n2016_2_3,0.2\n"
+    )
     with zipfile.ZipFile("data/backup.zip", "w") as backup:
         backup.write("data/sample_customers.csv", "sample_customers.csv")
         backup.writestr("keys.txt", "secret")
@@ -182,11 +190,17 @@ def test_an_unreadable_table_that_is_none_of_the_data_is_named_and_not_kept(subm
     assert not list(Path(".mmkit/kept").rglob("backup.zip"))
 
 
-def test_data_loaded_earlier_brings_its_source_plugin_and_that_ones_files(submit, small_folder, travel):
+def test_data_loaded_earlier_brings_its_source_plugin_and_that_ones_files(
+    submit, small_folder, travel
+):
     travel("travel.csv")
-    mmkit.load_data([small_folder, "travel.csv"], plugins="travel.py")  # the next comes from the cache
+    mmkit.load_data(
+        [small_folder, "travel.csv"], plugins="travel.py"
+    )  # the next comes from the cache
     data = mmkit.load_data([small_folder, "travel.csv"], plugins="travel.py")
-    originals = {name: Path(name).read_text() for name in ("travel.py", "travel.csv", "modulus.txt")}
+    originals = {
+        name: Path(name).read_text() for name in ("travel.py", "travel.csv", "modulus.txt")
+    }
     for name in originals:
         Path(name).write_text("3")
     entry = submit(data=data, features="miles", plugins=MILES)
@@ -250,7 +264,10 @@ def through_mmkit(snapshot, path="m.csv"):
 
 WAYS = {
     "option": lambda **more: (mmkit.Feature("x", opens, **more), {"file": "m.csv"}),
-    "whole path": lambda **more: (mmkit.Feature("x", opens, **more), {"file": Path("m.csv").absolute()}),
+    "whole path": lambda **more: (
+        mmkit.Feature("x", opens, **more),
+        {"file": Path("m.csv").absolute()},
+    ),
     "default": lambda **more: (mmkit.Feature("x", opens, **more), {}),
     "reads": lambda **more: (mmkit.Feature("x", lambda s: opens(s), reads="m.csv", **more), {}),
     "reader": lambda **more: (mmkit.Feature("x", through_mmkit, **more), {}),
@@ -282,7 +299,9 @@ def test_a_cached_plugins_file_is_kept_and_renews_the_cache(submit, small, way):
 def test_a_file_that_changes_between_two_reads_is_used_and_kept_as_first_read(submit, small, way):
     feature, options = WAYS[way](cache=True)
     submit = partial(submit, gender="both", features={"name": "x", **options}, post="meanwhile")
-    edit = partial(Path("m.csv").absolute().write_text, "Modulus\n5\n")  # between the men and the women
+    edit = partial(
+        Path("m.csv").absolute().write_text, "Modulus\n5\n"
+    )  # between the men and the women
     set_modulus(7)
     entry = submit(plugins=[feature, meanwhile(edit)])
     assert kept(entry) == {"m.csv": "Modulus\n7\n"}
@@ -319,7 +338,9 @@ def test_a_file_that_cannot_be_put_back_is_never_passed_over(submit, small):
         edit = partial(path.write_text, "Modulus\n5\n")
         submit(features="x", post="meanwhile", plugins=[feature, meanwhile(edit)], out="refused")
     assert not Path("refused").exists()
-    assert any(f"opens {path}" in text for text in mmkit.reproduce("out", small, plugins=feature).warnings)
+    assert any(
+        f"opens {path}" in text for text in mmkit.reproduce("out", small, plugins=feature).warnings
+    )
 
 
 def test_a_default_file_is_not_kept_if_another_is_given(submit):
@@ -332,7 +353,9 @@ def test_a_default_file_is_not_kept_if_another_is_given(submit):
 def test_a_declared_file_must_exist_but_only_if_its_plugin_is_used(submit):
     feature = mmkit.Feature("x", opens, reads="gone.csv")
     assert kept(submit(plugins=feature)) == {}
-    with pytest.raises(mmkit.MmkitError, match=r"feature 'x' reads a file: gone\.csv does not exist"):
+    with pytest.raises(
+        mmkit.MmkitError, match=r"feature 'x' reads a file: gone\.csv does not exist"
+    ):
         submit(features="x", plugins=feature)
     with pytest.raises(mmkit.PluginError, match="a path or a list of paths"):
         mmkit.Feature("x", opens, reads=3)
@@ -373,7 +396,9 @@ def test_the_files_of_a_model_and_an_ensemble_are_kept_and_restored(small, whole
         'ensemble = { name = "mine", share_file = "../share.txt" }\n'
     )
     for _ in ("afresh", "from the cache"):
-        entry = mmkit.submit(2016, small, recipe.absolute() if whole_path else recipe, out="out", jobs=1)
+        entry = mmkit.submit(
+            2016, small, recipe.absolute() if whole_path else recipe, out="out", jobs=1
+        )
         assert kept(entry) == files
     Path("penalty.txt").write_text("1")
     Path("share.txt").unlink()
@@ -382,7 +407,11 @@ def test_the_files_of_a_model_and_an_ensemble_are_kept_and_restored(small, whole
 
 
 def test_a_pattern_is_rerun_on_the_files_that_it_matched(submit, small):
-    ratings = small["men"].table("seeds")[["Season", "TeamID"]].assign(Rating=lambda rows: rows.TeamID % 9)
+    ratings = (
+        small["men"]
+        .table("seeds")[["Season", "TeamID"]]
+        .assign(Rating=lambda rows: rows.TeamID % 9)
+    )
     Path("ratings").mkdir()
     for season, rows in ratings.groupby("Season"):
         rows.to_csv(f"ratings/{season}.csv", index=False)
@@ -430,7 +459,9 @@ def test_a_file_in_a_zip_and_a_linked_plugin_are_restored(submit, small, points)
     Path("code").mkdir()
     Path("code/real.py").write_text(MODEL_AND_ENSEMBLE)
     Path("link.py").symlink_to("code/real.py")
-    entry = submit(post={"name": "adjust", "file": Path("news.zip/a.csv").absolute()}, plugins="link.py")
+    entry = submit(
+        post={"name": "adjust", "file": Path("news.zip/a.csv").absolute()}, plugins="link.py"
+    )
     assert list(entry.manifest.inputs.files) == ["code/real.py", "news.zip/a.csv"]
     assert mmkit.reproduce("out", small).notices.count(SAME) == 1
     assert not [text for text in mmkit.reproduce("out", small).notices if "own copies" in text]
@@ -463,6 +494,8 @@ def test_a_dataframe_serves_as_a_file_in_a_read_only_folder(small_folder, points
     environment = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
     command = [sys.executable, "-c", READ_ONLY, str(small_folder)]
     subprocess.run(command, cwd="read-only", env=environment, check=True)
-    assert [path.read_text() for path in Path("out/inputs").glob("*/*")] == [Path("a.csv").read_text()]
+    assert [path.read_text() for path in Path("out/inputs").glob("*/*")] == [
+        Path("a.csv").read_text()
+    ]
     assert os.listdir("read-only") == os.listdir("temporary") == []  # noqa: PTH208
     assert SAME in mmkit.reproduce("out").notices

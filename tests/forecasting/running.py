@@ -8,7 +8,10 @@ import mmkit
 
 def run(data, season=2016, gender="men", **changes):
     return mmkit.forecast(
-        season, data, gender=gender, **{"trials": 0, "features": "seed", "models": "logistic"} | changes
+        season,
+        data,
+        gender=gender,
+        **{"trials": 0, "features": "seed", "models": "logistic"} | changes,
     )
 
 
@@ -24,7 +27,9 @@ def edited(data, edit):
 
 def seed_gaps(league, games):
     rows = games[["Season", "TeamA", "TeamB"]].to_numpy()
-    return np.array([[league.field(s).lines[a] - league.field(s).lines[b]] for s, a, b in rows], dtype=float)
+    return np.array(
+        [[league.field(s).lines[a] - league.field(s).lines[b]] for s, a, b in rows], dtype=float
+    )
 
 
 def past_games(league):
@@ -37,7 +42,8 @@ def reverse_results(season):
             return table
         later = table.Season >= season
         return table.assign(
-            WTeamID=table.WTeamID.mask(later, table.LTeamID), LTeamID=table.LTeamID.mask(later, table.WTeamID)
+            WTeamID=table.WTeamID.mask(later, table.LTeamID),
+            LTeamID=table.LTeamID.mask(later, table.WTeamID),
         )
 
     return edit

@@ -9,8 +9,8 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import mmkit
-from mmkit import cache
-from mmkit.forecasting import folds, members, workers
+from mmkit import cache, workers
+from mmkit.forecasting import folds, members
 
 PLUGIN = """
 import mmkit
@@ -86,7 +86,9 @@ def test_a_plugin_that_reads_a_file_in_any_way_sees_it_change(small, through):
         "nothing": (mmkit.Feature("x", wins), {"features": "x"}),
         "derive": (mmkit.Feature("x", lambda snapshot: snapshot.derive(wins)), {"features": "x"}),
         "model": (
-            mmkit.Model("x", lambda seed: Ridge(1000 ** int(Path("power.txt").read_text())), target="margin"),
+            mmkit.Model(
+                "x", lambda seed: Ridge(1000 ** int(Path("power.txt").read_text())), target="margin"
+            ),
             {"models": "x"},
         ),
     }[through]
@@ -107,10 +109,17 @@ def test_a_feature_that_asks_is_cached_by_its_options_and_files(small):
         Path("power.txt").write_text(text)
         Path("called").unlink(missing_ok=True)
         feature = {"name": "x", "file": "power.txt", "power": power}
-        run = mmkit.forecast(2016, small, features=feature, plugins=mmkit.Feature("x", wins, cache=True))
+        run = mmkit.forecast(
+            2016, small, features=feature, plugins=mmkit.Feature("x", wins, cache=True)
+        )
         return run.forecast.table.Pred.tolist(), Path("called").exists()
 
-    first, again, by_option, by_file = forecast("1", 1), forecast("1", 1), forecast("1", 2), forecast("2", 1)
+    first, again, by_option, by_file = (
+        forecast("1", 1),
+        forecast("1", 1),
+        forecast("1", 2),
+        forecast("2", 1),
+    )
     assert again == (first[0], False)
     assert by_option == by_file != first
 
@@ -158,7 +167,9 @@ def test_each_recipes_plugin_runs_with_its_own_helper(small):
         Path(power).mkdir()
         Path(power, "helpers.py").write_text(f"N = {power}\n")
         Path(power, "mine.py").write_text(PLUGIN.replace("** 1", "** __import__('helpers').N"))
-        Path(power, f"{power}.toml").write_text('plugins = "mine.py"\nfeatures = "wins"\nmodels = "ridge"')
+        Path(power, f"{power}.toml").write_text(
+            'plugins = "mine.py"\nfeatures = "wins"\nmodels = "ridge"'
+        )
     together = mmkit.backtest(2016, small, ["1/1.toml", "2/2.toml"], trials=0).comparison.forecasts
     alone = mmkit.backtest(2016, small, "2/2.toml", trials=0).comparison.forecasts
     assert together["2"].equals(alone["2"])
@@ -195,7 +206,9 @@ def test_one_game_changes_the_result(submit, small):
     games = folder / "MRegularSeasonCompactResults.csv"
     *rows, last = games.read_text().splitlines()
     season, day, winner, high, loser, low, *rest = last.split(",")
-    games.write_text("\n".join([*rows, ",".join([season, day, loser, high, winner, low, *rest])]) + "\n")
+    games.write_text(
+        "\n".join([*rows, ",".join([season, day, loser, high, winner, low, *rest])]) + "\n"
+    )
     assert submit(folder) != before
 
 
@@ -249,7 +262,10 @@ def test_two_runs_at_once_agree_with_one(small_folder):
     runs = [subprocess.Popen([*command, "shared"], stdout=subprocess.DEVNULL) for _ in range(2)]
     assert [run.wait() for run in runs] == [0, 0]
     mmkit.clear_cache()
-    assert mmkit.submit(data=small_folder).files[0].read_bytes() == Path("shared/submission.csv").read_bytes()
+    assert (
+        mmkit.submit(data=small_folder).files[0].read_bytes()
+        == Path("shared/submission.csv").read_bytes()
+    )
 
 
 @pytest.mark.slow
@@ -258,7 +274,9 @@ def test_two_jobs_give_the_same_bytes(submit, monkeypatch):
     mmkit.clear_cache()
     sent = []
     on_joblib = workers.Workers._on_joblib
-    monkeypatch.setattr(workers.Workers, "_on_joblib", lambda *given: sent.append(1) or on_joblib(*given))
+    monkeypatch.setattr(
+        workers.Workers, "_on_joblib", lambda *given: sent.append(1) or on_joblib(*given)
+    )
 
     assert submit(model="forest", jobs=2) == alone
     assert sent
@@ -271,7 +289,9 @@ def test_a_dask_cluster_gives_the_same_bytes_and_its_death_is_an_error(submit):
 
     alone = submit(model="forest", jobs=1)
     mmkit.clear_cache()
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
         address = cluster.scheduler_address
         assert submit(model="forest", scheduler=address) == alone
         assert cluster.scheduler.n_tasks > 10

@@ -12,8 +12,8 @@ from running import chances, run
 from sklearn.linear_model import Ridge
 
 import mmkit
-from mmkit.cli.assembly import parse_model
-from mmkit.outside.policy import OutsideTable
+from mmkit.cli.recipes import parse_model
+from mmkit.outside.repair import OutsideTable
 
 NEVER = mmkit.Model("never", lambda seed: pytest.fail("a model was fitted"))
 TUNED_ELO = {"name": "elo", "tune": "k"}
@@ -37,12 +37,18 @@ def warned(result, text):
     ("keys", "cause"),
     [
         ({"models": ["never", {"file": "absent.csv", "weight": 0.5}]}, "absent.csv does not exist"),
-        ({"models": ["never", {"ratings": "absent.csv", "weight": 0.5}]}, "absent.csv does not exist"),
+        (
+            {"models": ["never", {"ratings": "absent.csv", "weight": 0.5}]},
+            "absent.csv does not exist",
+        ),
         ({"outside": {"file": "absent.csv", "gender": "women"}}, "absent.csv does not exist"),
         ({"post": {"name": "adjust", "file": "absent.csv"}}, "absent.csv does not exist"),
         ({"models": ["never", {"file": "a.csv", "params": {"depth": 2}}]}, "no 'params'"),
         ({"models": ["never", {"file": "a.csv", "ratings": "b.csv"}]}, "no 'ratings'"),
-        ({"outside": "a.csv", "features": {"name": "a", "tune": "k"}}, "no option 'k' to set or tune"),
+        (
+            {"outside": "a.csv", "features": {"name": "a", "tune": "k"}},
+            "no option 'k' to set or tune",
+        ),
         ({"post": {"name": "fence", "tune": "distance"}}, "Unknown option .* 'tune'"),
         ({"features": [TUNED_ELO, TUNED_ELO | {"carry_over": 0}]}, "tunes elo.k twice"),
         ({"features": {"name": "elo", "k": len}}, "holds text, numbers"),
@@ -78,7 +84,8 @@ def test_an_option_that_changes_the_seasons_cannot_be_tuned(small):
 
 def test_a_key_that_changes_nothing_is_named(small):
     assert warned(
-        run(small, models={"name": "ridge", "half_life": 3}, half_life=9), "'half_life' changes nothing"
+        run(small, models={"name": "ridge", "half_life": 3}, half_life=9),
+        "'half_life' changes nothing",
     )
     alone = mmkit.Dataset("men", {"men": small["men"]})
     assert any("is not pooled" in notice for notice in run(alone, pooled=True).notices)
@@ -112,7 +119,10 @@ def test_a_tuned_model_replaces_the_models_and_leaves_a_file_its_share(small, th
     assert f"--tuned {tuned.records[0].id}" in tuned._repr_html_()
     models = [{"name": "logistic", "weight": weights[0]}, {"file": theirs, "weight": weights[1]}]
     found = mmkit.forecast(2016, small, models=models, tuned=tuned.records, half_life=2)
-    assert [(bool(m.trained), m.weight) for m in found.parts[0].members] == [(True, 0.75), (False, 0.25)]
+    assert [(bool(m.trained), m.weight) for m in found.parts[0].members] == [
+        (True, 0.75),
+        (False, 0.25),
+    ]
     assert warned(found, "ignores the new half_life")
 
 
@@ -141,7 +151,9 @@ def test_every_key_at_once_is_reproduced(small, theirs):
         "post": "temperature",
     }
     models = ["ridge", "logistic", {"file": theirs, "weight": 0.2}]
-    entry = mmkit.submit("2014-2015", small, gender="both", models=models, leave_one_out=True, **keys)
+    entry = mmkit.submit(
+        "2014-2015", small, gender="both", models=models, leave_one_out=True, **keys
+    )
     assert "Reproduced byte for byte." in mmkit.reproduce(entry.folder, small).notices
 
 
@@ -170,7 +182,9 @@ def test_a_misspelt_target_or_average_is_refused():
 
 
 @pytest.mark.slow
-def test_workers_find_a_files_neighbours_and_keep_off_standard_output(cli, small_folder, capfd, monkeypatch):
+def test_workers_find_a_files_neighbours_and_keep_off_standard_output(
+    cli, small_folder, capfd, monkeypatch
+):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
     Path("late.py").write_text("from sklearn.naive_bayes import GaussianNB")
     Path("mine.py").write_text(
@@ -222,7 +236,9 @@ def test_a_season_in_a_range_is_forecast_as_it_is_alone(small):
 
 
 def test_a_tuned_pooled_model_brings_both_genders_outside_tables(small):
-    outside = [{"name": "level", "file": points(small[each]), "gender": each} for each in small.leagues]
+    outside = [
+        {"name": "level", "file": points(small[each]), "gender": each} for each in small.leagues
+    ]
     keys = {"pooled": True, "outside": outside, "features": "seed", "trials": 1}
     (record,) = mmkit.tune(2016, "logistic", small, **keys).records
     found = mmkit.forecast(2016, small, tuned=record, gender="both")

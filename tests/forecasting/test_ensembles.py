@@ -32,9 +32,13 @@ def test_ensembles_by_hand():
     assert blend("mean", none)(pair) == pytest.approx([0.7])
     assert blend("log-odds", none)(pair) == pytest.approx([0.75])
     assert blend("mean", none, fixed=[3, 1])(pair) == pytest.approx([0.6])
-    assert blend("weights", none, fixed=[None, 0.25])(pair) == pytest.approx([3**0.5 / (1 + 3**0.5)])
+    assert blend("weights", none, fixed=[None, 0.25])(pair) == pytest.approx(
+        [3**0.5 / (1 + 3**0.5)]
+    )
     assert blend("log-odds", none)(np.array([[np.nan, 0.9]])) == pytest.approx([0.9])
-    assert blend("mean", np.empty((0, 3)), fixed=[None, 0.2, None]).weights == pytest.approx([0.4, 0.2, 0.4])
+    assert blend("mean", np.empty((0, 3)), fixed=[None, 0.2, None]).weights == pytest.approx(
+        [0.4, 0.2, 0.4]
+    )
 
 
 @given(st.integers(0, 1000), st.sampled_from(["brier", "log_loss"]))
@@ -42,7 +46,9 @@ def test_weights_match_brute_force_and_a_stack_does_no_worse(seed, metric):
     random = np.random.default_rng(seed)
     truth = random.normal(0, 1.5, 300)
     won = (random.random(300) < from_log_odds(truth)).astype(int)
-    history = from_log_odds(truth[:, None] + random.normal(0, [0.5, random.uniform(0.5, 3)], (300, 2)))
+    history = from_log_odds(
+        truth[:, None] + random.normal(0, [0.5, random.uniform(0.5, 3)], (300, 2))
+    )
 
     def loss(weights):
         given = from_log_odds(log_odds(history) @ weights)
@@ -71,7 +77,10 @@ def test_an_ensemble_may_be_any_function_and_stays_symmetric(small):
         return lambda members: 0.9 * model.predict_proba(members)[:, 1]
 
     found = run(
-        small, models=[BY_SEED, BY_RATING], ensemble="learnt", plugins=mmkit.Ensemble("learnt", learnt)
+        small,
+        models=[BY_SEED, BY_RATING],
+        ensemble="learnt",
+        plugins=mmkit.Ensemble("learnt", learnt),
     )
     assert found.parts[0].blend(np.array([[0.5, 0.5]])) == pytest.approx(0.5)
     assert found.forecast.table.Pred.corr(found.members["by rating"].table.Pred) > 0.95
@@ -91,7 +100,10 @@ def test_a_file_joins_at_a_fixed_weight_and_the_manifest_reproduces_it(small, th
         0.6 * log_odds(chances(small)) + 0.4 * log_odds(current.table.Pred.clip(0.001, 0.999))
     )
     assert entry.run.forecast.table.Pred.to_numpy() == pytest.approx(expected, abs=2e-6)
-    assert "Reproduced byte for byte." in mmkit.reproduce(entry.folder / "manifest.json", small).notices
+    assert (
+        "Reproduced byte for byte."
+        in mmkit.reproduce(entry.folder / "manifest.json", small).notices
+    )
     with pytest.raises(mmkit.MmkitError, match="Give a fixed `weight`"):
         run(small, models=[BY_SEED, {"file": current}])
     with pytest.raises(mmkit.MmkitError, match="no forecasts for 2015"):
@@ -111,7 +123,9 @@ def test_where_a_file_has_no_forecast_the_others_speak_and_it_is_said(small, the
     assert found.forecast.only("women").table.Pred.to_numpy() == pytest.approx(
         chances(small, gender="women"), abs=2e-6
     )
-    assert any("Women 2016" in notice and "lacks 2,016 of the 2,016" in notice for notice in found.notices)
+    assert any(
+        "Women 2016" in notice and "lacks 2,016 of the 2,016" in notice for notice in found.notices
+    )
 
 
 def test_a_file_that_knew_its_results_is_too_good_to_be_true(small, theirs):
@@ -126,7 +140,9 @@ def test_a_file_that_knew_its_results_is_too_good_to_be_true(small, theirs):
 @pytest.mark.parametrize("unit", [1, -100])
 def test_this_seasons_ratings_join_in_any_unit_and_direction(small, unit):
     strength = run(small, models=BY_RATING).features().strength
-    table = pd.DataFrame({"Season": 2016, "TeamID": strength.index, "Power": unit * strength.to_numpy()})
+    table = pd.DataFrame(
+        {"Season": 2016, "TeamID": strength.index, "Power": unit * strength.to_numpy()}
+    )
     found = run(small, gender="both", models=[BY_SEED, {"ratings": table, "weight": 0.3}])
     ours, rated = (log_odds(member.chances) for member in found.part("men").members)
     pairs = found.part("men").table

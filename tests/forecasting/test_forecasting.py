@@ -16,7 +16,8 @@ def test_cross_validation_agrees_with_scikit_learn(small):
     gaps = seed_gaps(small["men"], games)
     expected = cross_val_predict(
         make_pipeline(
-            StandardScaler(), LogisticRegression(solver="newton-cholesky", fit_intercept=False, tol=1e-9)
+            StandardScaler(),
+            LogisticRegression(solver="newton-cholesky", fit_intercept=False, tol=1e-9),
         ),
         np.vstack([gaps, -gaps]),
         np.r_[games.Won, 1 - games.Won],
@@ -52,7 +53,12 @@ def test_deleting_the_future_changes_no_byte(small):
 
 
 def test_nothing_is_fitted_on_the_scored_games(small, cli, small_folder):
-    changes = {"models": ["ridge", "logistic"], "ensemble": "stack", "post": ["temperature"], "trials": 3}
+    changes = {
+        "models": ["ridge", "logistic"],
+        "ensemble": "stack",
+        "post": ["temperature"],
+        "trials": 3,
+    }
     assert run(small, **changes).forecast.table.equals(
         run(edited(small, reverse_results(2016)), **changes).forecast.table
     )
@@ -84,9 +90,14 @@ def test_standardising_by_season_removes_a_seasons_scale(small):
     def drifting(snapshot):
         return snapshot.field.lines * (snapshot.season - 2000) + snapshot.season
 
-    plugins = [mmkit.Feature("drifting", drifting), mmkit.Feature("steady", lambda s: s.field.lines)]
+    plugins = [
+        mmkit.Feature("drifting", drifting),
+        mmkit.Feature("steady", lambda s: s.field.lines),
+    ]
     models = [{"name": "ridge", "scale": "season"}]
-    first, second = (run(small, features=[p.name], models=models, plugins=plugins).forecast for p in plugins)
+    first, second = (
+        run(small, features=[p.name], models=models, plugins=plugins).forecast for p in plugins
+    )
     assert first.table.Pred.to_numpy() == pytest.approx(second.table.Pred.to_numpy(), abs=2e-6)
 
 
@@ -97,7 +108,9 @@ def test_a_score_too_good_to_be_true_names_its_column(small):
         wins = games[games.Season == snapshot.season].WTeamID.value_counts()
         return wins.reindex(snapshot.teams, fill_value=0)
 
-    warnings = run(small, features=["seed", "leaky"], plugins=[mmkit.Feature("leaky", leaky)]).warnings
+    warnings = run(
+        small, features=["seed", "leaky"], plugins=[mmkit.Feature("leaky", leaky)]
+    ).warnings
     assert any("better than any honest forecast" in w and "likeliest: leaky" in w for w in warnings)
     assert not any("honest" in warning for warning in run(small).warnings)
 
@@ -106,7 +119,9 @@ def test_an_unfinished_season_is_flagged_and_seeds_leave_training_too(small):
     def february(name, table):
         if "Season" not in table or name in ("conferences", "coaches"):
             return table
-        return table[(table.Season < 2016) | (table.get("DayNum", table.get("RankingDayNum", 999)) <= 95)]
+        return table[
+            (table.Season < 2016) | (table.get("DayNum", table.get("RankingDayNum", 999)) <= 95)
+        ]
 
     early = run(edited(small, february), features=["seed", "ridge-rating"])
     assert any("day 95; seeds are not out" in warning for warning in early.warnings)

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 import mmkit
 from mmkit.data.forecast import all_pairs
 from mmkit.forecasting.forecast import open_run
-from mmkit.forecasting.slates import Slate
+from mmkit.forecasting.games import Slate
 
 
 def test_a_model_can_see_names_margins_weights_seasons_and_genders(small):
@@ -20,9 +20,15 @@ def test_a_model_can_see_names_margins_weights_seasons_and_genders(small):
         estimator.fit(training.inputs, training.margins, sample_weight=training.weights)
 
     spy = mmkit.Model("spy", lambda seed: LinearRegression(), target="margin", fit=fit)
-    found = run(small, features=["seed", "elo"], models="spy", plugins=spy, half_life=1, pooled=True)
+    found = run(
+        small, features=["seed", "elo"], models="spy", plugins=spy, half_life=1, pooled=True
+    )
     games = seen[-1].games
-    assert list(seen[-1].inputs) == list(found.estimator().feature_names_in_) == ["seed", "elo", "women"]
+    assert (
+        list(seen[-1].inputs)
+        == list(found.estimator().feature_names_in_)
+        == ["seed", "elo", "women"]
+    )
     assert games.groupby(["Season", "Gender"]).size().tolist() == [2 * 63] * 10
     by_season = games.groupby("Season").Weight.first()
     assert (by_season / by_season[2015]).tolist() == [1 / 16, 1 / 8, 1 / 4, 1 / 2, 1]
@@ -42,14 +48,16 @@ def test_a_half_life_weighs_the_fit(small):
     with pytest.raises(mmkit.MmkitError, match="cannot weigh games"):
         run(small, models="near", plugins=near, half_life=2)
     piped = mmkit.Model("piped", lambda seed: make_pipeline(LinearRegression()), target="margin")
-    assert run(small, models="piped", plugins=piped, half_life=2).estimator()[-1].coef_[0] == pytest.approx(
-        slope
-    )
+    assert run(small, models="piped", plugins=piped, half_life=2).estimator()[-1].coef_[
+        0
+    ] == pytest.approx(slope)
 
 
 def test_the_seed_benchmark_finds_its_column_by_name(small):
     twin = mmkit.Feature("twin", lambda snapshot: 17 - snapshot.field.lines)
-    table = run(small, features=["twin", "seed"], models="seed-benchmark", plugins=twin).forecast.table
+    table = run(
+        small, features=["twin", "seed"], models="seed-benchmark", plugins=twin
+    ).forecast.table
     assert table.Pred.to_numpy() == pytest.approx(0.5 - 0.03 * seed_gaps(small["men"], table)[:, 0])
     with pytest.raises(mmkit.MmkitError, match="needs the feature 'seed'"):
         run(small, features="twin", models="seed-benchmark", plugins=twin)
@@ -57,9 +65,17 @@ def test_the_seed_benchmark_finds_its_column_by_name(small):
 
 def test_a_pooled_model_is_one_model_that_sees_neither_genders_future(small):
     pooled = run(small, 2015, "both", pooled=True, models="ridge", post="temperature")
-    assert pooled.estimator(gender="men").coef_.tolist() == pooled.estimator(gender="women").coef_.tolist()
+    assert (
+        pooled.estimator(gender="men").coef_.tolist()
+        == pooled.estimator(gender="women").coef_.tolist()
+    )
     changed = run(
-        edited(small, reverse_results(2015)), 2015, "both", pooled=True, models="ridge", post="temperature"
+        edited(small, reverse_results(2015)),
+        2015,
+        "both",
+        pooled=True,
+        models="ridge",
+        post="temperature",
     )
     assert pooled.forecast.table.equals(changed.forecast.table)
 
@@ -85,14 +101,25 @@ def test_a_pooled_model_leaves_out_what_one_gender_lacks(small):
     [(2022, None, "cv_log_loss"), (2023, None, "cv_brier"), (2022, "brier", "cv_brier")],
 )
 def test_tuning_minimises_the_years_metric_unless_told_otherwise(simulated, season, metric, score):
-    record = run(simulated, season, trials=2, first_season=2017, metric=metric).parts[0].members[0].record
-    assert min(trial.loss for trial in record.trials if trial.loss) == pytest.approx(getattr(record, score))
+    record = (
+        run(simulated, season, trials=2, first_season=2017, metric=metric)
+        .parts[0]
+        .members[0]
+        .record
+    )
+    assert min(trial.loss for trial in record.trials if trial.loss) == pytest.approx(
+        getattr(record, score)
+    )
 
 
 @pytest.mark.parametrize("metric", ["brier", "log_loss"])
 def test_calibration_minimises_the_metric(small, metric):
-    before, after = (run(small, features="rpi", metric=metric, post=post) for post in ([], "temperature"))
-    scale = np.median(mmkit.log_odds(after.parts[0].table.Pred) / mmkit.log_odds(before.parts[0].table.Pred))
+    before, after = (
+        run(small, features="rpi", metric=metric, post=post) for post in ([], "temperature")
+    )
+    scale = np.median(
+        mmkit.log_odds(after.parts[0].table.Pred) / mmkit.log_odds(before.parts[0].table.Pred)
+    )
     history = before.parts[0].out_of_fold
 
     def loss(factor):
@@ -116,7 +143,11 @@ def test_a_step_sees_the_models_own_margins_and_keeps_what_earlier_steps_did(sma
     assert history.ActualMargin.tolist()[:315] == past_games(small["men"]).Margin.tolist()
     assert ((history.ActualMargin > 0) == history.Won).all()
     fenced = chances(
-        small, post=[{"name": "fence", "distance": 0.4}, {"name": "spline", "on": "margins", "penalty": 1e6}]
+        small,
+        post=[
+            {"name": "fence", "distance": 0.4},
+            {"name": "spline", "on": "margins", "penalty": 1e6},
+        ],
     )
     assert 0.38 < fenced.min() < fenced.max() < 0.62
 
@@ -140,22 +171,29 @@ def test_a_features_option_is_tuned_with_the_model_and_reproduced(small):
         plugins=options["plugins"],
     )
     assert by_hand.forecast.table.equals(entry.run.forecast.table)
-    assert mmkit.forecast(2016, small, tuned=record.id, plugins=options["plugins"]).forecast.table.equals(
-        by_hand.forecast.table
-    )
+    assert mmkit.forecast(
+        2016, small, tuned=record.id, plugins=options["plugins"]
+    ).forecast.table.equals(by_hand.forecast.table)
 
 
 def test_a_feature_is_added_to_another_only_in_seasons_that_have_it(small):
     def bonus(snapshot):
         return (
-            pd.Series(-2.0, snapshot.field.teams[:1]) if snapshot.season == 2016 else pd.Series(dtype=float)
+            pd.Series(-2.0, snapshot.field.teams[:1])
+            if snapshot.season == 2016
+            else pd.Series(dtype=float)
         )
 
     found = run(
-        small, features=["seed", {"name": "bonus", "add_to": "seed"}], plugins=mmkit.Feature("bonus", bonus)
+        small,
+        features=["seed", {"name": "bonus", "add_to": "seed"}],
+        plugins=mmkit.Feature("bonus", bonus),
     )
     assert found.training().equals(run(small).training())
-    assert (found.features().seed - run(small).features().seed).value_counts().to_dict() == {0: 79, -2: 1}
+    assert (found.features().seed - run(small).features().seed).value_counts().to_dict() == {
+        0: 79,
+        -2: 1,
+    }
 
 
 def test_a_seeded_team_without_a_value_gets_the_fields_mean(small):
@@ -188,7 +226,8 @@ def test_a_misspelt_massey_system_is_an_error_but_a_late_one_is_not(small):
     with pytest.raises(mmkit.MmkitError, match=r"no Massey system 'AAB'\. Did you mean AAA"):
         run(small, features={"name": "massey", "systems": ["AAB"]})
     late = edited(
-        small, lambda name, t: t[(t.SystemName != "AAA") | (t.Season > 2012)] if name == "ordinals" else t
+        small,
+        lambda name, t: t[(t.SystemName != "AAA") | (t.Season > 2012)] if name == "ordinals" else t,
     )
     assert run(late, features={"name": "massey", "systems": "aaa"}).training().Season.min() == 2013
 
@@ -199,13 +238,20 @@ def test_a_step_used_twice_names_the_file_that_changed_nothing(small):
         pd.DataFrame({"Season": [season], "Team": team, "Points": -3}).to_csv(name, index=False)
     for files in (["idle.csv", "used.csv"], ["used.csv", "idle.csv"]):
         post = [{"name": "adjust", "file": file} for file in files]
-        for result in (run(small, gender="both", post=post), mmkit.backtest(2016, small, post=post)):
-            (warning,) = (warning for warning in result.warnings if "changed no forecast" in warning)
+        for result in (
+            run(small, gender="both", post=post),
+            mmkit.backtest(2016, small, post=post),
+        ):
+            (warning,) = (
+                warning for warning in result.warnings if "changed no forecast" in warning
+            )
             assert "idle.csv" in warning
 
 
 def test_only_a_run_that_needs_box_scores_reports_their_lack(small):
-    data = edited(small, lambda name, table: table[table.Season < 2016] if name == "box_scores" else table)
+    data = edited(
+        small, lambda name, table: table[table.Season < 2016] if name == "box_scores" else table
+    )
     for feature, told in [
         ("strength", True),
         ("seed", False),
@@ -214,7 +260,10 @@ def test_only_a_run_that_needs_box_scores_reports_their_lack(small):
         ("rpi", True),
         ("elo", False),
     ]:
-        assert any("box scores for 0%" in notice for notice in run(data, features=feature).notices) == told
+        assert (
+            any("box scores for 0%" in notice for notice in run(data, features=feature).notices)
+            == told
+        )
 
 
 def test_a_run_shows_its_training_frame_features_estimators_and_importances(small):
@@ -251,17 +300,25 @@ def test_a_forecast_takes_names_and_writes_itself(small):
 
 def test_a_run_or_an_entry_stands_for_its_forecast(small):
     entry = mmkit.submit(2016, small)
-    assert mmkit.score(entry, small).brier == mmkit.score(entry.run, small).brier == entry.score.brier
+    assert (
+        mmkit.score(entry, small).brier == mmkit.score(entry.run, small).brier == entry.score.brier
+    )
     with pytest.raises(mmkit.MmkitError, match="holds no forecast"):
         mmkit.score(mmkit.entries(), small)
 
 
 def test_options_behave_alike_everywhere(small):
     loaded = mmkit.load_recipe(features="seed", models="logistic")
-    assert mmkit.forecast(2016, small, loaded, trials=0).forecast.table.equals(run(small).forecast.table)
+    assert mmkit.forecast(2016, small, loaded, trials=0).forecast.table.equals(
+        run(small).forecast.table
+    )
     compared = mmkit.backtest(2016, small, loaded, trials=0, gender="men").comparison
-    assert compared.losses.iloc[:, 0].mean() == pytest.approx(mmkit.score(run(small).forecast, small).brier)
-    assert mmkit.tune(2016, "ridge", small, features="seed", trials=1).records[0].columns == ["seed"]
+    assert compared.losses.iloc[:, 0].mean() == pytest.approx(
+        mmkit.score(run(small).forecast, small).brier
+    )
+    assert mmkit.tune(2016, "ridge", small, features="seed", trials=1).records[0].columns == [
+        "seed"
+    ]
     for function in (mmkit.forecast, mmkit.submit, mmkit.backtest):
         with pytest.raises(mmkit.MmkitError, match="Did you mean 'trials'"):
             function(2016, small, trails=0)

@@ -13,14 +13,16 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from sklearn.linear_model import Ridge
 
 import mmkit
-from mmkit.forecasting.records import load_record
 from mmkit.forecasting.studies import open_study
+from mmkit.forecasting.tuned_models import load_record
 
 STORED = Path(__file__).parent.parent / "stored"
 
 
 def trials_in(path):
-    study = optuna.load_study(study_name=None, storage=JournalStorage(JournalFileBackend(str(path))))
+    study = optuna.load_study(
+        study_name=None, storage=JournalStorage(JournalFileBackend(str(path)))
+    )
     return [(trial.params, trial.state, trial.value) for trial in study.trials]
 
 
@@ -29,7 +31,10 @@ def test_a_search_starts_at_the_defaults_prunes_and_keeps_the_best(simulated):
         return Ridge(alpha=penalty)
 
     model = mmkit.Model(
-        "wide", build, lambda trial: {"penalty": trial.suggest_float("penalty", 1, 1e9, log=True)}, "margin"
+        "wide",
+        build,
+        lambda trial: {"penalty": trial.suggest_float("penalty", 1, 1e9, log=True)},
+        "margin",
     )
     tuned = mmkit.tune(2019, "wide", simulated, trials=13, gender="men", plugins=[model])
     record = tuned.records[0]
@@ -56,17 +61,25 @@ def test_a_stopped_search_loses_and_repeats_nothing(small_folder, stop):
     command = [sys.executable, "-m", "mmkit", "tune", "--model", "logistic", "--data", small_folder]
     # A job that a shell starts in the background ignores Ctrl-C, and so would its children.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen([*command, "--trials", "5000"], stderr=subprocess.PIPE, preexec_fn=heed) as search:
-        while sum(path.read_bytes().count(b"\n") for path in Path().glob(".mmkit/studies/*.log")) < 8:
+    with subprocess.Popen(
+        [*command, "--trials", "5000"], stderr=subprocess.PIPE, preexec_fn=heed
+    ) as search:
+        while (
+            sum(path.read_bytes().count(b"\n") for path in Path().glob(".mmkit/studies/*.log")) < 8
+        ):
             assert search.poll() is None
             time.sleep(0.02)
         search.send_signal(stop)
         assert b"Traceback" not in search.stderr.read()
     before = trials_in(next(Path().glob(".mmkit/studies/*.log")))
-    resumed = trials_in(mmkit.tune(None, "logistic", small_folder, trials=len(before) + 6).studies[0])
+    resumed = trials_in(
+        mmkit.tune(None, "logistic", small_folder, trials=len(before) + 6).studies[0]
+    )
     shutil.rmtree(".mmkit")
     assert resumed[: len(before)] == before
-    assert resumed == trials_in(mmkit.tune(None, "logistic", small_folder, trials=len(resumed)).studies[0])
+    assert resumed == trials_in(
+        mmkit.tune(None, "logistic", small_folder, trials=len(resumed)).studies[0]
+    )
 
 
 def test_one_search_has_one_writer(small):
@@ -78,9 +91,9 @@ def test_one_search_has_one_writer(small):
 def test_tuned_models_are_listed_compared_and_reused(cli, small_folder, monkeypatch):
     data = ("--data", small_folder)
     ids = [
-        json.loads(cli("tune", "--season", 2015, "--model", model, "--trials", 3, *data, "--json").stdout)[
-            "models"
-        ][0]["id"]
+        json.loads(
+            cli("tune", "--season", 2015, "--model", model, "--trials", 3, *data, "--json").stdout
+        )["models"][0]["id"]
         for model in ("ridge", "logistic")
     ]
     cli("data", "clear-cache")
@@ -96,7 +109,8 @@ def test_tuned_models_are_listed_compared_and_reused(cli, small_folder, monkeypa
     fits = json.loads(Path("out/manifest.json").read_text())["fits"]
     assert [fit["params"] for fit in fits] == [load_record(id).model.params for id in ids]
     assert (
-        "cannot honestly forecast 2014" in cli("submit", "--season", 2014, *data, *tuned, fails=True).stderr
+        "cannot honestly forecast 2014"
+        in cli("submit", "--season", 2014, *data, *tuned, fails=True).stderr
     )
 
 
@@ -122,7 +136,9 @@ def test_files_stored_in_format_1_still_open(cli):
         STORED / "recipe.toml", metric="log_loss", name="recipe"
     )
     assert "Reproduced byte for byte." in mmkit.reproduce(STORED / "manifest-499c83f.json").notices
-    assert min(trial.loss for trial in record.trials if trial.loss) == pytest.approx(record.cv_log_loss)
+    assert min(trial.loss for trial in record.trials if trial.loss) == pytest.approx(
+        record.cv_log_loss
+    )
     assert from_record.run.parts[0].members[0].record.model.params == record.model.params
     assert from_manifest.run.parts[0].members[0].record.model.params == record.model.params
 
@@ -145,7 +161,9 @@ def test_a_study_is_not_resumed_once_its_scores_would_differ(small):
     def build(seed, penalty=1.0):
         return Ridge(penalty * float(Path("scale.txt").read_text()))
 
-    model = mmkit.Model("x", build, lambda trial: {"penalty": trial.suggest_float("penalty", 1, 9)}, "margin")
+    model = mmkit.Model(
+        "x", build, lambda trial: {"penalty": trial.suggest_float("penalty", 1, 9)}, "margin"
+    )
     assert search(1) == search(1) != search(1000)
 
 
@@ -159,7 +177,9 @@ def test_workers_end_when_their_run_is_killed(small_folder):
         "mmkit_models = mmkit.hookimpl(lambda: [mmkit.Model('stuck', stuck)])\n"
     )
     options = ["--data", small_folder, "--plugin", "mine.py", "--model", "stuck", "--jobs", "2"]
-    with subprocess.Popen([sys.executable, "-m", "mmkit", "submit", *options], stderr=subprocess.PIPE) as run:
+    with subprocess.Popen(
+        [sys.executable, "-m", "mmkit", "submit", *options], stderr=subprocess.PIPE
+    ) as run:
         while not list(Path().glob("*.pid")):
             assert run.poll() is None
             time.sleep(0.05)

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import numpy as np
 
+from mmkit.brackets.tree import Tree
 from mmkit.data.forecast import Forecast, all_pairs, from_margins
-from mmkit.markets.sense import points_ratings
+from mmkit.markets.prices import points_ratings
 from mmkit.notes import gathering
-from mmkit.tournament.tree import Tree
 
 HERE = {"gender": "men", "season": 2016}
 

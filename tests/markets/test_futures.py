@@ -9,9 +9,9 @@ from market_files import HERE, Tournament
 
 import mmkit
 from mmkit import MmkitError, from_log_odds, log_odds
+from mmkit.brackets.tree import Tree
 from mmkit.data.forecast import Forecast
-from mmkit.markets.strengths import Range, agree
-from mmkit.tournament.tree import Tree
+from mmkit.markets.futures import Range, agree
 from mmkit_plugins.postprocessing import odds
 
 ROUNDS = [f"Round{number}" for number in range(1, 7)]
@@ -24,7 +24,9 @@ def men(simulated):
 
 def board(men):
     """The chances by seed and round, if teams were a little better or worse than we think."""
-    shifts = pd.Series(np.random.default_rng(1).normal(0, 0.3, len(men.field.teams)), men.field.teams)
+    shifts = pd.Series(
+        np.random.default_rng(1).normal(0, 0.3, len(men.field.teams)), men.field.teams
+    )
     table = men.forecasts
     truth = from_log_odds(log_odds(table.Pred) + table.TeamA.map(shifts) - table.TeamB.map(shifts))
     chances = pd.DataFrame(men.advancement(Forecast(table.assign(Pred=truth)))).T.iloc[:, 1:]
@@ -37,7 +39,9 @@ def titles(men):
 
 def shifts_of(men):
     """The change in the log-odds of each pair, as a matrix in bracket order."""
-    before, after = (f.matrix(2016, men.field.teams) for f in (Forecast(men.forecasts), men.forecast))
+    before, after = (
+        f.matrix(2016, men.field.teams) for f in (Forecast(men.forecasts), men.forecast)
+    )
     return log_odds(after) - log_odds(before)
 
 
@@ -69,7 +73,9 @@ def test_a_bracket_of_four_meets_its_prices_by_brute_force(weights):
 def test_at_weight_one_the_title_chances_are_the_markets_without_its_margin(men, heading, quote):
     market = board(men)
     assert np.abs(titles(men) - market.Round6).max() > 0.02
-    men.run_on(odds, market[["Team"]].assign(**{heading: market.Round6.map(quote)}), weight=1, **HERE)
+    men.run_on(
+        odds, market[["Team"]].assign(**{heading: market.Round6.map(quote)}), weight=1, **HERE
+    )
     assert np.abs(titles(men) - market.Round6).max() < 0.003
 
 
@@ -127,7 +133,9 @@ def test_prices_set_after_a_play_in_do_not_tell_who_won_it(men):
 def test_a_price_at_the_floor_is_a_bound(men, floor):
     before, market = titles(men), board(men)
     contender, hopeless = before.nlargest(3).index[-1], before.index[before < 1e-4]
-    prices = market.Round6.astype(str).mask((market.Round6 < 0.01) | (market.index == contender), floor)
+    prices = market.Round6.astype(str).mask(
+        (market.Round6 < 0.01) | (market.index == contender), floor
+    )
     men.run_on(odds, market[["Team"]].assign(Chance=prices), weight=1, **HERE)
     assert titles(men)[contender] < 0.015 < before[contender]
     places = men.field.positions([men.ids[seed] for seed in hopeless])
@@ -139,14 +147,21 @@ def test_a_short_list_moves_only_its_teams_and_other_rows_are_named(men):
     men.run(odds, "Team,Chance\n" + rows, weight=1, **HERE)
     assert titles(men)[["W01", "X01"]].tolist() == pytest.approx([0.2, 0.05], abs=0.004)
     assert men.changed == 67 + 66
-    for text in ["row 4 .*no price", "row 5 .*outside the field", "'Nowhere'", "row 7 .*all the other teams"]:
+    for text in [
+        "row 4 .*no price",
+        "row 5 .*outside the field",
+        "'Nowhere'",
+        "row 7 .*all the other teams",
+    ]:
         assert pd.Series([men.said]).str.contains(text).all()
 
 
 @pytest.mark.parametrize("labels", [(2015, 2016), (2014, 2015)])
 def test_a_season_may_be_named_for_the_year_in_which_it_began_or_ended(simulated, men, labels):
     markets = [board(Tournament(simulated["men"], 2015)), board(men)]
-    seasons = [m[["Team"]].assign(Chance=m.Round6, Season=s) for m, s in zip(markets, labels, strict=True)]
+    seasons = [
+        m[["Team"]].assign(Chance=m.Round6, Season=s) for m, s in zip(markets, labels, strict=True)
+    ]
     men.run_on(odds, pd.concat(seasons), gender="men", weight=1)
     assert np.abs(titles(men) - markets[1].Round6).max() < 0.003
     assert ("in which it began" in men.said) == (labels[1] == 2015)
@@ -161,7 +176,10 @@ def test_a_season_may_be_named_for_the_year_in_which_it_began_or_ended(simulated
         ("Team,Odds\n{W01},+500\n{W15},+400\n", "row 3: far from any sane price"),
         ("Team,Odds\n{W01},-150\n{X01},7.5\n", "do not mix with decimal"),
         ("Team,Odds\n{W01},500\n{X01},7.5\n", "row 2: far from any sane price"),
-        ("Team,Odds\n{W01},-900\n{X01},-900\n{Y01},-900\n{Z01},-900\n", "add up to .*called Opponent"),
+        (
+            "Team,Odds\n{W01},-900\n{X01},-900\n{Y01},-900\n{Z01},-900\n",
+            "add up to .*called Opponent",
+        ),
         ("Team,Chance\n{W01},0.1\n#N/A,0.001\n", "row 3: a price needs a team"),
         ("Team,Chance\n{W01},-0.1\n", "must be a chance"),
         ("Team,Chance\n{W01},#DIV/0!\n", "spreadsheet's error"),
@@ -199,7 +217,9 @@ def test_percentages_and_decimal_odds_are_not_taken_for_each_other(
 )
 def test_a_short_list_of_bare_numbers_is_read_in_its_headings_unit(men, heading, quote):
     market = board(men).nlargest(2, "Round6")
-    men.run_on(odds, market[["Team"]].assign(**{heading: market.Round6.map(quote)}), weight=1, **HERE)
+    men.run_on(
+        odds, market[["Team"]].assign(**{heading: market.Round6.map(quote)}), weight=1, **HERE
+    )
     assert titles(men)[market.index].tolist() == pytest.approx(market.Round6.tolist(), abs=0.003)
 
 
@@ -229,12 +249,16 @@ def test_a_bookmakers_odds_never_stand_for_more_than_break_even(men):
     # With the other teams, these add up to less than 1, as if the book paid a margin to bettors.
     prices = 0.8 * titles(men).nlargest(6)
     assert prices.sum() > 0.4
-    table = pd.DataFrame({"Team": prices.index.map(men.names), "Odds": (100 / prices - 100).round()})
+    table = pd.DataFrame(
+        {"Team": prices.index.map(men.names), "Odds": (100 / prices - 100).round()}
+    )
     men.run_on(odds, table, weight=1, **HERE)
     assert titles(men)[prices.index].tolist() == pytest.approx(prices.tolist(), abs=0.003)
 
 
-@pytest.mark.parametrize(("prices", "firm"), [([0.02] * 2, True), ([0.02] * 3, False), ([0, 0], False)])
+@pytest.mark.parametrize(
+    ("prices", "firm"), [([0.02] * 2, True), ([0.02] * 3, False), ([0, 0], False)]
+)
 def test_a_shared_longest_price_and_a_zero_lift_no_long_shot(men, prices, firm):
     before = titles(men)
     long_shots = before[before < 0.002].nlargest(len(prices)).index
@@ -252,7 +276,10 @@ def test_title_odds_get_a_quarter_of_the_weight_by_default(men):
 
 @pytest.mark.parametrize("gender", ["men", "women"])
 def test_real_tables_give_their_own_title_chances(real_data, kaggle, gender):
-    real, file = Tournament(kaggle[gender], 2024), real_data / "field" / f"advancement-{gender}-2024.csv"
+    real, file = (
+        Tournament(kaggle[gender], 2024),
+        real_data / "field" / f"advancement-{gender}-2024.csv",
+    )
     real.run_on(odds, file, weight=1)
     table, seeds = pd.read_csv(file), real.field.labels.str[:3]
     places = mmkit.TeamNames(real.snapshot).match(table.player).map(seeds).fillna(table.player)

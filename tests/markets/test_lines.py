@@ -94,11 +94,15 @@ def test_each_row_is_used_or_named(men):
     men.run(odds, "\n".join(["Team,Opponent,Spread,Date", *rows]), **HERE)
     assert (men.changed, len(men.said.splitlines())) == (3, 4)
     for number, reason in enumerate(rows.values(), 2):
-        assert not reason or any(f"row {number}" in line and reason in line for line in men.said.splitlines())
+        assert not reason or any(
+            f"row {number}" in line and reason in line for line in men.said.splitlines()
+        )
 
 
 def test_dates_are_ignored_where_the_data_has_no_calendar(small):
-    men = Tournament(small["men"].edited(lambda name, table: table[:0] if name == "seasons" else table))
+    men = Tournament(
+        small["men"].edited(lambda name, table: table[:0] if name == "seasons" else table)
+    )
     men.run(odds, "Team,Opponent,Spread,Date\n{W08},{W09},-1,2016-03-17\n", gender="men")
     assert men.changed == 1
 
@@ -144,10 +148,16 @@ MONEYLINES = "Team,Opponent,Spread,ML,OpponentML\n"
         (SPREADS + "{W08},{W09},-2\n{W09},{W08},-2\n", "rows 2, 3: .* opposite teams"),
         (SPREADS + "{W02},{W15},-11\n{W02},{W15},-1\n", "rows 2, 3: .* points apart"),
         (MONEYLINES + "{W02},{W15},-7,+250,-300\n", "row 2: .* opposite teams"),
-        ("Favorite,Underdog,ML,OpponentML\n{W02},{W15},+250,-300\n", "makes the favourite an underdog"),
+        (
+            "Favorite,Underdog,ML,OpponentML\n{W02},{W15},+250,-300\n",
+            "makes the favourite an underdog",
+        ),
         ("Home,Away,Favorite,Spread\n{W15},{W02},{W03},-3\n", "neither of the teams"),
         (SPREADS + "{W02},{W15},11\n{X02},{X15},12\n", "sign looks reversed"),
-        (SPREADS + "{X02},{X15},-12\n{W02},{W15},11\n{Y02},{Y15},-12\n", "row 3: far from any sane line"),
+        (
+            SPREADS + "{X02},{X15},-12\n{W02},{W15},11\n{Y02},{Y15},-12\n",
+            "row 3: far from any sane line",
+        ),
         (SPREADS + "{W08},{W09},-35\n", "row 2: far from any sane line"),
         (SPREADS + "{W02},{W15},-140\n", "at most 80"),
         (SPREADS + "{W08},{W09},55%\n", "Spread is in points"),
@@ -192,7 +202,10 @@ def test_real_names_and_dates_as_people_type_them(real_data, kaggle):
 
 
 def test_a_whole_seasons_unused_lines_are_counted_in_one_notice(men):
-    rows = ["{W01},{OUT},-9,2016-01-05"] * 500 + ["{W02},{W15},-11,2016-03-17", "{W02},{OUT},-3,2016-03-17"]
+    rows = ["{W01},{OUT},-9,2016-01-05"] * 500 + [
+        "{W02},{W15},-11,2016-03-17",
+        "{W02},{OUT},-3,2016-03-17",
+    ]
     men.run(odds, "\n".join(["Team,Opponent,Spread,Date", *rows]), gender="men")
     assert men.changed == 1
     assert men.said == (
@@ -219,7 +232,9 @@ def test_a_line_against_a_play_in_still_to_come_holds_for_both_teams(men, row):
         **{key: men.names[seed] for key, seed in seeds.items()}
     )
     chance = men.run(odds, text, weight=1, **HERE)
-    assert [chance(seeds["top"], seeds[half]) for half in "ab"] == pytest.approx([NORMAL.cdf(22)] * 2)
+    assert [chance(seeds["top"], seeds[half]) for half in "ab"] == pytest.approx(
+        [NORMAL.cdf(22)] * 2
+    )
     assert men.changed == 3
     with pytest.raises(MmkitError, match="no men's team is called"):
         men.run(odds, "Team,Opponent,Spread\n{W01},{W08}/{W09},-9\n", **HERE)

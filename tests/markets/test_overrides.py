@@ -42,7 +42,10 @@ def test_a_data_frame_serves_as_a_file(men):
         ("Winner,Loser,Chance\n{W01},,\n{W01},{W02},0.2\n", "champion loses"),
         ("Winner,Loser,Chance\n{W01},{W02},80\n", "between 0 and 1"),
         ("Winner,Loser,Chance\n{W01},{W02},0.6\n{X01},{X02},\n", "row 3: other rows have a Chance"),
-        ("Winner,Loser,Chance\n{W01},{W02},n/a\n{X01},{X02},0.6\n", "row 2: other rows have a Chance"),
+        (
+            "Winner,Loser,Chance\n{W01},{W02},n/a\n{X01},{X02},0.6\n",
+            "row 2: other rows have a Chance",
+        ),
         ("Winner,Beats\n{W01},{W02}\n", "@Loser=Beats"),
         ("Winner,Loser\n{W01},{OUT}\n", "row 2: a team is not in"),
         ("Winner,Loser\n,{W01}\n", "row 2: Winner needs a team"),

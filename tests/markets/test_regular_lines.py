@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import mmkit
-from mmkit.markets.sense import points_ratings
+from mmkit.markets.prices import points_ratings
 from mmkit.notes import gathering
 
 NORMAL = NormalDist(sigma=11)
@@ -20,7 +20,9 @@ def league(small):
 def games(league):
     played = league.table("games").query("DayNum >= 90 and Season >= 2015")
     games = played[["Season", "DayNum"]].assign(TeamA=played.WTeamID, TeamB=played.LTeamID)
-    games = games.drop_duplicates(["Season", "DayNum", "TeamA"]).drop_duplicates(["Season", "TeamA", "TeamB"])
+    games = games.drop_duplicates(["Season", "DayNum", "TeamA"]).drop_duplicates(
+        ["Season", "TeamA", "TeamB"]
+    )
     games["Points"] = np.random.default_rng(0).normal(0, 8, len(games)).round()
     return games.assign(Pred=games.Points.map(NORMAL.cdf))
 
@@ -34,7 +36,9 @@ def lines_for(league, games):
 
 def market_of(lines, league, games):
     with gathering() as notes:
-        return mmkit.markets.game_lines(lines, league, games), " ".join(notes.notices + notes.warnings)
+        return mmkit.markets.game_lines(lines, league, games), " ".join(
+            notes.notices + notes.warnings
+        )
 
 
 def test_lines_find_their_games_and_the_others_are_named(league, games):
@@ -43,7 +47,9 @@ def test_lines_find_their_games_and_the_others_are_named(league, games):
     market, said = market_of(lines, league, games)
     assert market.iloc[:3].isna().all()
     assert market.iloc[3:].tolist() == pytest.approx(games.Pred.iloc[3:].tolist())
-    assert all(text in said for text in ["row 2 (Nowhere", "row 3 (", "): no line", "row 4: far from"])
+    assert all(
+        text in said for text in ["row 2 (Nowhere", "row 3 (", "): no line", "row 4: far from"]
+    )
 
 
 def test_a_line_taken_in_play_is_no_benchmark(league, games):

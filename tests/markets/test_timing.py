@@ -62,7 +62,12 @@ def test_every_kind_of_file_has_its_dates_checked(latest, kind, heading):
 def test_the_first_and_last_day_that_count(latest, kind, heading, first, last):
     first, last = date.fromisoformat(f"2027-{first}"), date.fromisoformat(f"2027-{last}")
     days = [first - timedelta(1), first, last, last + timedelta(1)]
-    assert [is_used(latest["men"], kind, heading, day) for day in days] == [False, True, True, False]
+    assert [is_used(latest["men"], kind, heading, day) for day in days] == [
+        False,
+        True,
+        True,
+        False,
+    ]
 
 
 def test_the_womens_first_round_ends_a_day_later(latest):
@@ -75,12 +80,19 @@ def test_the_womens_first_round_ends_a_day_later(latest):
 )
 def test_some_first_rounds_ended_later(simulated, gender, season, last):
     past = Tournament(simulated[gender], season)
-    assert [is_used(past, NEWS, "GameDate", f"3/{day}") for day in (last, last + 1)] == [True, False]
+    assert [is_used(past, NEWS, "GameDate", f"3/{day}") for day in (last, last + 1)] == [
+        True,
+        False,
+    ]
 
 
 def test_a_past_season_is_checked_as_the_latest_is(simulated):
     past = Tournament(simulated["men"], 2015)
-    assert [is_used(past, NEWS, "Date", day) for day in ("11/20", "3/16", "3/24")] == [False, True, False]
+    assert [is_used(past, NEWS, "Date", day) for day in ("11/20", "3/16", "3/24")] == [
+        False,
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +140,10 @@ def test_an_update_that_is_no_date_is_used_with_a_warning(latest):
 def test_in_midseason_news_is_as_old_as_the_data_makes_it(simulated):
     men = Tournament(simulated["men"], 2027)
     men.snapshot = simulated["men"].snapshot(2027, day=100)  # 9 February
-    used = [is_used(men, NEWS, "Date", day) for day in ("1/15", "2027-02-01", "2027-02-09", "2027-02-10")]
+    used = [
+        is_used(men, NEWS, "Date", day)
+        for day in ("1/15", "2027-02-01", "2027-02-09", "2027-02-10")
+    ]
     assert used == [False, True, True, False]
 
 
@@ -136,8 +151,22 @@ def test_in_midseason_news_is_as_old_as_the_data_makes_it(simulated):
 @pytest.mark.parametrize(
     "heading",
     [
-        *["Updated (ET)", "Date (ET)", "Status Date", "Snapshot Date", "Report Time", "Last Modified"],
-        *["scraped_at", "createdAt", "fetched_at", "Time", "Injury Report Date", "book.last_update"],
+        *[
+            "Updated (ET)",
+            "Date (ET)",
+            "Status Date",
+            "Snapshot Date",
+            "Report Time",
+            "Last Modified",
+        ],
+        *[
+            "scraped_at",
+            "createdAt",
+            "fetched_at",
+            "Time",
+            "Injury Report Date",
+            "book.last_update",
+        ],
     ],
 )
 def test_a_column_of_dates_is_known_by_its_cells_and_its_headings_words(latest, kind, heading):
@@ -145,7 +174,9 @@ def test_a_column_of_dates_is_known_by_its_cells_and_its_headings_words(latest, 
     assert [is_used(latest["men"], kind, heading, day) for day in dates] == [False, True, False]
 
 
-@pytest.mark.parametrize("heading", ["Est. Return", "Injury return date", "Born", "close_time", "Last game"])
+@pytest.mark.parametrize(
+    "heading", ["Est. Return", "Injury return date", "Born", "close_time", "Last game"]
+)
 @pytest.mark.parametrize("day", ["2005-01-20", "2027-04-06"])
 def test_other_dates_are_named_and_leave_a_row_alone(latest, heading, day):
     assert is_used(latest["men"], REPORT, heading, day)
@@ -191,8 +222,14 @@ def test_each_date_counts_for_what_it_is_the_date_of(latest, kind, headings, dat
 @pytest.mark.parametrize(
     ("name", "used"),
     [
-        *[(name, False) for name in ["Apr-2-2027", "04-02-2027", "2April2027", "nov_3_2026", "2027-4-2"]],
-        *[(name, True) for name in ["Mar-16-2027", "03-12-2027", "16.03.2027", "march-2027", "2026-27"]],
+        *[
+            (name, False)
+            for name in ["Apr-2-2027", "04-02-2027", "2April2027", "nov_3_2026", "2027-4-2"]
+        ],
+        *[
+            (name, True)
+            for name in ["Mar-16-2027", "03-12-2027", "16.03.2027", "march-2027", "2026-27"]
+        ],
     ],
 )
 def test_a_name_may_spell_its_date_in_any_usual_way(latest, name, used):

@@ -14,16 +14,22 @@ def season_table(league, season, leaky):
     if leaky:
         games = pd.concat([games, league.table("tourney_games", season)])
     teams = league.snapshot(season).teams
-    rating = mmkit.rate_teams(games, (games.WScore - games.LScore).clip(upper=35), pd.Series(0.0, teams), 1)
+    rating = mmkit.rate_teams(
+        games, (games.WScore - games.LScore).clip(upper=35), pd.Series(0.0, teams), 1
+    )
     wins = games.WTeamID.value_counts().reindex(teams, fill_value=0)
     columns = {"Power": 100 + 1.4 * rating, "Rank": rating.rank(ascending=False), "W": wins}
-    return pd.DataFrame({"Season": season, "Team": league.names[teams], **columns}).reset_index(drop=True)
+    return pd.DataFrame({"Season": season, "Team": league.names[teams], **columns}).reset_index(
+        drop=True
+    )
 
 
 def saved_after(league, season, round_):
     """Ratings and counts after a round of the tournament; -1 is the deadline, and -2 a month before it."""
     regular, later = league.table("games", season), league.table("tourney_games", season)
-    games = pd.concat([regular, later[league.field(season).round_of(later.WTeamID, later.LTeamID) <= round_]])
+    games = pd.concat(
+        [regular, later[league.field(season).round_of(later.WTeamID, later.LTeamID) <= round_]]
+    )
     if round_ == -2:
         games = games[games.DayNum < 100]
     teams = league.snapshot(season).teams
@@ -33,12 +39,16 @@ def saved_after(league, season, round_):
         step = 10 * np.log1p(game.WScore - game.LScore) * surprise
         elo[game.WTeamID] += step
         elo[game.LTeamID] -= step
-    power = mmkit.rate_teams(games, (games.WScore - games.LScore).clip(upper=25), pd.Series(0.0, teams), 2)
+    power = mmkit.rate_teams(
+        games, (games.WScore - games.LScore).clip(upper=25), pd.Series(0.0, teams), 2
+    )
     wins, losses = (
         games[side].value_counts().reindex(teams, fill_value=0) for side in ("WTeamID", "LTeamID")
     )
     columns = {"Elo": pd.Series(elo), "Power": power, "W": wins, "L": losses}
-    table = pd.DataFrame({"Season": season, **columns, "Record": wins.astype(str) + "-" + losses.astype(str)})
+    table = pd.DataFrame(
+        {"Season": season, **columns, "Record": wins.astype(str) + "-" + losses.astype(str)}
+    )
     return table.rename_axis("TeamID").reset_index()
 
 

@@ -8,8 +8,8 @@ from outside_tables import KEY, ratings, save, saved_after, verdicts
 
 import mmkit
 from mmkit import MmkitError
-from mmkit.outside.yardsticks import SHRINKAGE, yardsticks
-from mmkit.report.audit import audit_page
+from mmkit.outside.statistics import SHRINKAGE, yardsticks
+from mmkit.report.outside import audit_page
 
 MIXED = {2013: "clean", 2014: "contaminated", 2015: "clean", 2016: "contaminated"}
 
@@ -21,7 +21,9 @@ def mixed(league):
 @pytest.mark.parametrize("gender", ["men", "women"])
 @pytest.mark.parametrize("columns", [[], ["Power"], ["W"]])
 def test_each_season_gets_its_own_verdict(simulated, gender, columns):
-    assert verdicts(mmkit.audit(save(mixed(simulated[gender])), simulated, gender, columns)) == MIXED
+    assert (
+        verdicts(mmkit.audit(save(mixed(simulated[gender])), simulated, gender, columns)) == MIXED
+    )
 
 
 @pytest.mark.parametrize("gender", ["men", "women"])
@@ -41,7 +43,9 @@ def test_scores_alone_are_enough(simulated):
 def test_adjusted_offence_and_defence_solve_the_stated_least_squares(simulated):
     snapshot = simulated["men"].snapshot(2016)
     games, teams = snapshot.games.assign(WLoc="N"), snapshot.teams
-    one, other = (np.eye(len(teams))[teams.get_indexer(games[side])] for side in ("WTeamID", "LTeamID"))
+    one, other = (
+        np.eye(len(teams))[teams.get_indexer(games[side])] for side in ("WTeamID", "LTeamID")
+    )
     design = np.block([[one, other], [other, one]])
     points = np.r_[games.WScore, games.LScore]
     solved = np.linalg.solve(
@@ -51,9 +55,9 @@ def test_adjusted_offence_and_defence_solve_the_stated_least_squares(simulated):
     stages = yardsticks(pd.concat([games.assign(Stage=0), later]), teams, 2)
     found = {name: values[0] for name, values in stages.items()}
     assert stages["total games"].sum(axis=1).tolist() == [2 * len(games), 2 * len(games) + 100]
-    assert np.r_[found["adjusted points on offence"], found["adjusted points on defence"]] == pytest.approx(
-        2 * solved
-    )
+    assert np.r_[
+        found["adjusted points on offence"], found["adjusted points on defence"]
+    ] == pytest.approx(2 * solved)
 
 
 def test_outcomes_in_disguise_are_named(simulated):
@@ -69,7 +73,9 @@ def test_outcomes_in_disguise_are_named(simulated):
     found = mmkit.audit(save(table), simulated)
     assert set(found.outcome_columns) == {"Finish", "Left", "Sweet", "Record"}
     assert found.seasons[2016].columns("clean") == ["Power", "Rank", "W"]
-    assert verdicts(mmkit.audit("ratings.csv", simulated, columns=["Left"])) == {2016: "contaminated"}
+    assert verdicts(mmkit.audit("ratings.csv", simulated, columns=["Left"])) == {
+        2016: "contaminated"
+    }
 
 
 def codings(league, season):
@@ -81,7 +87,9 @@ def codings(league, season):
         "Round": rounds,
         "Left": left,
         "Mixed": left.astype(str).replace("1", "Champion"),
-        "Words": rounds.map(dict(enumerate(["R68", "R64", "R32", "S16", "E8", "F4", "2ND", "Champions"]))),
+        "Words": rounds.map(
+            dict(enumerate(["R68", "R64", "R32", "S16", "E8", "F4", "2ND", "Champions"]))
+        ),
         "Shuffled": rounds.map(dict(enumerate([5, 2, 7, 0, 3, 6, 1, 4]))),
         "Wins": wins,
         "Winners": wins.where(wins > 0),
@@ -127,9 +135,15 @@ def test_each_point_at_which_ratings_might_have_been_saved(simulated, round_):
 @pytest.mark.parametrize(("round_", "verdict"), [(-1, "clean"), (0, "clean"), (1, "contaminated")])
 def test_losses_settle_a_season_whose_results_the_data_lacks(simulated, round_, verdict):
     table = saved_after(simulated["men"], 2016, round_)
-    table["Record"] = (table.W + 2).astype(str) + "-" + table.L.astype(str)  # two wins outside Division I
-    league = simulated["men"].edited(lambda name, rows: rows[:0] if name.startswith("tourney") else rows)
-    found = mmkit.audit(table[[*KEY, "Power", "Record"]], mmkit.Dataset("no results", {"men": league}))
+    table["Record"] = (
+        (table.W + 2).astype(str) + "-" + table.L.astype(str)
+    )  # two wins outside Division I
+    league = simulated["men"].edited(
+        lambda name, rows: rows[:0] if name.startswith("tourney") else rows
+    )
+    found = mmkit.audit(
+        table[[*KEY, "Power", "Record"]], mmkit.Dataset("no results", {"men": league})
+    )
     assert verdicts(found) == {2016: verdict}
 
 
@@ -138,7 +152,9 @@ def test_a_february_copy_is_clean_but_out_of_date(simulated, columns):
     early, due = (saved_after(simulated["men"], 2016, round_) for round_ in (-2, -1))
     found = mmkit.audit(early, simulated, columns=columns)
     assert verdicts(found) == {2016: "clean"}
-    assert found.seasons[2016].behind == pytest.approx((due.W + due.L - early.W - early.L).mean(), abs=1.5)
+    assert found.seasons[2016].behind == pytest.approx(
+        (due.W + due.L - early.W - early.L).mean(), abs=1.5
+    )
     assert any("out of date in 2016" in warning for warning in found.warnings)
     assert "Out of date in 2016" in str(found)
 
@@ -152,14 +168,20 @@ def test_what_cannot_be_told_is_unknown(simulated):
     table = ratings(simulated["men"], [2016, 2020])[["Season", "Team"]]
     table = pd.concat([table, table[table.Season == 2016].assign(Season=1990)])
     table["Budget"] = np.random.default_rng(0).normal(size=len(table))
-    assert verdicts(mmkit.audit(save(table), simulated)) == {1990: "unknown", 2016: "unknown", 2020: "clean"}
+    assert verdicts(mmkit.audit(save(table), simulated)) == {
+        1990: "unknown",
+        2016: "unknown",
+        2020: "clean",
+    }
 
 
 def test_a_clean_rating_better_than_ours_is_not_accused(simulated):
     """Next season's games hold no tournament of this one, but they do predict it."""
     league, seasons = simulated["men"], list(range(2005, 2020))
     table = ratings(league, seasons)[["Season", "Team", "Power"]]
-    table["Power"] = 0.8 * table.Power + 0.2 * ratings(league, [season + 1 for season in seasons]).Power
+    table["Power"] = (
+        0.8 * table.Power + 0.2 * ratings(league, [season + 1 for season in seasons]).Power
+    )
     assert not mmkit.audit(save(table), simulated).suspected
 
 
@@ -189,7 +211,9 @@ def test_the_command_and_its_report(cli, simulated):
     page = Path("audit.html").read_text()
     assert "Do not forecast or backtest 2014, 2016" in page
     assert "<b>Power" not in page
-    assert audit_page(mmkit.audit(file, simulated)).answer.startswith("Contaminated in 2014, 2016: the")
+    assert audit_page(mmkit.audit(file, simulated)).answer.startswith(
+        "Contaminated in 2014, 2016: the"
+    )
 
 
 @pytest.mark.parametrize(("copy", "truth"), [("pre", "clean"), ("post", "contaminated")])
@@ -205,7 +229,9 @@ def test_kenpom_whole_and_column_by_column(real_data, kaggle, copy, truth):
 
 def test_moores_ratings_agree_with_his_win_counts(real_data, kaggle):
     file = real_data / "ratings" / "moore.xlsx"
-    counts, rating = (mmkit.audit(file, kaggle, columns=columns) for columns in (["W", "L"], ["PR"]))
+    counts, rating = (
+        mmkit.audit(file, kaggle, columns=columns) for columns in (["W", "L"], ["PR"])
+    )
     assert counts.having("contaminated") == [*range(2004, 2011), 2021]
     assert rating.having("contaminated") == [2002, 2003, *counts.having("contaminated")]
 

@@ -20,7 +20,9 @@ def copies(simulated):
 
 
 def rounds_of(table, league):
-    rounds = {season: mmkit.FinishedSeason.of(league, season).rounds for season in table.Season.unique()}
+    rounds = {
+        season: mmkit.FinishedSeason.of(league, season).rounds for season in table.Season.unique()
+    }
     return np.array([rounds[season].get(team, -1) for season, team in table[KEY].to_numpy()])
 
 
@@ -28,7 +30,9 @@ def rounds_of(table, league):
 def test_replay_recovers_the_pre_tournament_table(simulated, copies, column, left):
     pre, post = copies
     table = mmkit.decontaminate("post.csv", data=simulated).table
-    assert miss(table, pre, simulated["men"], column) < left * miss(post, pre, simulated["men"], column)
+    assert miss(table, pre, simulated["men"], column) < left * miss(
+        post, pre, simulated["men"], column
+    )
 
 
 def test_replay_keeps_columns_adding_up(simulated, copies):
@@ -48,8 +52,12 @@ def test_the_papers_models_equal_regressions_on_the_round(simulated, copies):
         return design @ np.linalg.lstsq(design, values)[0]
 
     first = mmkit.decontaminate("post.csv", method="model-1", data=simulated).table
-    assert first.Power.to_numpy() == pytest.approx(post.Power - fitted(post.Power) + post.Power.mean())
-    second = mmkit.decontaminate("post.csv", None, "model-2", {"pre_file": "pre.csv"}, simulated).table
+    assert first.Power.to_numpy() == pytest.approx(
+        post.Power - fitted(post.Power) + post.Power.mean()
+    )
+    second = mmkit.decontaminate(
+        "post.csv", None, "model-2", {"pre_file": "pre.csv"}, simulated
+    ).table
     assert second.Power.to_numpy() == pytest.approx(post.Power + fitted(pre.Power - post.Power))
 
 
@@ -64,7 +72,9 @@ def test_model_2_says_what_it_lacks(simulated, copies):
 def test_clean_columns_seeds_and_gaps_stay_as_they_are(simulated, copies):
     pre, post = copies
     seeds = simulated["men"].table("seeds")
-    table = post.assign(Early=pre.Power).merge(seeds.assign(Seed=seeds.Seed.str[1:3].astype(int)), how="left")
+    table = post.assign(Early=pre.Power).merge(
+        seeds.assign(Seed=seeds.Seed.str[1:3].astype(int)), how="left"
+    )
     table.loc[0, "Power"] = np.nan
     repaired = mmkit.decontaminate(save(table), data=simulated).table
     pd.testing.assert_frame_equal(repaired[["Early", "Seed"]], table[["Early", "Seed"]])
@@ -78,7 +88,10 @@ def test_clean_columns_seeds_and_gaps_stay_as_they_are(simulated, copies):
         (lambda table, seasons: table[1:], "one row for each"),
         (lambda table, seasons: table.drop(columns="Rank"), "columns it was given"),
         (lambda table, seasons: table.assign(Rank="x"), "must return numbers"),
-        (lambda table, seasons: table.assign(Power=np.nan), "season 2014: it turned a number in Power"),
+        (
+            lambda table, seasons: table.assign(Power=np.nan),
+            "season 2014: it turned a number in Power",
+        ),
         (lambda table, seasons: 1 / 0, "ZeroDivisionError"),
     ],
 )
@@ -91,9 +104,15 @@ def test_a_faulty_plugin_is_named_with_its_rule(simulated, copies, function, rul
 def test_the_command_writes_a_table_that_audits_clean(cli, simulated, copies):
     result = cli("decontaminate", "post.csv", "--out", "out.csv", "--json")
     assert json.loads(result.stdout)["repaired"] == [2014, 2015, 2016]
-    assert Path("out.csv").read_text().startswith("Season,TeamID,Power,Rank,RepairedByMmkit\n2014,50001,")
+    assert (
+        Path("out.csv")
+        .read_text()
+        .startswith("Season,TeamID,Power,Rank,RepairedByMmkit\n2014,50001,")
+    )
     assert mmkit.audit("out.csv", simulated).having("clean") == [2014, 2015, 2016]
-    result = cli("decontaminate", "post.csv", "--out", "out.csv", "--method", "model-2:pre_file=pre.csv")
+    result = cli(
+        "decontaminate", "post.csv", "--out", "out.csv", "--method", "model-2:pre_file=pre.csv"
+    )
     assert "Repaired by model-2: 2014-2016" in result.stdout
 
 
@@ -101,7 +120,13 @@ def test_the_command_writes_a_table_that_audits_clean(cli, simulated, copies):
 def test_the_repair_replaces_neither_input(cli, copies, out):
     before = Path(out).read_bytes()
     result = cli(
-        "decontaminate", "post.csv", "--method", "model-2:pre_file=pre.csv", "--out", out, fails=True
+        "decontaminate",
+        "post.csv",
+        "--method",
+        "model-2:pre_file=pre.csv",
+        "--out",
+        out,
+        fails=True,
     )
     assert "another name" in result.stderr
     assert Path(out).read_bytes() == before
@@ -151,7 +176,9 @@ def resaved_by_pandas(table, data):
 
 def resaved_by_a_german_spreadsheet(table, data):
     words = table.assign(RepairedByMmkit=table.RepairedByMmkit.map({True: "WAHR", False: "FALSCH"}))
-    words.to_csv("copy.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig", lineterminator="\r\n")
+    words.to_csv(
+        "copy.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig", lineterminator="\r\n"
+    )
     return "copy.csv"
 
 
@@ -167,7 +194,11 @@ def test_the_mark_of_a_repair_travels_with_the_table(simulated, copy):
     mmkit.decontaminate(ratings(simulated["men"], [2016], [2015]), "out.csv", data=simulated)
     assert not Path(".mmkit/repaired").exists()
     found = mmkit.read_outside(copy(pd.read_csv("out.csv"), simulated), simulated["men"])
-    assert (found.repaired, list(found.numbers), list(found.text)) == ([2015], ["Power", "Rank"], [])
+    assert (found.repaired, list(found.numbers), list(found.text)) == (
+        [2015],
+        ["Power", "Rank"],
+        [],
+    )
 
 
 def test_a_note_stored_by_version_0_1_still_marks_its_file(simulated):
@@ -186,7 +217,9 @@ def test_a_repair_is_given_only_the_games_that_the_ratings_hold(simulated):
         return table
 
     table = saved_after(men, 2016, 1)[[*KEY, "Power"]]
-    mmkit.decontaminate(table, method="keep", data=simulated, plugins=mmkit.Decontaminator("keep", keep))
+    mmkit.decontaminate(
+        table, method="keep", data=simulated, plugins=mmkit.Decontaminator("keep", keep)
+    )
     games = given[2016].games
     assert men.field(2016).round_of(games.WTeamID, games.LTeamID).max() == 1
     assert given[2016].rounds.max() == 2

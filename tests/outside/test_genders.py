@@ -72,13 +72,18 @@ def test_a_table_of_one_gender_serves_that_one(small, tables, gender, says):
     file = save(table, f"{gender}.csv" if says == "name" else "ratings.csv")
     found = run(small, outside=file)
     assert users(found) == [gender]
-    assert any(f"is read as the {gender}'s" in notice for notice in found.notices) == (says == "nothing")
+    assert any(f"is read as the {gender}'s" in notice for notice in found.notices) == (
+        says == "nothing"
+    )
     assert mmkit.audit(file, small).league.gender == gender
 
 
 def test_a_file_that_cannot_say_goes_with_those_named_with_it(small, tables):
     table = by_name(tables["women"]).assign(Power=lambda rows: rows.Team.str.len() + 0.5)
-    files = [save(table.query("Season < 2016"), "womens.csv"), save(table.query("Season == 2016"), "new.csv")]
+    files = [
+        save(table.query("Season < 2016"), "womens.csv"),
+        save(table.query("Season == 2016"), "new.csv"),
+    ]
     found = mmkit.audit(files, small)
     assert (found.league.gender, list(found.seasons)) == ("women", list(SEASONS))
 
@@ -100,7 +105,9 @@ def test_the_run_decides_for_a_table_that_cannot(small, tables):
 def test_the_run_does_not_turn_the_mens_table_into_the_womens(small, tables, name):
     found = run(small, "women", outside=save(by_name(tables["men"]), name))
     assert users(found) == []
-    assert any("is not used, as it is taken to be the men's" in warning for warning in found.warnings)
+    assert any(
+        "is not used, as it is taken to be the men's" in warning for warning in found.warnings
+    )
 
 
 def test_rows_of_a_gender_that_is_not_wanted_are_named(small, tables):
@@ -126,14 +133,18 @@ def test_ratings_of_both_genders_join_both_ensembles(small, tables):
 
 def test_a_pooled_model_is_tuned_with_both_halves(small, tables):
     keys = {"features": "seed", "pooled": True, "trials": 1, "gender": "women"}
-    (record,) = mmkit.tune(2016, "logistic", small, outside=write_both(tables, "column"), **keys).records
+    (record,) = mmkit.tune(
+        2016, "logistic", small, outside=write_both(tables, "column"), **keys
+    ).records
     assert sorted(table.gender for table in record.outside) == ["men", "women"]
 
 
 def test_a_backtest_uses_the_womens_table(small, tables):
     def score(**table):
         outside = {"file": by_name(tables["women"]), **table}
-        return mmkit.backtest(2016, small, gender="women", outside=outside, **MODEL).comparison.forecasts
+        return mmkit.backtest(
+            2016, small, gender="women", outside=outside, **MODEL
+        ).comparison.forecasts
 
     assert score().equals(score(gender="women"))
     assert not score().equals(score(gender="men"))
@@ -141,7 +152,9 @@ def test_a_backtest_uses_the_womens_table(small, tables):
 
 @pytest.mark.parametrize("layout", ["sheets", "one name"])
 def test_a_manifest_states_each_tables_gender_and_reproduces(small_folder, tables, layout):
-    entry = mmkit.submit(2016, small_folder, gender="both", outside=write_both(tables, layout), **MODEL)
+    entry = mmkit.submit(
+        2016, small_folder, gender="both", outside=write_both(tables, layout), **MODEL
+    )
     stored = json.loads((entry.folder / "manifest.json").read_text())["recipe"]
     assert [table["gender"] for table in stored["men"]["outside"]] == ["men", "women"]
     assert "Reproduced byte for byte." in mmkit.reproduce(entry.folder).notices

@@ -10,12 +10,12 @@ from outside_tables import KEY, miss, ratings, save
 
 import mmkit
 from mmkit import MmkitError, read_outside
-from mmkit.files.scope import season_in
 from mmkit.notes import gathering
 from mmkit.outside.audit import Auditor
-from mmkit.outside.policy import OutsideTable
-from mmkit.outside.tables import write_outside
-from mmkit.recipe import OutsideSpec, Step
+from mmkit.outside.reading import write_outside
+from mmkit.outside.repair import OutsideTable
+from mmkit.recipes.schema import OutsideSpec, Step
+from mmkit.tables.scope import season_in
 
 
 @pytest.fixture
@@ -36,7 +36,13 @@ def read(league, text, name="ratings-2016.csv", **options):
 @pytest.mark.parametrize(
     ("label", "season"),
     [
-        *[("2016", 2016), ("2016.0", 2016), ("sr-2015-16.csv", 2016), ("2015/2016", 2016), ("1999-00", 2000)],
+        *[
+            ("2016", 2016),
+            ("2016.0", 2016),
+            ("sr-2015-16.csv", 2016),
+            ("2015/2016", 2016),
+            ("1999-00", 2000),
+        ],
         *[
             ("net 2016-03-13", 2016),
             ("20151201", 2016),
@@ -114,7 +120,9 @@ def test_unmatched_names_of_every_season_come_in_one_error_as_an_aliases_file(si
     names = [men.names[men.field(season).teams[season % 2]] for season in (2015, 2016)]
     for season, name in zip((2015, 2016), names, strict=True):
         table.loc[(table.Season == season) & (table.Team == name), "Team"] = f"{name} Univ"
-    with pytest.raises(MmkitError, match=rf"no row for {names[0]} \(2015\), {names[1]} \(2016\)") as error:
+    with pytest.raises(
+        MmkitError, match=rf"no row for {names[0]} \(2015\), {names[1]} \(2016\)"
+    ) as error:
         mmkit.audit(table, simulated)
     Path("aliases.csv").write_text(str(error.value)[str(error.value).index("Alias,Team") :])
     assert mmkit.audit(table, simulated, aliases="aliases.csv").having("clean") == [2015, 2016]
@@ -187,7 +195,8 @@ def test_training_seasons_are_repaired_without_being_asked(men, registry):
     assert miss(prepared.table, truth, men, "Power") < 0.3 * miss(given, truth, men, "Power")
     for season in (2013, 2016):
         assert (
-            prepared.table.query(f"Season == {season}").Power == given.query(f"Season == {season}").Power
+            prepared.table.query(f"Season == {season}").Power
+            == given.query(f"Season == {season}").Power
         ).all()
     assert prepared.table.Season.max() == 2016
 
@@ -215,7 +224,9 @@ def test_the_result_does_not_depend_on_the_targets_tournament_or_later(men, regi
     table = ratings(men, [2016], [2014, 2015, 2017])
     table["New"] = table.Power.where(table.Season == 2017)
     whole = prepare(table, men, registry, spec=spec, later=True).table
-    before = men.edited(lambda name, rows: rows[rows.Season < 2016] if name.startswith("tourney") else rows)
+    before = men.edited(
+        lambda name, rows: rows[rows.Season < 2016] if name.startswith("tourney") else rows
+    )
     then = prepare(table[table.Season <= 2016], before, registry, spec=spec)
     pd.testing.assert_frame_equal(whole[whole.Season <= 2016], then.table)
     assert "could not be audited for 2016" in then.warnings[0]
@@ -224,7 +235,9 @@ def test_the_result_does_not_depend_on_the_targets_tournament_or_later(men, regi
 
 def test_later_seasons_show_that_a_table_was_saved_after_the_tournament(men, registry):
     table = ratings(men, [2016, 2017], [2014, 2015])[["Season", "Team", "Power"]]
-    before = men.edited(lambda name, rows: rows[rows.Season < 2016] if name.startswith("tourney") else rows)
+    before = men.edited(
+        lambda name, rows: rows[rows.Season < 2016] if name.startswith("tourney") else rows
+    )
     with pytest.raises(MmkitError, match="may well be contaminated in 2016"):
         prepare(table, before, registry)
 
@@ -235,7 +248,9 @@ def test_leaky_figures_need_asking_for_and_are_labelled(men, registry):
         prepare(table, men, registry, spec=spec)
     prepared = prepare(table, men, registry, spec=spec, allow_leaks=True)
     assert prepared.warnings[0].startswith("LEAKY")
-    assert prepared.table[["Power", "W"]].to_numpy() == pytest.approx(table[["Power", "W"]].to_numpy())
+    assert prepared.table[["Power", "W"]].to_numpy() == pytest.approx(
+        table[["Power", "W"]].to_numpy()
+    )
 
 
 def test_the_other_genders_ratings_do_not_pass_silently(simulated, men, registry):
@@ -256,7 +271,9 @@ def test_a_table_without_history_passes_less_its_round_column(men, registry):
 
 def test_a_backtest_reads_the_table_and_examines_each_season_once(men, registry, monkeypatch):
     examined, examine = [], Auditor._examine
-    monkeypatch.setattr(Auditor, "_examine", lambda self, year: examined.append(year) or examine(self, year))
+    monkeypatch.setattr(
+        Auditor, "_examine", lambda self, year: examined.append(year) or examine(self, year)
+    )
     file = save(ratings(men, [2014, 2015, 2016]))
     table = OutsideTable(OutsideSpec("mine", [file]), men, registry)
     Path(file).unlink()
@@ -264,10 +281,15 @@ def test_a_backtest_reads_the_table_and_examines_each_season_once(men, registry,
     assert examined == [2014, 2015, 2016]
 
 
-def test_forecasts_and_decontaminate_keep_the_same_columns_for_the_same_reasons(simulated, men, registry):
+def test_forecasts_and_decontaminate_keep_the_same_columns_for_the_same_reasons(
+    simulated, men, registry
+):
     table = ratings(men, [2016], [2014, 2015])
     table["Budget"] = np.random.default_rng(0).normal(size=len(table))
-    prepared, repaired = prepare(table, men, registry), mmkit.decontaminate("ratings.csv", data=simulated)
+    prepared, repaired = (
+        prepare(table, men, registry),
+        mmkit.decontaminate("ratings.csv", data=simulated),
+    )
     assert list(prepared.table) == list(repaired.table)[:-1] == [*KEY, "Power", "Rank"]
     left_out = {notice for notice in prepared.notices if "left out as" in notice}
     assert len(left_out) == 2

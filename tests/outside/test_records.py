@@ -85,12 +85,16 @@ def test_no_partial_record_clears_a_table_saved_after_the_final(simulated, men):
     found = mmkit.audit(table_of(partial_records(men, games_until(men, 6))), simulated)
     assert verdicts(found) == {SEASON: "contaminated"}
     assert "Wins v top 50" in found.outcome_columns
-    assert not [column for column in found.seasons[SEASON].columns("clean") if "Share" not in column]
+    assert not [
+        column for column in found.seasons[SEASON].columns("clean") if "Share" not in column
+    ]
 
 
 def test_tallies_are_left_out_of_a_repaired_table(simulated, men):
     games = games_until(men, 6)
-    tallies = {name: values for name, values in partial_records(men, games).items() if "Losses" in name}
+    tallies = {
+        name: values for name, values in partial_records(men, games).items() if "Losses" in name
+    }
     result = mmkit.decontaminate(table_of({"Power": power(men, games)} | tallies), data=simulated)
     assert list(result.table) == [*KEY, "Power", "RepairedByMmkit"]
 
@@ -115,7 +119,9 @@ def test_nor_ratings_too_noisy_to_show_it_in_one_season(simulated, men):
     for season in range(2005, 2020):
         rating = power(men, games_until(men, 6, season=season), season)
         record = whole_record(men, games_until(men, -1, season=season), season)
-        tables.append(table_of({"Power": rating + noise.normal(0, 1, len(rating))} | record, season))
+        tables.append(
+            table_of({"Power": rating + noise.normal(0, 1, len(rating))} | record, season)
+        )
     found = mmkit.audit(pd.concat(tables), simulated)
     alone = mmkit.audit(pd.concat(tables), simulated, columns="Power")
     assert alone.having("unknown")
@@ -150,7 +156,9 @@ def test_a_record_saved_after_the_first_day_is_contaminated(two_days, results):
     league = two_days
     if not results:
         league = league.edited(lambda name, rows: rows[:0] if name.startswith("tourney") else rows)
-    found = mmkit.audit(table_of(record), mmkit.Dataset("two days", {"men": league})).seasons[SEASON]
+    found = mmkit.audit(table_of(record), mmkit.Dataset("two days", {"men": league})).seasons[
+        SEASON
+    ]
     assert found.verdict == "contaminated"
     assert found.columns("clean") == []
 
@@ -196,7 +204,9 @@ def test_twelve_opening_games_leave_a_record_clean(men):
     league = men.edited(lambda name, rows: rows[:0] if name.startswith("tourney") else rows)
     field = league.field(2027)
     losses = count(league, league.table("games", 2027).LTeamID, 2027)
-    losers = [field.lines.index[field.span[slot.name]][0] for slot in field.slots if slot.round == 0]
+    losers = [
+        field.lines.index[field.span[slot.name]][0] for slot in field.slots if slot.round == 0
+    ]
     assert len(losers) == 12
     losses[losers] += 1
     found = mmkit.audit(table_of({"L": losses}, 2027), mmkit.Dataset("no results", {"men": league}))
@@ -204,7 +214,9 @@ def test_twelve_opening_games_leave_a_record_clean(men):
 
 
 def finding(column, verdict, fit, share, error, found):
-    return Finding(column, verdict, "", trace=replace(found, fit=fit, share=share, error=error, honest=0))
+    return Finding(
+        column, verdict, "", trace=replace(found, fit=fit, share=share, error=error, honest=0)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -221,7 +233,9 @@ def test_a_rough_rating_overrules_a_record_only_if_the_table_has_none_better(tra
 
 
 @pytest.mark.parametrize(("share", "verdict"), [(0.8, "unknown"), (0.3, "clean")])
-def test_a_conference_statistic_does_not_speak_for_a_rating_that_seems_to_have_moved(traced, share, verdict):
+def test_a_conference_statistic_does_not_speak_for_a_rating_that_seems_to_have_moved(
+    traced, share, verdict
+):
     rating = finding("Power", "unknown", 0.98, share, 0.4, traced)
     fixed = finding("Conference share", "clean", 0.85, 0, 0.2, traced)
     assert conclude([rating, fixed], [], played=True).verdict == verdict

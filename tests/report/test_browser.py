@@ -9,10 +9,15 @@ from test_bracket import by_seed, save, without
 
 import mmkit
 from mmkit.report.html import to_html
-from mmkit.report.page import Page, Section, Table
+from mmkit.report.page import Grid, Page, Section
 
 pytestmark = pytest.mark.slow
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +91,9 @@ def test_tables_sort_and_search_and_any_game_can_be_looked_up(browser, simulated
 
 
 def test_a_report_reads_without_scripts(browser, simulated):
-    page = opened(browser, mmkit.bracket(by_seed(simulated, 2016), simulated), java_script_enabled=False)
+    page = opened(
+        browser, mmkit.bracket(by_seed(simulated, 2016), simulated), java_script_enabled=False
+    )
     text = page.locator("body").inner_text()
     assert "likeliest champion" in text and "first round" in text and "look up" not in text
 
@@ -94,11 +101,15 @@ def test_a_report_reads_without_scripts(browser, simulated):
 @pytest.mark.parametrize(("season", "finished"), [(2016, False), (2027, False), (2027, True)])
 def test_the_whole_bracket_fills_the_first_printed_page(browser, simulated, season, finished):
     data = simulated if finished else without(simulated, lambda table: table.Season == season)
-    pool = mmkit.pool(by_seed(simulated, season), data, entries=10, payout=[70, 20, 10], effort=0.01)
+    pool = mmkit.pool(
+        by_seed(simulated, season), data, entries=10, payout=[70, 20, 10], effort=0.01
+    )
     page = opened(browser, pool)
     for paper, landscape in [("Letter", False), ("Letter", True), ("A4", False), ("A4", True)]:
         page.pdf(path="pool.pdf", format=paper, landscape=landscape)
-        first = subprocess.check_output(["pdftotext", "-bbox", "-l", "1", "pool.pdf", "-"], text=True)
+        first = subprocess.check_output(
+            ["pdftotext", "-bbox", "-l", "1", "pool.pdf", "-"], text=True
+        )
         width, height = map(float, re.search(r'width="(.*?)" height="(.*?)"', first).groups())
         found = re.findall(r'xMin="(.*?)" yMin="(.*?)" xMax="(.*?)" yMax="(.*?)">(.*?)<', first)
         words = (
@@ -116,7 +127,10 @@ def test_the_whole_bracket_fills_the_first_printed_page(browser, simulated, seas
 
 def test_a_second_bracket_has_a_printed_page_of_its_own(browser, cli, simulated):
     cli(
-        "bracket", save(*(by_seed(simulated, 2027, who) for who in ("men", "women"))), "--report", "both.html"
+        "bracket",
+        save(*(by_seed(simulated, 2027, who) for who in ("men", "women"))),
+        "--report",
+        "both.html",
     )
     page = browser.new_page()
     page.goto(Path("both.html").resolve().as_uri())
@@ -128,7 +142,7 @@ def test_a_second_bracket_has_a_printed_page_of_its_own(browser, cli, simulated)
 
 
 def test_only_the_top_of_a_long_table_of_details_is_printed(browser):
-    table = Table(pd.DataFrame({"Team": range(360)}))
+    table = Grid(pd.DataFrame({"Team": range(360)}))
     sections = [Section("Answer", [table]), Section("Details", [table], detail=True)]
     page = browser.new_page()
     page.set_content(to_html(Page("Title", "", sections)))

@@ -4,10 +4,10 @@ import pytest
 from test_bracket import by_seed, without
 
 import mmkit
+from mmkit.brackets.preview import Preview, reseeded, upsets
+from mmkit.data.field import seeding
 from mmkit.data.forecast import all_pairs
-from mmkit.report.preview import preview_lines
-from mmkit.tournament.labels import seeding
-from mmkit.tournament.preview import Preview, reseeded, upsets
+from mmkit.report.entry import preview_lines
 
 
 def rated(ratings, season):
@@ -25,7 +25,10 @@ def test_each_play_in_winner_has_its_own_first_round_game(simulated):
     top, a, b = (field.seeds[seed] for seed in ("W01", "W16a", "W16b"))
     assert len(games) == 32 + 12 and games.Played.sum() == pytest.approx(32)
     for team, rival in ((a, b), (b, a)):
-        by_hand = [forecast.chance(2027, top, team).item(), forecast.chance(2027, team, rival).item()]
+        by_hand = [
+            forecast.chance(2027, top, team).item(),
+            forecast.chance(2027, team, rival).item(),
+        ]
         assert games.loc[top, team].tolist() == pytest.approx(by_hand)
     assert bracket.meetings.sum() / 2 == pytest.approx(75)
 
@@ -49,7 +52,9 @@ def test_a_market_is_shown_against_the_forecast_before_it(simulated):
     fenced = mmkit.Forecast(market.table.assign(Pred=market.table.Pred.clip(0.2, 0.8)))
 
     def change(before, after):
-        return before.table.assign(Before=before.table.Pred, After=after.table.Pred).query("Before != After")
+        return before.table.assign(Before=before.table.Pred, After=after.table.Pred).query(
+            "Before != After"
+        )
 
     preview = Preview(
         fenced, league, 2016, [("odds", change(ours, market)), ("fence", change(market, fenced))]
@@ -58,7 +63,9 @@ def test_a_market_is_shown_against_the_forecast_before_it(simulated):
     chances = [mmkit.bracket(each, simulated).advancement.Champion[team] for each in (ours, market)]
     assert (odds.titles.index[0], odds.titles.iloc[0].tolist()) == (team, pytest.approx(chances))
     assert set(odds.games.TeamA) == {team} and field.round_of([team], odds.games.TeamB.head(1)) <= 3
-    assert f"disagrees most on (3) {league.names[team]} as champion" in " ".join(preview_lines(preview))
+    assert f"disagrees most on (3) {league.names[team]} as champion" in " ".join(
+        preview_lines(preview)
+    )
 
 
 def test_before_seeds_the_strongest_teams_lead(simulated):
@@ -85,7 +92,9 @@ def test_an_entry_leads_with_its_favourites_and_draws_no_chart(small):
     ("title", "shown"), [("FortWorth1", "Fort Worth 1"), ("East", "East"), ("NA1", "Region W")]
 )
 def test_regions_have_their_everyday_names(simulated, title, shown):
-    league = simulated["men"].edited(lambda name, t: t.assign(RegionW=title) if name == "seasons" else t)
+    league = simulated["men"].edited(
+        lambda name, t: t.assign(RegionW=title) if name == "seasons" else t
+    )
     team = league.field(2016).seeds["W07"]
     assert seeding(league, 2016).loc[team].tolist() == [league.names[team], 7, shown]
 

@@ -10,8 +10,7 @@ from test_bracket import by_seed, save
 import mmkit
 from mmkit.notes import Notes
 from mmkit.report.html import to_html
-from mmkit.report.page import Chart, Lookup, Page, Section, Table, percent, short_names
-from mmkit.report.terminal import to_text
+from mmkit.report.page import Chart, Grid, Lookup, Page, Section, percent, short_names, to_text
 
 MARKUP = "<img src=x> [bold] :smile: $\\x$ &amp;"
 
@@ -19,7 +18,7 @@ MARKUP = "<img src=x> [bold] :smile: $\\x$ &amp;"
 def test_users_text_stays_text():
     parts = [
         MARKUP,
-        Table(pd.DataFrame({MARKUP: [MARKUP + "\x1b[2J"]})),
+        Grid(pd.DataFrame({MARKUP: [MARKUP + "\x1b[2J"]})),
         Chart("x", "y", {MARKUP: ([1], [2])}),
         Lookup(["</script><img src=x>"], [[""]], [[0]], [""]),
     ]
@@ -30,7 +29,10 @@ def test_users_text_stays_text():
     assert "\x1b" not in to_text(page)
 
 
-@given(st.floats(0, 1 - 1e-9) | st.sampled_from([0.0005, 0.005, 0.995, 0.9995, 0.99995]), st.integers(0, 3))
+@given(
+    st.floats(0, 1 - 1e-9) | st.sampled_from([0.0005, 0.005, 0.995, 0.9995, 0.99995]),
+    st.integers(0, 3),
+)
 def test_only_a_certainty_prints_as_one(chance, decimals):
     text = percent(chance, decimals)
     number = float(text.strip("<>%"))
@@ -39,7 +41,7 @@ def test_only_a_certainty_prints_as_one(chance, decimals):
 
 
 def test_tables_print_chances_in_the_same_way():
-    table = Table(pd.DataFrame({"chance": [0, 1e-9, 0.25, 0.99999, 1, None]}), {"chance": ".1%"})
+    table = Grid(pd.DataFrame({"chance": [0, 1e-9, 0.25, 0.99999, 1, None]}), {"chance": ".1%"})
     assert table.columns == [["0.0%", "<0.1%", "25.0%", ">99.9%", "100.0%", ""]]
 
 
@@ -78,7 +80,9 @@ def test_results_show_themselves_and_leave_a_notebook_alone(simulated):
         html = result._repr_html_()
         assert words in html and words in str(result) and "SIMULATED" in html
         assert not re.search("<(script|html|body|meta)", html)
-        styles = re.sub(r"/\*.*?\*/", "", "".join(re.findall("<style.*?>(.*?)</style>", html, re.DOTALL)))
+        styles = re.sub(
+            r"/\*.*?\*/", "", "".join(re.findall("<style.*?>(.*?)</style>", html, re.DOTALL))
+        )
         selectors = [re.sub(r"\(.*\)", "", found) for found in re.findall(r"([^{}]+)\{", styles)]
         assert all(
             each.strip().startswith((".mmkit", "@media", "@container"))
@@ -88,7 +92,9 @@ def test_results_show_themselves_and_leave_a_notebook_alone(simulated):
 
 
 def test_a_chart_brings_no_styles_of_its_own():
-    page = Page("", "", [Section("", [Chart("x", "y", {"boxes": ([1, 1, 2], [1, 2, 3])}, "boxes")])])
+    page = Page(
+        "", "", [Section("", [Chart("x", "y", {"boxes": ([1, 1, 2], [1, 2, 3])}, "boxes")])]
+    )
     assert "<svg" in to_html(page) and to_html(page, notebook=True).count("<style") == 1
 
 

@@ -8,7 +8,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import mmkit
-from mmkit.testing import CHECKS, check_plugin, run_checks
+from mmkit.testing import check_plugin
+from mmkit.testing.check import CHECKS, run_checks
 
 pytestmark = pytest.mark.slow
 
@@ -50,7 +51,10 @@ def broken_plugins():
         ("output", mmkit.Model("x", lambda seed: LogisticRegression(), target="margin")),
         ("output", mmkit.Model("x", lambda seed: LogisticRegression(), lambda trial: None)),
         ("output", mmkit.Model("x", lambda seed: LogisticRegression(), lambda trial: {"trees": 5})),
-        ("determinism", mmkit.Feature("x", lambda s: pd.Series(np.random.default_rng().random(), s.teams))),
+        (
+            "determinism",
+            mmkit.Feature("x", lambda s: pd.Series(np.random.default_rng().random(), s.teams)),
+        ),
         ("inputs-unchanged", mmkit.Postprocessor("x", overwrites)),
         ("inputs-unchanged", mmkit.Model("x", lambda seed: Scribbles())),
         ("row-order", mmkit.Feature("x", lambda s: s.games.groupby("WTeamID").WScore.last())),
@@ -74,7 +78,9 @@ def test_every_check_has_such_a_plugin():
     assert {check for check, _ in broken_plugins()} == set(CHECKS)
 
 
-@pytest.mark.parametrize("name", [entry.plugin.name for entry in mmkit.Registry().plugins if not entry.needs])
+@pytest.mark.parametrize(
+    "name", [entry.plugin.name for entry in mmkit.Registry().plugins if not entry.needs]
+)
 def test_built_ins_pass(name):
     assert {result.outcome for result in run_checks(name)} == {"passed"}
 
@@ -116,11 +122,15 @@ def mmkit_features():
 
 
 @pytest.mark.parametrize(("seasons_late", "look_ahead"), [(0, "failed"), (1, "passed")])
-def test_a_feature_with_its_own_table_is_checked_on_the_users_data(cli, small, seasons_late, look_ahead):
+def test_a_feature_with_its_own_table_is_checked_on_the_users_data(
+    cli, small, seasons_late, look_ahead
+):
     """The table has the men of some seasons, under IDs that the built-in league lacks."""
 
     def renumber(name, table):
-        return table.assign(**{column: table[column] + 500 for column in table if column.endswith("TeamID")})
+        return table.assign(
+            **{column: table[column] + 500 for column in table if column.endswith("TeamID")}
+        )
 
     leagues = {gender: league.edited(renumber) for gender, league in small.leagues.items()}
     mmkit.write_data(mmkit.Dataset("mine", leagues), "mine")
@@ -128,12 +138,16 @@ def test_a_feature_with_its_own_table_is_checked_on_the_users_data(cli, small, s
         mmkit.team_games(leagues["men"].snapshot(season)).assign(Season=season + seasons_late)
         for season in range(2011, 2016)
     )
-    margins = games.assign(Margin=games.Score - games.Allowed).groupby(["Season", "TeamID"]).Margin.mean()
+    margins = (
+        games.assign(Margin=games.Score - games.Allowed).groupby(["Season", "TeamID"]).Margin.mean()
+    )
     margins.to_csv("table.csv")
     Path("own.py").write_text(OWN_TABLE)
 
     assert "name your data with --data" in cli("plugins", "check", "own.py", fails=True).stderr
-    found = cli("plugins", "check", "own.py", "--data", "mine", "--json", fails=look_ahead == "failed")
+    found = cli(
+        "plugins", "check", "own.py", "--data", "mine", "--json", fails=look_ahead == "failed"
+    )
     outcomes = {check["check"]: check["outcome"] for check in json.loads(found.stdout)["checks"]}
     assert outcomes == {
         **dict.fromkeys(CHECKS, "passed"),
@@ -153,7 +167,8 @@ def test_the_command_fails_with_the_cause(cli):
 
 
 @pytest.mark.parametrize(
-    ("days", "write", "outcome"), [(1, True, "passed"), (0.5, True, "failed"), (1, False, "skipped")]
+    ("days", "write", "outcome"),
+    [(1, True, "passed"), (0.5, True, "failed"), (1, False, "skipped")],
 )
 def test_a_source_is_tried_on_the_files_that_it_writes(days, write, outcome):
     def read(files, league):

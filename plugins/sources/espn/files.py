@@ -19,7 +19,12 @@ if TYPE_CHECKING:
 
 ADDRESS = "https://github.com/sportsdataverse/sportsdataverse-data/releases/download"
 TEAM_IDS = "team-ids.csv"
-PATTERNS = ("*team_box_[12]*.parquet", "*player_box_[12]*.parquet", "*schedule_[12]*.parquet", TEAM_IDS)
+PATTERNS = (
+    "*team_box_[12]*.parquet",
+    "*player_box_[12]*.parquet",
+    "*schedule_[12]*.parquet",
+    TEAM_IDS,
+)
 PREFIX = {"men": "mbb", "women": "wbb"}
 POSTSEASON, NCAA_TOURNAMENT = 3, 22
 SELECTION_SUNDAY = 132
@@ -47,12 +52,27 @@ BOX = {
     "PF": "fouls",
 }
 _GAME = ("game_id", "season", "season_type", "game_date")
-_SIDE = (*_GAME, "team_id", "team_location", "team_score", "opponent_team_id", "opponent_team_score")
+_SIDE = (
+    *_GAME,
+    "team_id",
+    "team_location",
+    "team_score",
+    "opponent_team_id",
+    "opponent_team_score",
+)
 _BOTH = [f"{side}_{name}" for side in ("home", "away") for name in ("id", "location", "score")]
 REQUIRED = {
     "schedule": (*_GAME, *_BOTH, "neutral_site", "status_type_name"),
     "team_box": (*_SIDE, "team_home_away", *BOX.values()),
-    "player_box": (*_SIDE, "home_away", "athlete_id", "starter", "minutes", "points", *BOX.values()),
+    "player_box": (
+        *_SIDE,
+        "home_away",
+        "athlete_id",
+        "starter",
+        "minutes",
+        "points",
+        *BOX.values(),
+    ),
 }
 OPTIONAL = {
     "schedule": (
@@ -74,7 +94,9 @@ Feed = dict[str, mmkit.File]
 
 
 def addresses(gender: str, season: int) -> dict[str, str]:
-    root = f"{os.environ.get('MMKIT_ESPN_URL', ADDRESS).rstrip('/')}/espn_{gender}s_college_basketball"
+    root = (
+        f"{os.environ.get('MMKIT_ESPN_URL', ADDRESS).rstrip('/')}/espn_{gender}s_college_basketball"
+    )
     names = {
         "schedules": f"{PREFIX[gender]}_schedule_{season}.parquet",
         "team_boxscores": f"team_box_{season}.parquet",
@@ -160,7 +182,10 @@ def first_values(file: mmkit.File, columns: Sequence[str]) -> list[str]:
 
 
 def spliced(
-    file: mmkit.File, other: mmkit.File, games: Sequence[float], cells: Mapping[str, Sequence[float]]
+    file: mmkit.File,
+    other: mmkit.File,
+    games: Sequence[float],
+    cells: Mapping[str, Sequence[float]],
 ) -> bytes:
     """A file's content, with parts taken from another copy. Every column is kept.
 
@@ -223,7 +248,9 @@ def _on_disk(file: mmkit.File) -> "Iterator[tuple[DuckDBPyConnection, Path]]":
         try:
             yield database, path
         except duckdb.Error as error:
-            raise mmkit.MmkitError(f"{file.name} is damaged or not a parquet file. Get it again.") from error
+            raise mmkit.MmkitError(
+                f"{file.name} is damaged or not a parquet file. Get it again."
+            ) from error
 
 
 def _columns(file: mmkit.File, required: Sequence[str], optional: Sequence[str]) -> pd.DataFrame:

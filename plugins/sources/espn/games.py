@@ -17,13 +17,17 @@ TEAMS, SCORES = ["WTeamID", "LTeamID"], ["WScore", "LScore"]
 DAYS_APART = 3  # the two sources date a few rescheduled games differently
 OVERTIME_MINUTES = 25
 MINOR_COUNTS = ["Ast", "Stl", "Blk", "PF"]  # a box score is still of use without them
-PLAYERS_ONLY_SINCE = 2021  # from then on, Kaggle leaves out rebounds and turnovers credited to the team
+PLAYERS_ONLY_SINCE = (
+    2021  # from then on, Kaggle leaves out rebounds and turnovers credited to the team
+)
 
 
 def results(feed: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """The games of a `finished` feed by game_id, still with ESPN's team IDs."""
     # The schedule comes first, since it alone says that its score is the final one.
-    sides = [_sides(kind, feed[kind]) for kind in ("schedule", "team_box", "player_box") if kind in feed]
+    sides = [
+        _sides(kind, feed[kind]) for kind in ("schedule", "team_box", "player_box") if kind in feed
+    ]
     games = pd.concat(sides).dropna(subset=["game_id", "own", "other", "at_home"])
     games = games[(games.scored > 0) & (games.allowed > 0) & (games.scored != games.allowed)]
     games = games.drop_duplicates("game_id").set_index("game_id").sort_index()
@@ -87,7 +91,9 @@ def _overtimes(feed: Mapping[str, pd.DataFrame]) -> "pd.Series[float]":
 
 def whole_boxes(rows: pd.DataFrame) -> pd.DataFrame:
     """Players' rows, for the sides whose rows add up. A gap in the feed must not look like an absence."""
-    twice = rows[rows.duplicated(["game_id", "athlete_id"], keep=False)]  # for one team, or for both
+    twice = rows[
+        rows.duplicated(["game_id", "athlete_id"], keep=False)
+    ]  # for one team, or for both
     stray = twice.index[(twice.minutes == 0) | twice.duplicated([*SIDE, "athlete_id"])]
     kept = rows.athlete_id.notna() & ~rows.index.isin(stray)
     points = team_total(rows, rows.points * kept)
@@ -148,4 +154,8 @@ def matched(games: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
     pairs = pairs[pairs.apart <= np.where(pairs.differ, 0, DAYS_APART)].sort_values(
         ["differ", "apart", "game_id"]
     )
-    return pairs.drop_duplicates("game_id").drop_duplicates("index").set_index("game_id")[[*known, "differ"]]
+    return (
+        pairs.drop_duplicates("game_id")
+        .drop_duplicates("index")
+        .set_index("game_id")[[*known, "differ"]]
+    )

@@ -23,7 +23,9 @@ class Gap(NamedTuple):
 
 
 def gaps(season: Season) -> Iterator[Gap]:
-    games = pd.concat([rows[["table", "DayNum"]] for rows in (season.known, season.new)], ignore_index=True)
+    games = pd.concat(
+        [rows[["table", "DayNum"]] for rows in (season.known, season.new)], ignore_index=True
+    )
     days = _regular(games).DayNum
     if len(days) and days.min() > LATEST_OPENING:
         yield Gap(f"the start of the season is missing, up to day {days.min()}")
@@ -40,7 +42,9 @@ def _in_schedule(season: Season) -> Iterator[Gap]:
     if new.empty:
         return
     if season.schedule is None:
-        yield Gap("with no schedule, neutral courts count as one team's home, and there are no seeds")
+        yield Gap(
+            "with no schedule, neutral courts count as one team's home, and there are no seeds"
+        )
         return
 
     guessed = new[new.guessed.astype(bool)]
@@ -143,7 +147,8 @@ def _in_players(season: Season, days: "pd.Series[int]") -> Iterator[Gap]:
         )
     elif (days < covered.min()).sum() >= MANY:
         yield Gap(
-            f"players start at day {covered.min()}, though games start at day {days.min()}", serious=True
+            f"players start at day {covered.min()}, though games start at day {days.min()}",
+            serious=True,
         )
     elif share < 0.99:
         yield Gap(

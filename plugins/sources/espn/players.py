@@ -26,8 +26,12 @@ def players(files: Sequence[mmkit.File], league: mmkit.League, season: int) -> p
     rows = whole_boxes(feed["player_box"])
     places = {"DayNum": rows.game_id.map(days), "TeamID": rows.team_id.map(ids)}
     places |= {"OpponentID": rows.opponent_team_id.map(ids), "PlayerID": rows.athlete_id}
-    table = pd.DataFrame(places).dropna().astype("int64").sort_values(["DayNum", "TeamID", "PlayerID"])
+    table = (
+        pd.DataFrame(places).dropna().astype("int64").sort_values(["DayNum", "TeamID", "PlayerID"])
+    )
     rows = rows.loc[table.index]
     counts = {name: rows[column].to_numpy("int32") for name, column in COUNTS.items()}
-    table = table.assign(Season=season, Name=rows.athlete_display_name, Minutes=rows.minutes.astype(float))
+    table = table.assign(
+        Season=season, Name=rows.athlete_display_name, Minutes=rows.minutes.astype(float)
+    )
     return table.assign(**counts)

@@ -33,7 +33,9 @@ class Season:
         self.published = {kind: read(file) for kind, file in files.items() if kind != unread}
         self.feed = finished({kind: repaired(kind, rows) for kind, rows in self.published.items()})
         self.schedule = self.feed.get("schedule")
-        self.conferences = pd.Series(dtype=float) if self.schedule is None else conferences(self.schedule)
+        self.conferences = (
+            pd.Series(dtype=float) if self.schedule is None else conferences(self.schedule)
+        )
         every_game = results(self.feed)
         self.ids = self._division_one(every_game, known)
         games = with_ids(every_game, self.ids)
@@ -58,7 +60,9 @@ class Season:
             listed = pd.Index(pd.concat([self.schedule.home_id, self.schedule.away_id]))
             members = self.conferences.index.union(members.difference(listed))
         if strangers := [
-            f"{names.get(team, '?')} ({team:.0f})" for team in members.difference(ids.index) if team > 0
+            f"{names.get(team, '?')} ({team:.0f})"
+            for team in members.difference(ids.index)
+            if team > 0
         ]:
             mmkit.warn(
                 f"ESPN's {self.league.gender}'s teams of {self.year} with no ID of Kaggle's are left out, with their "
@@ -79,9 +83,13 @@ class Season:
             # The schedule may lack later rounds. A team plays in no other tournament besides this one.
             listed = self.schedule[self.schedule.tournament_id == NCAA_TOURNAMENT]
             entrants = pd.concat([listed.home_id, listed.away_id]).map(self.ids)
-            ncaa |= games[TEAMS].isin(entrants.tolist()).any(axis=1) & (games.DayNum > SELECTION_SUNDAY)
+            ncaa |= games[TEAMS].isin(entrants.tolist()).any(axis=1) & (
+                games.DayNum > SELECTION_SUNDAY
+            )
         others = "secondary_games" if field or ncaa.any() else ""
-        table = np.select([games.DayNum <= SELECTION_SUNDAY, ncaa], ["games", "tourney_games"], others)
+        table = np.select(
+            [games.DayNum <= SELECTION_SUNDAY, ncaa], ["games", "tourney_games"], others
+        )
         games = games.assign(Season=self.year, table=table, differ=False)
         covered = games.table.map(self.known.groupby("table").DayNum.max()).astype(float).fillna(-1)
         # An early release may hold only part of its last day.
@@ -94,18 +102,26 @@ class Season:
         yield "seasons", pd.DataFrame([{"DayZero": f"{day_zero(self.year):%m/%d/%Y}", **regions}])
         if self.league.table("conferences", self.year).empty:
             names = self.conferences.reindex(self.ids.index).dropna().map("espn_{:.0f}".format)
-            yield "conferences", pd.DataFrame({"TeamID": self.ids[names.index], "ConfAbbrev": names})
+            yield (
+                "conferences",
+                pd.DataFrame({"TeamID": self.ids[names.index], "ConfAbbrev": names}),
+            )
         for name, games in self.new.groupby("table"):
             yield str(name), games
         if len(self.games) and not self.whole:
             yield from self._box_scores()
         if self.schedule is not None:
-            yield "entrants", self._entrants(self.schedule[self.schedule.tournament_id == NCAA_TOURNAMENT])
+            yield (
+                "entrants",
+                self._entrants(self.schedule[self.schedule.tournament_id == NCAA_TOURNAMENT]),
+            )
 
     def _box_scores(self) -> Rows:
         boxed = self.games[~self.games.differ].reset_index()
         sides = box_scores(self.feed, self.year)
-        sides = sides.assign(TeamID=sides.team_id.map(self.ids)).set_index(["game_id", "TeamID"])[list(BOX)]
+        sides = sides.assign(TeamID=sides.team_id.map(self.ids)).set_index(["game_id", "TeamID"])[
+            list(BOX)
+        ]
         for side in "WL":
             boxed = boxed.join(sides.add_prefix(side), on=["game_id", f"{side}TeamID"], how="inner")
         for name, boxes in BOXES_OF.items():
@@ -125,10 +141,16 @@ class Season:
             )
             for side in ("home", "away")
         ]
-        first = pd.concat(sides).sort_values("DayNum").dropna(subset="TeamID").drop_duplicates("TeamID")
+        first = (
+            pd.concat(sides).sort_values("DayNum").dropna(subset="TeamID").drop_duplicates("TeamID")
+        )
         first = first[first.Line.between(1, 16) & (first.Region != "")]
-        hosts = first.Hosts & (first.Hosts.sum() <= MOST_HOSTS)  # more would mean that courts are not marked
-        return first.assign(Hosts=hosts).astype({"Line": "int64", "TeamID": "int64", "Hosts": "int64"})
+        hosts = first.Hosts & (
+            first.Hosts.sum() <= MOST_HOSTS
+        )  # more would mean that courts are not marked
+        return first.assign(Hosts=hosts).astype(
+            {"Line": "int64", "TeamID": "int64", "Hosts": "int64"}
+        )
 
 
 def _region(headline: str) -> str:

@@ -30,7 +30,9 @@ def espn(files: Sequence[mmkit.File], league: mmkit.League) -> dict[str, pd.Data
             parts[name].append(rows.assign(Season=year))
         for gap in gaps(season):
             if gap.serious and year == max(found):
-                mmkit.warn(f"ESPN's {league.gender}'s files of {year}: {gap.text}. Download them again.")
+                mmkit.warn(
+                    f"ESPN's {league.gender}'s files of {year}: {gap.text}. Download them again."
+                )
             else:
                 years_with_gap[gap.text].append(str(year))
     for text, years in years_with_gap.items():
@@ -40,4 +42,7 @@ def espn(files: Sequence[mmkit.File], league: mmkit.League) -> dict[str, pd.Data
     tables = {name: pd.concat(own, ignore_index=True) for name, own in filled.items()}
     teams = known[known.TeamID.isin(tables["teams"].TeamID)]
     new = teams[~teams.TeamID.isin(league.names.index)]
-    return tables | {"teams": teams, "spellings": new.assign(TeamNameSpelling=new.Location.str.lower())}
+    return tables | {
+        "teams": teams,
+        "spellings": new.assign(TeamNameSpelling=new.Location.str.lower()),
+    }

@@ -11,7 +11,9 @@ import mmkit
 from .files import TEAM_IDS
 
 WOMEN_AFTER = 2000  # a school's women have its men's ID plus this
-FULL_SEASON = 15  # games; a team from a lower division is in ESPN's files only for its few against Division I
+FULL_SEASON = (
+    15  # games; a team from a lower division is in ESPN's files only for its few against Division I
+)
 
 
 def directory(files: Sequence[mmkit.File], gender: str) -> pd.DataFrame:
@@ -26,19 +28,27 @@ def directory(files: Sequence[mmkit.File], gender: str) -> pd.DataFrame:
             if column in sheet.cells:
                 sheet = sheet.only(~sheet.empty(column))
                 teams = sheet.integers("espn_team_id")
-                sheet.refuse(teams.duplicated(keep=False), "one team is listed twice", "espn_team_id")
-                sheet.refuse(mmkit.genders_of(sheet, column, gender) != gender, f"no {gender}'s ID", column)
+                sheet.refuse(
+                    teams.duplicated(keep=False), "one team is listed twice", "espn_team_id"
+                )
+                sheet.refuse(
+                    mmkit.genders_of(sheet, column, gender) != gender, f"no {gender}'s ID", column
+                )
                 given = pd.DataFrame(
                     {"TeamID": sheet.integers(column), "Location": sheet.text("espn_location")}
                 )
                 known = given.set_axis(pd.Index(teams)).combine_first(known)
-    return known.assign(TeamID=known.TeamID.astype("int64"), TeamName=known.TeamName.fillna(known.Location))
+    return known.assign(
+        TeamID=known.TeamID.astype("int64"), TeamName=known.TeamName.fillna(known.Location)
+    )
 
 
 def locations(feed: Mapping[str, pd.DataFrame]) -> "pd.Series[str]":
     """The name of each team in a season's tables, by ESPN's ID."""
     named = [
-        rows.drop_duplicates(f"{side}_id").set_index(f"{side}_id")[f"{side}_location"].astype(object)
+        rows.drop_duplicates(f"{side}_id")
+        .set_index(f"{side}_id")[f"{side}_location"]
+        .astype(object)
         for rows in feed.values()
         for side in ("team", "home", "away")
         if f"{side}_location" in rows
@@ -52,7 +62,9 @@ def kaggle_ids(
     """By ESPN's ID. Names decide only for those of the league's teams that the directory lacks."""
     ids = known.TeamID.reindex(names.index)
     latest = [year for year in league.seasons if year <= season][-1:]
-    if latest and len(unclaimed := league.snapshot(*latest).teams.difference(pd.Index(known.TeamID))):
+    if latest and len(
+        unclaimed := league.snapshot(*latest).teams.difference(pd.Index(known.TeamID))
+    ):
         named = mmkit.TeamNames(league).match(names[~ids.isin(league.names.index)])
         ids.update(named[named.isin(unclaimed) & ~named.duplicated(keep=False)].astype(float))
     return ids.dropna().astype("int64")

@@ -64,7 +64,9 @@ def _side(games: pd.DataFrame, own: str, other: str, names: "pd.Series[str]") ->
     )
 
 
-def _schedule(league: mmkit.League, season: int, games: pd.DataFrame, sides: pd.DataFrame) -> pd.DataFrame:
+def _schedule(
+    league: mmkit.League, season: int, games: pd.DataFrame, sides: pd.DataFrame
+) -> pd.DataFrame:
     ncaa, periods = games.season_type == POSTSEASON, 2 if league.gender == "men" else 4
     seeds = league.table("seeds", season).set_index("TeamID").Seed
     members = league.table("conferences", season)
@@ -76,7 +78,9 @@ def _schedule(league: mmkit.League, season: int, games: pd.DataFrame, sides: pd.
         else f"Regional {number} in {about[f'Region{letter}']}"
         for letter, number in REGIONAL.items()
     }
-    headline = {team: f"NCAA Championship - {regions[seed[0]]} - Game" for team, seed in seeds.items()}
+    headline = {
+        team: f"NCAA Championship - {regions[seed[0]]} - Game" for team, seed in seeds.items()
+    }
     schedule = games.assign(
         neutral_site=games.WLoc == "N",
         status_type_name="STATUS_FINAL",
@@ -89,5 +93,7 @@ def _schedule(league: mmkit.League, season: int, games: pd.DataFrame, sides: pd.
         schedule[f"{place}_id"], schedule[f"{place}_score"] = side.team_id, side.team_score
         schedule[f"{place}_location"] = side.team_location
         schedule[f"{place}_conference_id"] = side.TeamID.map(conference)
-        schedule[f"{place}_current_rank"] = side.TeamID.map(seeds.str[1:3].astype(int)).where(ncaa, UNRANKED)
+        schedule[f"{place}_current_rank"] = side.TeamID.map(seeds.str[1:3].astype(int)).where(
+            ncaa, UNRANKED
+        )
     return schedule

@@ -1,0 +1,1 @@
+"""The tournament's tree, what has been played, advancement, picks and portfolios."""

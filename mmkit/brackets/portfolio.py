@@ -1,0 +1,38 @@
+"""Kaggle's 2024 format: a portfolio of brackets, whose shares are its forecasts for each round."""
+
+import numpy as np
+
+from mmkit.brackets.bracket import build_bracket
+from mmkit.brackets.tree import Picks, Tree, draw
+from mmkit.data.conventions import Gender
+from mmkit.data.dataset import Dataset
+from mmkit.data.forecast import Forecast
+from mmkit.kaggle.submissions import PORTFOLIO_COLUMNS
+
+LETTERS: dict[Gender, str] = {"men": "M", "women": "W"}
+BRACKETS = 1_000  # a 2 MB file, in which rounding costs under 0.000001 of Brier score
+
+
+def deal(forecast: Forecast, data: Dataset, season: int, seed: int = 0) -> dict[Gender, Picks]:
+    """Consistent brackets whose shares are the forecast's exact advancement chances, but for rounding."""
+    random = np.random.default_rng(seed)
+    brackets = (build_bracket(forecast, data[gender], season) for gender in forecast.genders)
+    return {
+        each.gender: draw(each.tree, each.chances, BRACKETS, random, evenly=True)
+        for each in brackets
+    }
+
+
+def portfolio_csv(forecast: Forecast, data: Dataset, season: int, seed: int = 0) -> str:
+    rows = []
+    for gender, picks in deal(forecast, data, season, seed).items():
+        tree = Tree(data[gender].require_field(season))
+        order = tree.printed()
+        slots = [tree.games[game].slot.name for game in order]
+        for number, places in enumerate(picks[order].T.tolist(), 1):
+            rows += [
+                f"{LETTERS[gender]},{number},{slot},{tree.places[place]}"
+                for slot, place in zip(slots, places, strict=True)
+            ]
+    header = ",".join(["RowId", *PORTFOLIO_COLUMNS])
+    return header + "\n" + "".join(f"{number},{row}\n" for number, row in enumerate(rows))

@@ -1,0 +1,1 @@
+"""Judge and understand forecasts: score, backtest, compare, blend and explain."""

@@ -1,0 +1,1 @@
+"""What plugins are, the hooks that offer them, and the registry that finds them."""

@@ -1,1 +1,0 @@
-"""Advancement odds, picks and pools."""

@@ -13,8 +13,8 @@ from scipy.optimize import least_squares
 
 import mmkit
 from mmkit.evaluation.comparison import Comparison
-from mmkit.evaluation.schedules import described
-from mmkit.forecasting.games import CUTS, weeks
+from mmkit.evaluation.schedules import with_plain_forecast
+from mmkit.forecasting.game_sets import LATE_WEEKS, weeks
 from mmkit_plugins.features.ridge_rating import ridge_rating
 from mmkit_plugins.features.strength import advance, expect, read_season
 from mmkit_plugins.features.strength_model import CONSTANTS, Constants, rate
@@ -65,7 +65,9 @@ class Trial:
 
     def __init__(self, league, years, cuts):
         slates = [slate for year in years for slate in weeks(league, year, cuts)]
-        self.games = pd.concat([described(league, slate) for slate in slates], ignore_index=True)
+        self.games = pd.concat(
+            [with_plain_forecast(league, slate) for slate in slates], ignore_index=True
+        )
         self.snapshots = [league.snapshot(slate.season, slate.day) for slate in slates]
         self.sides = [
             [snapshot.teams.get_indexer(slate.pairs[side]) for side in ("TeamA", "TeamB")]
@@ -152,7 +154,7 @@ def main():
         pd.DataFrame({(g, kind): asdict(kinds[kind][g]) for g in FITTED for kind in kinds}).round(2)
     )
 
-    trials = {gender: Trial(data[gender], CHECKED, CUTS) for gender in FITTED}
+    trials = {gender: Trial(data[gender], CHECKED, LATE_WEEKS) for gender in FITTED}
     games = pd.concat([trial.games for trial in trials.values()], ignore_index=True)
     forecasts = pd.concat(
         [entrants(trials[g], CONSTANTS[g], fitted[g]) for g in trials], ignore_index=True

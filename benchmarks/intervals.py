@@ -9,7 +9,7 @@ from measure import KAGGLE
 
 import mmkit
 from mmkit.evaluation.comparison import margin_of_error
-from mmkit.forecasting.games import weeks
+from mmkit.forecasting.game_sets import weeks
 
 REPEATS, SPREAD = 1000, 11.0
 random = np.random.default_rng(0)

@@ -3,6 +3,8 @@
 The public API is listed in `__init__.pyi`. Each name is imported on first use, which keeps commands quick.
 """
 
+from __future__ import annotations
+
 import lazy_loader
 
 __version__ = "0.2.0"

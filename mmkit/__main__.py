@@ -1,19 +1,21 @@
+"""The `mmkit` program."""
+
+from __future__ import annotations
+
 import gc
-import os
 import sys
 
 from mmkit.cli import main
+from mmkit.notes import divert_stdout
 
 
 def run() -> None:
-    # Importing pandas makes many objects and no garbage; sweeping them, during the run and at exit, is wasted.
+    """Run the command line in a process of its own."""
+    # Importing pandas makes many objects and no garbage. Sweeping them, now or at exit, is wasted.
     gc.set_threshold(200_000)
-    if "--json" in sys.argv:
-        # Workers, other programs and compiled code print to descriptor 1, past `sys.stdout`.
-        sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8")
-        os.dup2(2, 1)
+    json_stream = divert_stdout() if "--json" in sys.argv else None
     try:
-        main(prog_name="mmkit")
+        main(prog_name="mmkit", obj=json_stream)
     finally:
         gc.freeze()
 

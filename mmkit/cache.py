@@ -1,5 +1,7 @@
 """Arrays remembered under a hash of everything that made them."""
 
+from __future__ import annotations
+
 import hashlib
 import io
 import json
@@ -18,7 +20,8 @@ from numpy.typing import NDArray
 
 from mmkit import storage
 from mmkit.errors import MmkitError
-from mmkit.storage import DiskFile, in_doubt, record, recorded, recording
+from mmkit.notes import in_doubt, record, recorded, recording
+from mmkit.storage import DiskFile, absolute
 
 Arrays = dict[str, NDArray[Any]]
 FOLDER = storage.STATE / "cache"
@@ -102,7 +105,7 @@ def _read_again(files: Iterable[tuple[str, str]]) -> bool:
     found = []
     for name, checksum in files:
         try:
-            file = recorded(Path(name)) or DiskFile(Path(name))
+            file = recorded(absolute(name)) or DiskFile(Path(name))
             if file.checksum != checksum:
                 return False
         except (OSError, MmkitError):

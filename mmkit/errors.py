@@ -1,5 +1,7 @@
 """Errors that name a cause and a remedy. The command line prints them without a traceback."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from difflib import get_close_matches
 

@@ -1,5 +1,7 @@
 """Where mmkit keeps its state, and how it writes files without spoiling, losing or leaving half of one."""
 
+from __future__ import annotations
+
 import hashlib
 import io
 import os
@@ -11,15 +13,14 @@ import tempfile
 import time
 import uuid
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from contextvars import ContextVar
 from functools import cache, cached_property
 from pathlib import Path
 from typing import IO
 
 from mmkit.errors import MmkitError
-from mmkit.notes import Notes, gathered, note, notice
+from mmkit.notes import gathered, notice
 
 STATE: Path = Path(".mmkit")
 EARLIER = "earlier"
@@ -29,15 +30,14 @@ _MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
 _DRAFT = re.compile(r"\.[0-9a-f]{32}(-(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9}))?\.tmp")
 
 
-def destination(path: str | Path) -> Path:
+def destination(path: str | Path, replaceable: Collection[Path] = ()) -> Path:
     """Where a file may be written, with `~` expanded. Ask before slow work, to be refused sooner."""
     path = expanded(path)
     with _writing(path):
         if path.is_dir():
             raise MmkitError(f"{path} is a folder; name a file to write.")
-        if path.exists() and any(
-            read.exists() and path.samefile(read) for read in gathered().inputs
-        ):
+        is_guarded = path.exists() and path.resolve() not in replaceable
+        if is_guarded and any(read.exists() and path.samefile(read) for read in gathered().inputs):
             raise MmkitError(
                 f"{path} is one of this run's inputs. Write the result under another name."
             )
@@ -61,6 +61,12 @@ def write_together(
     Each is first written as a hidden draft: beside it, or in the folder `drafts_in`.
     """
     contents = {destination(path): _encoded(content) for path, content in files.items()}
+    _replace_together(contents, durable, drafts_in)
+
+
+def _replace_together(
+    contents: Mapping[Path, bytes], durable: bool, drafts_in: Path | None
+) -> None:
     drafts = {path: _draft(drafts_in or path.parent) for path in contents}
     try:
         for path, content in contents.items():
@@ -83,21 +89,23 @@ def publish(
     folder: str | Path,
     files: Mapping[str, str | bytes],
     former: Callable[[Path], Iterable[str]] = lambda folder: (),
+    replaceable: Collection[Path] = (),
 ) -> Path:
     """Write files into a folder. If that changes any, all that they replace is first kept under `earlier`.
 
     `former` names further files of the set that is there now. They are kept with it, and leave the folder.
+    The run may have come across `replaceable` files, but they are not among its inputs.
     """
     folder = expanded(folder)
     new = {name: _encoded(content) for name, content in files.items()}
     with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
     with _writing(folder), locked(folder):
-        paths = {name: destination(folder / name) for name in [*new, *former(folder)]}
+        paths = {name: destination(folder / name, replaceable) for name in [*new, *former(folder)]}
         old = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
         if not old.items() <= new.items():
             notice(f"Kept what was there before in {_keep(folder, old)}")
-        write_together({paths[name]: content for name, content in new.items()}, drafts_in=folder)
+        _replace_together({paths[name]: content for name, content in new.items()}, True, folder)
         for name in old.keys() - new.keys():
             paths[name].unlink()
             with suppress(OSError):
@@ -232,7 +240,7 @@ class DiskFile:
     """One version of a file. Once held in memory, it outlasts whatever happens on the disk."""
 
     def __init__(
-        self, named: Path, content: bytes | None = None, archive: "DiskFile | None" = None
+        self, named: Path, content: bytes | None = None, archive: DiskFile | None = None
     ) -> None:
         """`content` stands in for what is on the disk, if anything is. It may come from an `archive`."""
         self._archive = archive
@@ -282,46 +290,6 @@ class DiskFile:
             raise MmkitError(
                 f"{self.named} has changed since the data was opened. Load the data again."
             )
-
-
-Files = dict[Path, DiskFile]
-"""By their absolute paths."""
-
-_records: ContextVar[tuple[Files, ...]] = ContextVar("records", default=())
-
-
-@contextmanager
-def recording(known: Iterable[DiskFile] = ()) -> Iterator[Files]:
-    """Collect the files that are read inside the block. Enclosing blocks get them too.
-
-    Within the block each path has one version: the one among `known`, or else the first read.
-    """
-    files = {file.path: file for file in known}
-    token = _records.set((*_records.get(), files))
-    try:
-        yield files
-    finally:
-        _records.reset(token)
-
-
-def record(file: DiskFile) -> None:
-    """Count a file as read by the work in hand, whose outputs may then not replace it."""
-    note(Notes(inputs=[file.path]))
-    for files in _records.get():
-        file.hold()
-        files[file.path] = file
-
-
-def recorded(path: Path) -> DiskFile | None:
-    """The version of a file that the work in hand has already read."""
-    path = absolute(path)
-    return next((files[path] for files in _records.get() if path in files), None)
-
-
-def in_doubt() -> list[DiskFile]:
-    """Recorded files of which a plugin may have seen another version than mmkit did."""
-    files = {file for record in _records.get() for file in record.values()}
-    return [file for file in files if file.opened_by_plugin and file.has_changed()]
 
 
 def absolute(path: str | Path) -> Path:

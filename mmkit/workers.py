@@ -1,5 +1,7 @@
 """Run model fits in this process, on local workers or on a Dask cluster, with the same results."""
 
+from __future__ import annotations
+
 import logging
 import os
 import sys
@@ -15,6 +17,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from mmkit.errors import MmkitError
+from mmkit.notes import divert_stdout
 
 T = TypeVar("T")
 
@@ -111,8 +114,7 @@ def _start_worker(parent: int, folder: Path) -> None:
         os._exit(1)
 
     os.chdir(folder)
-    os.dup2(2, 1)  # standard output is for results, and a plugin or its compiled library may print
-    sys.stdout = sys.stderr
+    divert_stdout().close()
     if os.getppid() == parent:  # on Windows a launcher may stand between the two
         threading.Thread(target=end_with_parent, daemon=True).start()
 

@@ -1,5 +1,7 @@
 """One tournament under one forecast: the odds, the picks, and the points that they have earned."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,5 +1,7 @@
 """How often the public picks each place to win each round: from a file, or from seeds."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import replace
 

@@ -1,5 +1,7 @@
 """Kaggle's 2024 format: a portfolio of brackets, whose shares are its forecasts for each round."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from mmkit.brackets.bracket import build_bracket

@@ -1,5 +1,7 @@
 """What a forecast says before a game is played."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -49,7 +51,7 @@ def _meetings(field: Field, matrix: Floats, play_ins: bool = False) -> Floats:
     return np.where(play_ins | (tree.rounds != PLAY_IN), tree.meetings(matrix), 0)
 
 
-def _before_seeds(league: League, season: int, ratings: "pd.Series[float]") -> Floats:
+def _before_seeds(league: League, season: int, ratings: pd.Series[float]) -> Floats:
     """Each team's chance of each seed line, times the chance that two teams on those lines meet."""
     if len(ratings) < PLACES:  # too few to fill a bracket, so no pair is likelier than another
         return np.full((len(ratings),) * 2, 2 / len(ratings))
@@ -66,7 +68,7 @@ def _before_seeds(league: League, season: int, ratings: "pd.Series[float]") -> F
     return np.asarray(meetings * by_place.sum() / meetings.sum())
 
 
-def _likely_fields(league: League, season: int, ratings: "pd.Series[float]") -> NDArray[np.intp]:
+def _likely_fields(league: League, season: int, ratings: pd.Series[float]) -> NDArray[np.intp]:
     """A row a draw, of positions in `ratings`, top seed first: each conference's best, and the best of the rest."""
     noise = np.random.default_rng(0).normal(0, DOUBT, (len(ratings), DRAWS))
     merit = pd.DataFrame(ratings.to_numpy()[:, None] + noise, ratings.index)
@@ -112,7 +114,7 @@ class Preview:
         )
 
     @cached_property
-    def contenders(self) -> "pd.Series[float]":
+    def contenders(self) -> pd.Series[float]:
         """The strongest teams, best first, and each one's mean chance against the others among them."""
         pairs = self.forecast.only(self.league.gender, self.season).table
         chances = pd.concat(
@@ -161,7 +163,7 @@ def _gains(rows: pd.DataFrame) -> pd.DataFrame:
     return _ordered(gains, gains.After - gains.Before)
 
 
-def _ordered(table: pd.DataFrame, weight: "pd.Series[float]") -> pd.DataFrame:
+def _ordered(table: pd.DataFrame, weight: pd.Series[float]) -> pd.DataFrame:
     return table.loc[weight.sort_values(ascending=False, kind="stable").index]
 
 
@@ -182,6 +184,6 @@ def reseeded(bracket: Bracket) -> pd.DataFrame:
     return _ordered(table, table.Seed - table.Deserved)
 
 
-def _mean_chances(matrix: Floats, teams: "pd.Index[int]") -> "pd.Series[float]":
+def _mean_chances(matrix: Floats, teams: pd.Index[int]) -> pd.Series[float]:
     against_others = (matrix.sum(axis=1) - matrix.diagonal()) / (len(teams) - 1)
     return pd.Series(against_others, teams).sort_values(ascending=False, kind="stable")

@@ -1,5 +1,7 @@
 """Tournament games that the user lists, since Kaggle publishes them only a year later."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import partial
 
@@ -74,7 +76,7 @@ def _check(sheet: Sheet, games: pd.DataFrame, league: League) -> None:
     sheet.refuse(_contradicted(field, games), cause)
 
 
-def _contradicted(field: Field, games: pd.DataFrame) -> "pd.Series[bool]":
+def _contradicted(field: Field, games: pd.DataFrame) -> pd.Series[bool]:
     """Each game implies who won every slot on both teams' way to it."""
     decided = field.winners(games).items()
     implied = (field.winners(games.loc[[row]]).items() for row in games.index)

@@ -3,6 +3,8 @@
 Nobody picks an opening game. Its two teams share one of the 64 *places*, and a pick of that place counts
 whichever of them fills it. A bracket, picked or played, is the place that wins each of `Tree.games`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 

@@ -1,4 +1,6 @@
-"""The `mmkit` command. Each subcommand is a module of its own, imported only when it runs."""
+"""The `mmkit` command. A subcommand's module is imported only when it runs."""
+
+from __future__ import annotations
 
 import logging
 from importlib import import_module
@@ -11,34 +13,23 @@ from mmkit.errors import MmkitError
 from mmkit.notes import gathering
 
 COMMANDS = {
-    "submit": "Forecast a season; write the submission and its report.",
-    "score": "Check and score anybody's submissions.",
-    "explain": "Show the ratings, one team or one matchup, with the reasons.",
-    "entries": "List your entries, the earlier ones too.",
-    "compare": "Show where two submissions differ.",
-    "blend": "Write the weighted mean of submissions.",
-    "gamble": "Turn a submission into the one likeliest to win a Kaggle prize.",
-    "backtest": "Compare recipes, models and submissions over past seasons.",
-    "tune": "Run a longer, resumable search for one model.",
-    "models": "List, show and compare tuned models.",
-    "audit": "Find tournament results hidden in outside ratings.",
-    "decontaminate": "Take tournament results out of outside ratings.",
-    "bracket": "Advancement odds and picks from a submission.",
-    "pool": "Find the entry most likely to win a pool.",
-    "plugins": "List, start and test plugins.",
-    "data": "Describe, download or simulate the data.",
-}
-MODULES = {
-    c: m
-    for m, cs in {
-        "forecasting": "submit explain backtest tune models",
-        "submissions": "score compare blend entries",
-        "contests": "bracket pool gamble",
-        "outside": "audit decontaminate",
-        "data": "data",
-        "plugins": "plugins",
-    }.items()
-    for c in cs.split()
+    # The name of each: its module, and its line in `mmkit --help`.
+    "submit": ("entry", "Forecast a season; write the submission and its report."),
+    "score": ("submissions", "Check and score anybody's submissions."),
+    "explain": ("experiments", "Show the ratings, one team or one matchup, with the reasons."),
+    "entries": ("entry", "List your entries, the earlier ones too."),
+    "compare": ("submissions", "Show where two submissions differ."),
+    "blend": ("submissions", "Write the weighted mean of submissions."),
+    "gamble": ("entry", "Turn a submission into the one likeliest to win a Kaggle prize."),
+    "backtest": ("experiments", "Compare recipes, models and submissions over past seasons."),
+    "tune": ("experiments", "Run a longer, resumable search for one model."),
+    "models": ("experiments", "List, show and compare tuned models."),
+    "audit": ("outside", "Find tournament results hidden in outside ratings."),
+    "decontaminate": ("outside", "Take tournament results out of outside ratings."),
+    "bracket": ("brackets", "Advancement odds and picks from a submission."),
+    "pool": ("brackets", "Find the entry most likely to win a pool."),
+    "plugins": ("plugins", "List, start and test plugins."),
+    "data": ("data", "Describe, download or simulate the data."),
 }
 
 
@@ -49,18 +40,17 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"mmkit.cli.{MODULES[cmd_name]}"), cmd_name)
+        module, _ = COMMANDS[cmd_name]
+        command: click.Command = getattr(import_module(f"mmkit.cli.{module}"), cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         log = logging.getLogger("mmkit")
-        log.disabled = True
-        if "--json" in ctx.args:
-            import_module("mmkit.cli.output").reserve_stdout(ctx)
+        log.disabled = True  # warnings are printed with the result
         try:
             with gathering():
                 return super().invoke(ctx)

@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 from pathlib import Path
 
 import click
@@ -62,7 +64,7 @@ def clear_cache() -> None:
     click.echo("The cache is empty.")
 
 
-def _describe(data: "mmkit.Dataset", check: bool, as_json: bool) -> None:
+def _describe(data: mmkit.Dataset, check: bool, as_json: bool) -> None:
     from mmkit.report.listings import data_page, inventory
 
     tables = inventory(data, check)

@@ -1,9 +1,10 @@
-"""Results to standard output, notices to standard error."""
+"""Print a page: the result to standard output, and its notes to standard error."""
 
-import sys
-from collections.abc import Mapping
-from contextlib import redirect_stdout
+from __future__ import annotations
+
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
@@ -12,35 +13,37 @@ from mmkit.notes import Notes, gathered
 from mmkit.report.page import Page, printable, to_text
 
 
-def reserve_stdout(context: click.Context) -> None:
-    """Keep standard output for the JSON object. What plugins print goes to standard error."""
-    context.meta["stdout"] = sys.stdout
-    context.with_resource(redirect_stdout(sys.stderr))
+def show(page: Page, as_json: Any = False, report: Path | None = None) -> None:
+    """Print the page as text or as JSON, and write it to `report` if that is named."""
+    # A command may have called several functions, such as one to load the data.
+    notes = Notes()
+    notes.add(page.notes)
+    notes.add(gathered())
+    _tell(notes, page.title)
+
+    if report:
+        from mmkit.report.html import write_html
+
+        written = write_html(replace(page, notes=notes), report)
+        click.echo(printable(f"Wrote {written}"), err=True)
+
+    if as_json:
+        summary = page.json() if as_json is True else as_json  # TRANSITIONAL
+        encoded = msgspec.json.encode(summary, enc_hook=_plain)
+        json_stream = click.get_current_context().obj
+        click.echo(msgspec.json.format(encoded).decode(), json_stream)
+    else:
+        click.echo(to_text(page))
 
 
-def tell(notes: Notes) -> None:
+def _tell(notes: Notes, title: str) -> None:
     for text in notes.notices:
-        click.echo(printable(text), err=True)
+        if text != title:
+            click.echo(printable(text), err=True)
     for text in notes.warnings:
         click.secho(f"WARNING: {printable(text)}", err=True, fg="yellow", bold=True)
 
 
-def show(
-    page: Page, summary: Mapping[str, object] | None = None, report: Path | None = None
-) -> None:
-    """Print the page, or `summary` as JSON if there is one; write the page to `report` if that is named."""
-    page.notes.add(gathered())
-    tell(Notes([text for text in page.notes.notices if text != page.title], page.notes.warnings))
-    if report:
-        from mmkit.report.html import write_html
-
-        tell(Notes([f"Wrote {write_html(page, report)}"]))
-    if summary is None:
-        click.echo(to_text(page))
-    else:
-        text = msgspec.json.format(msgspec.json.encode(summary, enc_hook=_plain)).decode()
-        click.echo(text, click.get_current_context().meta.get("stdout"))
-
-
 def _plain(value: object) -> object:
+    """What JSON can hold of an array, a NumPy number or a path."""
     return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,5 +1,7 @@
 """The commands for outside ratings: `audit` and `decontaminate`."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Any
 

@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 from dataclasses import asdict
 from pathlib import Path
 from typing import get_args

@@ -1,36 +1,65 @@
-"""The options that assemble a recipe on the command line."""
+"""A recipe's keys as options, and the short forms in which the command line writes them."""
+
+from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 
 from mmkit.data.conventions import listed
 from mmkit.plugin.kinds import names_a_file
-from mmkit.recipes.schema import Metric, TrainOn
+from mmkit.recipes.schema import KEYS, Key, ModelSpec, OutsideSpec, Step
 from mmkit.tables.files import split_columns
 from mmkit.tables.reader import WORKBOOKS
 
 F = TypeVar("F", bound=Callable[..., Any])
-KEYS = (
-    "features",
-    "outside",
-    "models",
-    "ensemble",
-    "post",
-    "trials",
-    "seed",
-    "metric",
-    "pooled",
-    "half_life",
-    "train_on",
-)
+
 TEXT_KEYS = ("name", "label", "aliases")
 """Options of a table or a submission that are text, even if they look like a number or a list."""
 # An extension or a pattern's star, and then perhaps which column is which.
 _END_OF_FILE = re.compile(r"(\.[A-Za-z]\w*|\*)(@[^@=]+=[^@]+)*$")
+
+
+def recipe_keys(leave_out: Collection[str] = ()) -> Callable[[F], F]:
+    """Give a command an option for each key of a recipe."""
+
+    def decorate(command: F) -> F:
+        for key in reversed(KEYS.values()):
+            if key.name not in leave_out:
+                command = _option_for(key)(command)
+        return command
+
+    return decorate
+
+
+def without_unset_keys(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A command's options, without the recipe's keys that the user left alone."""
+    return {name: value for name, value in options.items() if name not in KEYS or value is not None}
+
+
+def _option_for(key: Key) -> Callable[[F], F]:
+    settings: dict[str, Any] = {"help": key.help, "metavar": key.metavar}
+    if get_origin(key.type) is list:
+        (item_type,) = get_args(key.type)
+        parse = {Step: parse_step, ModelSpec: parse_model, OutsideSpec: parse_outside}[item_type]
+        settings["multiple"] = True
+        settings["metavar"] = f"{key.metavar}[:KEY=VALUE,...]"
+        settings["callback"] = lambda _, __, texts: [parse(text) for text in texts] or None
+    elif key.type is Step:
+        settings["type"] = lambda text: parse_step(text) if ":" in text else text
+    elif get_origin(key.type) is Literal:
+        settings["type"] = click.Choice(get_args(key.type))
+    elif key.type is bool:
+        settings["is_flag"] = True
+        settings["default"] = None
+    else:
+        settings["type"] = key.type
+
+    flag = key.option or "--" + key.name.replace("_", "-")
+    return click.option(flag, key.name, **settings)
 
 
 def parse_step(text: str) -> dict[str, Any]:
@@ -38,7 +67,7 @@ def parse_step(text: str) -> dict[str, Any]:
 
     The text alone decides. Whether a file of that name exists changes nothing.
     """
-    name = text.partition(":")[0]
+    name, _, _ = text.partition(":")
     options = {key: _option(key, value) for key, value in _written_options(text).items()}
     return {"name": name} | options
 
@@ -46,7 +75,9 @@ def parse_step(text: str) -> dict[str, Any]:
 def _written_options(text: str) -> dict[str, str]:
     """What follows the colon, with each value as it was typed."""
     options = {}
-    for option in filter(None, re.split(r",\s*(?=[\w-]+=)", text.partition(":")[2])):
+    _, _, written = text.partition(":")
+    # A comma starts another option only if a key follows it.
+    for option in filter(None, re.split(r",\s*(?=[\w-]+=)", written)):
         key, equals, value = option.partition("=")
         if not equals:
             raise click.BadParameter(f"write options as NAME:KEY=VALUE,KEY=VALUE, not '{text}'")
@@ -66,23 +97,30 @@ def _option(key: str, text: str) -> object:
 
 
 def _value(text: str) -> object:
+    """A number or a truth value, if TOML would read it as one; else text."""
+    with_zero = re.sub(r"^\.", "0.", text)  # TOML refuses .5
     try:
-        return tomllib.loads("value = " + re.sub(r"^\.", "0.", text))["value"]
+        return tomllib.loads(f"value = {with_zero}")["value"]
     except tomllib.TOMLDecodeError:
         return text.strip()
 
 
 def parse_model(text: str) -> dict[str, Any]:
+    """A submission file, or a model whose options are its parameters, but for `weight`."""
     file, options = _file_and_options(text)
-    if split_columns(file)[0].suffix.lower() in (".csv", *WORKBOOKS):
+    path, _ = split_columns(file)
+    if path.suffix.lower() in (".csv", *WORKBOOKS):
         return {"file": file} | options
+
     params = parse_step(text)
-    return {key: params.pop(key) for key in ("name", "weight") if key in params} | {
-        "params": params
-    }
+    model = {"name": params.pop("name")}
+    if "weight" in params:
+        model["weight"] = params.pop("weight")
+    return model | {"params": params}
 
 
 def parse_outside(text: str) -> dict[str, Any]:
+    """One outside table, which may be several files with commas between them."""
     named, options = _file_and_options(text)
     return {"file": _split_files(named)} | options
 
@@ -100,6 +138,7 @@ def _split_files(text: str) -> list[str]:
 
 
 def _file_and_options(text: str) -> tuple[str, dict[str, Any]]:
+    # A path may have a colon of its own, as in C:/ratings.csv.
     file, *rest = re.split(r":(?=\w+=)", text, maxsplit=1)
     options: dict[str, Any] = {}
     for key, value in _written_options(":" + "".join(rest)).items():
@@ -112,83 +151,3 @@ def _file_and_options(text: str) -> tuple[str, dict[str, Any]]:
         else:
             options[key] = _option(key, value)
     return file, options
-
-
-def _many(
-    flag: str, name: str, parse: Callable[[str], object], metavar: str, help: str
-) -> Callable[[F], F]:
-    def callback(
-        context: click.Context, parameter: click.Parameter, values: tuple[str, ...]
-    ) -> object:
-        return [parse(value) for value in values] or None
-
-    return click.option(
-        flag,
-        name,
-        multiple=True,
-        metavar=f"{metavar}[:KEY=VALUE,...]",
-        help=help,
-        callback=callback,
-    )
-
-
-def features(command: F) -> F:
-    command = _many(
-        "--outside", "outside", parse_outside, "FILE", "Outside ratings to audit and use."
-    )(command)
-    return _many("--feature", "features", parse_step, "NAME", "Use these features instead.")(
-        command
-    )
-
-
-def training(command: F) -> F:
-    for option in (
-        click.option(
-            "--train-on",
-            type=click.Choice(get_args(TrainOn)),
-            help="The games that models learn from.",
-        ),
-        click.option("--half-life", type=float, metavar="SEASONS", help="Weigh older games less."),
-        click.option(
-            "--pooled", is_flag=True, default=None, help="Train one model on men and women."
-        ),
-        click.option(
-            "--metric",
-            type=click.Choice(get_args(Metric)),
-            help="What to minimise. [default: that year's]",
-        ),
-    ):
-        command = option(command)
-    return command
-
-
-def all_but_models(command: F) -> F:
-    for option in (
-        click.option("--seed", type=int, help="The random seed."),
-        click.option(
-            "--trials", type=int, help="Optuna trials for each model; 0 keeps its defaults."
-        ),
-        _many("--post", "post", parse_step, "NAME", "Post-process with these steps, in order."),
-        click.option("--ensemble", metavar="NAME", help="How to combine the models."),
-    ):
-        command = option(command)
-    return features(training(command))
-
-
-def whole_recipe(command: F) -> F:
-    models = _many(
-        "--model",
-        "models",
-        parse_model,
-        "NAME",
-        "Use these models, labels or submission files instead.",
-    )
-    return models(all_but_models(command))
-
-
-def take_changes(options: dict[str, Any]) -> dict[str, Any]:
-    """Remove the recipe's keys from a command's options, and return those that were given."""
-    changes = {key: value for key in KEYS if (value := options.pop(key, None)) is not None}
-    if ":" in changes.get("ensemble", ""):
-        changes["ensemble"] = parse_step(changes["ensemble"])
-    return changes

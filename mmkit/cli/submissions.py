@@ -1,4 +1,6 @@
-"""The commands for finished submissions: `score`, `compare`, `blend` and `entries`."""
+"""The commands for finished submissions: `score`, `compare` and `blend`."""
+
+from __future__ import annotations
 
 from dataclasses import asdict
 from pathlib import Path
@@ -59,7 +61,7 @@ def score(paths: tuple[Path, ...], report: Path | None, as_json: bool, **given: 
         show(pages.score_page(score), _summary(score) if as_json else None, report)
 
 
-def _summary(score: "mmkit.Score") -> dict[str, object]:
+def _summary(score: mmkit.Score) -> dict[str, object]:
     return {
         "file": score.forecast.name,
         "metric": score.metric,
@@ -135,12 +137,3 @@ def blend(files: tuple[Path, ...], weights: list[float] | None, out: Path, as_js
         "warnings": blend.warnings,
     }
     show(blend_page(blend), summary if as_json else None)
-
-
-@click.command()
-@click.argument("folder", required=False, type=options.PATH)
-@options.as_json
-def entries(folder: Path | None, as_json: bool) -> None:
-    """List the entries in FOLDER (default: submissions), with the earlier ones that later runs replaced."""
-    found = mmkit.entries(folder)
-    show(found.page, {"entries": found.table.to_dict("records")} if as_json else None)

@@ -1,5 +1,7 @@
 """From what a user names (a year, a size, prizes, rivals' files) to the competition being played."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """A contest: its size and prizes, and what entries win in it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """The submission with the highest expected prize."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property

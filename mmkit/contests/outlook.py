@@ -1,5 +1,7 @@
 """An entry's prospects while its tournaments are being played."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,5 +1,7 @@
 """The entry most likely to win a pool."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext

@@ -1,5 +1,7 @@
 """The rivals in a Kaggle competition, and their scores in simulated tournaments."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +15,7 @@ from mmkit.data.field import PLAY_IN, seeding
 from mmkit.data.forecast import Floats, Forecast, from_log_odds, log_odds
 from mmkit.data.league import League
 from mmkit.data.metrics import LOSSES
-from mmkit.data.ratings import rate_margins
+from mmkit.data.ratings import plain_ratings
 from mmkit.workers import one_thread
 
 Outcomes = NDArray[np.int32]
@@ -158,7 +160,7 @@ def team_traits(march: ScoredGames, forecast: Floats) -> Floats:
     ):
         snapshot, lines = league.snapshot(march.season), tree.field.lines
         with one_thread():
-            rated = rate_margins(snapshot.games, snapshot.teams, RATING_PENALTY)[lines.index]
+            rated = plain_ratings(snapshot.games, snapshot.teams, RATING_PENALTY)[lines.index]
         rated -= rated.mean()
         plain = np.column_stack([rated, np.polyval(np.polyfit(lines, rated, 1), lines)])
         strengths = np.median(log_odds(matrix), axis=1)

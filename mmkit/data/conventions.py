@@ -1,5 +1,7 @@
 """Kaggle's conventions for seasons, days and genders, and the ways in which people write them."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypeVar

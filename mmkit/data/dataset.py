@@ -1,5 +1,7 @@
 """One edition of the data: a league for each gender."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -30,23 +32,23 @@ class Dataset:
 
     origin: str
     leagues: Mapping[Gender, League]
-    sample_files: "Sequence[File]" = field(default=(), repr=False)
-    table_files: "Mapping[tuple[Gender, str], Sequence[File]]" = field(
+    sample_files: Sequence[File] = field(default=(), repr=False)
+    table_files: Mapping[tuple[Gender, str], Sequence[File]] = field(
         default_factory=dict, repr=False
     )
     paths: tuple[str, ...] = ()
     """What `load_data` takes to open the same data again; empty for data made in memory."""
     notes: Notes = field(default_factory=Notes, repr=False)
     """What came from where, which every run on this data repeats."""
-    added_files: "Sequence[File]" = field(default=(), repr=False)
+    added_files: Sequence[File] = field(default=(), repr=False)
     """The files of sources, and typed fields."""
     plugin_files: tuple[str, ...] = ()
     """Those whose sources added to it, which `load_data` needs beside `paths`."""
-    inputs: "Sequence[DiskFile]" = field(default=(), repr=False)
+    inputs: Sequence[DiskFile] = field(default=(), repr=False)
     """The user's own files that were read for it: lone tables, plugin files and what those read."""
 
     @property
-    def files_read(self) -> "list[File]":
+    def files_read(self) -> list[File]:
         """What it is made of. A file that was only glanced at, to see what it is, does not count."""
         tables = [file for parts in self.table_files.values() for file in parts]
         files = [*tables, *self.added_files, *self.sample_files]
@@ -158,7 +160,7 @@ def _latest_opening(season: int) -> int:
     return 8 if season >= 2019 else 11  # since 2019, play starts three days sooner
 
 
-def _missing_days(days: "pd.Series[int]") -> list[int]:
+def _missing_days(days: pd.Series[int]) -> list[int]:
     """Days without a game, if those days of the week usually have many."""
     games = days.value_counts().reindex(range(days.min(), days.max() + 1), fill_value=0)
     usual = games.groupby(games.index % 7).transform("median")

@@ -1,5 +1,7 @@
 """A tournament's field: who is seeded where, and the tree of slots that gives every game its round."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -129,7 +131,7 @@ def round_name(number: int) -> str:
     return "Opening round" if number == PLAY_IN else STAGES[number - 1]
 
 
-def seeding(league: "League", season: int) -> pd.DataFrame:
+def seeding(league: League, season: int) -> pd.DataFrame:
     """Each seeded team's name, seed line and region, by TeamID, in the order of the field's `teams`."""
     field, about = league.require_field(season), league.table("seasons", season)
     letters = field.labels.str[0]

@@ -1,5 +1,7 @@
 """A forecast: ours or anybody's, it can be scored, blended, simulated and drawn."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -33,7 +35,7 @@ def pair_keys(season: ArrayLike, team_a: ArrayLike, team_b: ArrayLike) -> NDArra
     return (season * 10**6 + team_a) * 10**6 + team_b
 
 
-def keys_of(pairs: pd.DataFrame) -> "pd.Index[int]":
+def keys_of(pairs: pd.DataFrame) -> pd.Index[int]:
     return pd.Index(pair_keys(pairs.Season, pairs.TeamA, pairs.TeamB), copy=False)
 
 
@@ -83,7 +85,7 @@ class Forecast:
 
     table: pd.DataFrame
     name: str = "forecast"
-    data: "Dataset | None" = field(default=None, repr=False)
+    data: Dataset | None = field(default=None, repr=False)
     """Where team names come from, if not from the usual places."""
 
     @cached_property
@@ -102,7 +104,7 @@ class Forecast:
         women = is_woman(self.table.TeamA.to_numpy())
         return [gender for gender, rows in zip(GENDERS, (~women, women), strict=True) if rows.any()]
 
-    def only(self, gender: Gender, season: int | None = None) -> "Forecast":
+    def only(self, gender: Gender, season: int | None = None) -> Forecast:
         rows = is_woman(self.table.TeamA) == (gender == "women")
         if season is not None:
             rows &= self.table.Season == season

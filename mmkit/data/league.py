@@ -1,5 +1,7 @@
 """One gender's tables, whole, and the snapshots that cut them at a day."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -36,7 +38,7 @@ class League(Memo):
         self._snapshots: dict[tuple[int, int], Snapshot] = {}
 
     @classmethod
-    def empty(cls, gender: Gender) -> "League":
+    def empty(cls, gender: Gender) -> League:
         return cls(gender, empty_table, str)
 
     @cached_property
@@ -67,13 +69,13 @@ class League(Memo):
     def _whole_table(self, name: str) -> pd.DataFrame:
         return self._read(name)
 
-    def afresh(self) -> "League":
+    def afresh(self) -> League:
         """A copy with the same tables and new snapshots, which remember nothing that a plugin derived."""
         league = copy.copy(self)
         league._snapshots = {}
         return league
 
-    def edited(self, edit: Callable[[str, pd.DataFrame], pd.DataFrame]) -> "League":
+    def edited(self, edit: Callable[[str, pd.DataFrame], pd.DataFrame]) -> League:
         """A copy whose tables have passed through `edit(name, table)`, for tests and what-ifs."""
         league: League = League(
             self.gender,
@@ -89,7 +91,7 @@ class League(Memo):
         identity: str,
         tables: Mapping[str, Table] | None = None,
         by_season: Mapping[str, Callable[[int], pd.DataFrame]] | None = None,
-    ) -> "League":
+    ) -> League:
         """A copy that shares the tables that it does not edit. `identity` stands for the change in its fingerprint."""
 
         def read(name: str) -> pd.DataFrame:
@@ -117,7 +119,7 @@ class League(Memo):
         return sorted(self.table("tourney_games").Season.unique().tolist())
 
     @cached_property
-    def names(self) -> "pd.Series[str]":
+    def names(self) -> pd.Series[str]:
         return self.table("teams").set_index("TeamID").TeamName
 
     @property

@@ -1,5 +1,7 @@
 """Log loss, the Brier score and the other measures of a forecast, as Kaggle computes them."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,7 +47,7 @@ LOSSES = {"brier": squared_errors, "log_loss": log_losses}
 FENCES = (0, 0.01, 0.025, 0.05, 0.1, 0.2, 0.3)
 
 
-def log_loss_by_season(games: pd.DataFrame) -> "pd.Series[float]":
+def log_loss_by_season(games: pd.DataFrame) -> pd.Series[float]:
     return pd.Series(log_losses(games.Pred, games.Won), games.index).groupby(games.Season).mean()
 
 
@@ -90,7 +92,7 @@ class Metrics:
     games: int
 
     @classmethod
-    def of(cls, chance: ArrayLike, won: ArrayLike) -> "Metrics":
+    def of(cls, chance: ArrayLike, won: ArrayLike) -> Metrics:
         error = squared_errors(chance, won)
         accuracy = np.select([error < 0.25, error == 0.25], [1, 0.5]).mean()
         log_loss = float(log_losses(chance, won).mean())

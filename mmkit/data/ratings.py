@@ -1,5 +1,7 @@
 """The steps that most ways of rating teams share."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from mmkit.data.schema import BOX
 from mmkit.data.snapshot import Snapshot
 
+HOME_EDGE = 3.0  # points, where a rough figure will do
 FREE_THROWS_ENDING_A_POSSESSION = 0.475
 
 
@@ -22,11 +25,11 @@ def winner_at_home(games: pd.DataFrame) -> NDArray[np.float64]:
 def rate_teams(
     games: pd.DataFrame,
     outcome: ArrayLike,
-    prior: "pd.Series[float]",
+    prior: pd.Series[float],
     penalty: float,
     weights: ArrayLike = 1.0,
     shared: bool = False,
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     """Ridge regression of each game's `outcome` on winner minus loser and home court, shrunk toward `prior`.
 
     `prior` is indexed by TeamID and names every team to rate. A `shared` outcome, such as tempo, is winner plus loser.
@@ -36,15 +39,17 @@ def rate_teams(
     )
 
 
-def rate_margins(games: pd.DataFrame, teams: "pd.Index[int]", penalty: float) -> "pd.Series[float]":
-    """A plain rating: each team's margin over an average one, from the scores alone."""
+def plain_ratings(
+    games: pd.DataFrame, teams: pd.Index[int], penalty: float = 1
+) -> pd.Series[float]:
+    """Each team's margin over an average one, from the scores alone."""
     return rate_teams(games, games.WScore - games.LScore, pd.Series(0.0, teams), penalty)
 
 
 def rate_many(
     games: pd.DataFrame,
     outcomes: Sequence[ArrayLike],
-    prior: "pd.Series[float]",
+    prior: pd.Series[float],
     penalty: float,
     weights: ArrayLike = 1.0,
     shared: bool = False,
@@ -69,7 +74,7 @@ def rate_many(
     )
 
 
-def game_sides(games: pd.DataFrame, teams: "pd.Index[int]") -> NDArray[np.intp]:
+def game_sides(games: pd.DataFrame, teams: pd.Index[int]) -> NDArray[np.intp]:
     """The position in `teams` of each game's winner, and of its loser."""
     return np.stack([teams.get_indexer(pd.Index(games[side])) for side in ("WTeamID", "LTeamID")])
 

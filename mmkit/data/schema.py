@@ -1,5 +1,7 @@
 """The tables of a league: their columns, and when each of their rows became known."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial

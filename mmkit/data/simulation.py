@@ -1,5 +1,7 @@
 """A seeded, fictional league in Kaggle's layout, since Kaggle's own data may not be shipped."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from functools import cache
 from itertools import product
@@ -43,7 +45,7 @@ _SYLLABLES = (
 class Rosters:
     """One season's players, in arrays of teams by places. Each season follows from the one before."""
 
-    def __init__(self, seed: list[int], teams: int, before: "Rosters | None") -> None:
+    def __init__(self, seed: list[int], teams: int, before: Rosters | None) -> None:
         self.seed = seed
         random, shape = np.random.default_rng(seed), (teams, ROSTER)
         first_id = before.ids.max() + 1 if before else 1

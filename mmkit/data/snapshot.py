@@ -1,5 +1,7 @@
 """What was known on a day of a season, and what became known once the season had finished."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +13,7 @@ import pandas as pd
 from mmkit.data.conventions import DEADLINE as DEADLINE
 from mmkit.data.conventions import SELECTION_SUNDAY as SELECTION_SUNDAY
 from mmkit.data.field import Field
-from mmkit.storage import record, recording
+from mmkit.notes import record, recording
 
 if TYPE_CHECKING:
     from mmkit.data.league import League
@@ -34,7 +36,7 @@ class Memo:
 class Snapshot(Memo):
     """One gender's tables cut at the end of one day of a season. Nothing later can be reached from it."""
 
-    def __init__(self, league: "League", season: int, day: int = DEADLINE) -> None:
+    def __init__(self, league: League, season: int, day: int = DEADLINE) -> None:
         super().__init__()
         self.season = season
         self.day = day
@@ -97,7 +99,7 @@ class Snapshot(Memo):
         return self.table("box_scores")
 
     @property
-    def teams(self) -> "pd.Index[int]":
+    def teams(self) -> pd.Index[int]:
         """This season's teams, in order of ID."""
         return self.derive(_teams)
 
@@ -108,7 +110,7 @@ class Snapshot(Memo):
         return self._league.field(self.season) if self.day >= SELECTION_SUNDAY else None
 
     @property
-    def previous(self) -> "Snapshot | None":
+    def previous(self) -> Snapshot | None:
         """The season before, at its deadline."""
         earlier = [season for season in self._league.seasons if season < self.season]
         return self._league.snapshot(earlier[-1]) if earlier else None
@@ -118,7 +120,7 @@ def _games(snapshot: Snapshot) -> pd.DataFrame:
     return snapshot.table("games")
 
 
-def _teams(snapshot: Snapshot) -> "pd.Index[int]":
+def _teams(snapshot: Snapshot) -> pd.Index[int]:
     games = snapshot.games
     listed = [
         games.WTeamID,
@@ -138,11 +140,11 @@ class FinishedSeason:
     """The NCAA tournament's games, then those of the secondary tournaments."""
     box_scores: pd.DataFrame
     """Box scores of the NCAA tournament, where the data has them."""
-    rounds: "pd.Series[int]"
+    rounds: pd.Series[int]
     """For each seeded team, the round in which it lost: 0 is a play-in, and the champion has 7."""
 
     @classmethod
-    def of(cls, league: "League", season: int) -> "FinishedSeason":
+    def of(cls, league: League, season: int) -> FinishedSeason:
         field, played = league.require_field(season), league.table("tourney_games", season)
         winners = field.winners(played)
         rounds = field.lines * 0 + 1

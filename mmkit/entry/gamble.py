@@ -1,5 +1,7 @@
 """Turn a submission into a gamble, and write that with its manifest and report."""
 
+from __future__ import annotations
+
 import hashlib
 from contextlib import suppress
 from dataclasses import replace
@@ -20,16 +22,15 @@ from mmkit.entry.kept import first_found, keep_data, kept_copies
 from mmkit.entry.manifest import Manifest
 from mmkit.errors import MmkitError, some
 from mmkit.evaluation.score import row_faults
-from mmkit.forecasting.tuned_models import read_stored
 from mmkit.kaggle.competitions import competition
 from mmkit.kaggle.submissions import COLUMNS, read_forecast
 from mmkit.loading.load import Data, load_data
-from mmkit.notes import Notes, Result, gathered, gathering, note, noted, notice, warn
+from mmkit.notes import Result, gathered, gathering, noted, notice, protect, warn
 from mmkit.plugin.registry import PluginSource
 from mmkit.report.contests import gamble_page
 from mmkit.report.html import to_html
 from mmkit.storage import absolute
-from mmkit.tables.files import TableSource, local_file, table_file
+from mmkit.tables.files import TableSource, local_file, read_stored, table_file
 from mmkit.tables.reader import first_lines
 
 FORMAT = 2
@@ -167,7 +168,7 @@ def reproduce_gamble(
     """
     path = storage.expanded(manifest)
     was = read_stored(path, GambleManifest, FORMAT)
-    note(Notes(inputs=[path]))
+    protect([path])
     stem = path.name.removesuffix(MANIFEST)
 
     def found(paths: list[str]) -> list[str]:

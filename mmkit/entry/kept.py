@@ -1,5 +1,7 @@
 """The files and data behind an entry: kept as they were read, and put back to make it again."""
 
+from __future__ import annotations
+
 import glob
 import hashlib
 import os
@@ -15,10 +17,10 @@ from mmkit import storage
 from mmkit.cache import digest
 from mmkit.data.dataset import Dataset
 from mmkit.errors import MmkitError, PluginError, some
-from mmkit.notes import notice, warn
+from mmkit.notes import in_doubt, notice, recording, warn
 from mmkit.plugin.kinds import names_a_file
 from mmkit.recipes.schema import Recipe
-from mmkit.storage import DiskFile, absolute, in_doubt, recording
+from mmkit.storage import DiskFile, absolute
 from mmkit.tables.files import local_file, split_columns
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -39,7 +41,7 @@ class KeptFiles(msgspec.Struct, frozen=True):
     """Where a path in the recipe led, if the file is listed under another."""
 
     @classmethod
-    def of(cls, recipe: Recipe, read: Iterable[DiskFile]) -> "KeptFiles":
+    def of(cls, recipe: Recipe, read: Iterable[DiskFile]) -> KeptFiles:
         files = {_listed_as(file.path): file.checksum for file in read}
         if not files:
             return cls()

@@ -1,5 +1,7 @@
 """List the entries under a folder, the earlier ones included."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,9 +16,9 @@ from mmkit.entry.kept import checksum
 from mmkit.entry.manifest import NAME, Manifest
 from mmkit.entry.submit import MARK, SUBMISSIONS
 from mmkit.errors import MmkitError, some
-from mmkit.forecasting.tuned_models import read_stored
 from mmkit.notes import Result, noted
 from mmkit.report.page import Grid, Page, Section, command_line
+from mmkit.tables.files import read_stored
 
 COLUMNS = ["folder", "written", "state", "season", "recipe", "post", "inputs", "mark"]
 

@@ -1,5 +1,7 @@
 """A manifest: everything needed to make a submission again, and to see whether that worked."""
 
+from __future__ import annotations
+
 import hashlib
 import platform
 from collections.abc import Iterator, Mapping
@@ -14,10 +16,10 @@ from mmkit.data.dataset import Dataset
 from mmkit.entry.kept import KeptFiles
 from mmkit.errors import MmkitError, some
 from mmkit.forecasting.run import Fit, Run
-from mmkit.forecasting.tuned_models import read_stored
 from mmkit.kaggle.archive import fingerprint
 from mmkit.kaggle.competitions import Format
 from mmkit.recipes.schema import Recipe
+from mmkit.tables.files import read_stored
 
 FORMAT = 2
 NAME, REPORT = "manifest.json", "report.html"
@@ -61,7 +63,7 @@ class Manifest(msgspec.Struct, frozen=True):
         inputs: KeptFiles,
         leave_one_out: bool,
         allow_leaks: bool,
-    ) -> "Manifest":
+    ) -> Manifest:
         versions = {"python": platform.python_version()} | {
             name: version(name) for name in LIBRARIES
         }
@@ -87,11 +89,11 @@ class Manifest(msgspec.Struct, frozen=True):
         )
 
     @classmethod
-    def read(cls, path: Path) -> "Manifest":
+    def read(cls, path: Path) -> Manifest:
         return read_stored(path, cls, FORMAT)
 
     @classmethod
-    def found_in(cls, folder: Path) -> "Manifest | None":
+    def found_in(cls, folder: Path) -> Manifest | None:
         """None if there is no manifest, or only some other file of that name."""
         try:
             return cls.read(folder / NAME)
@@ -124,7 +126,7 @@ class Manifest(msgspec.Struct, frozen=True):
             gender, fingerprint({name: tables[name] for name in tables.keys() - NEWLY_READ})
         )
 
-    def causes(self, again: "Manifest", data: Dataset) -> Iterator[str]:
+    def causes(self, again: Manifest, data: Dataset) -> Iterator[str]:
         """What may have made a rerun's files differ from these."""
         if not self.fits_data(data):
             yield "the data has changed (if you have the original, name it with --data)"

@@ -1,5 +1,7 @@
 """Make an entry again from its manifest."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +16,9 @@ from mmkit.entry.manifest import NAME, Manifest
 from mmkit.entry.submit import Entry, check_folder, default_folder, one_word, render, write_entry
 from mmkit.errors import MmkitError
 from mmkit.evaluation.review import review
-from mmkit.forecasting.forecast import forecast
+from mmkit.forecasting.forecast import make_run, warn_of_idle_steps
 from mmkit.loading.load import Data, load_data
-from mmkit.notes import Notes, note, noted, notice, warn
+from mmkit.notes import noted, notice, protect, warn
 from mmkit.plugin.registry import PluginSource
 from mmkit.tables.files import split_columns
 
@@ -45,26 +47,30 @@ def reproduce(
     if path.name.endswith(gamble.MANIFEST):
         raise MmkitError(f"{manifest} is a gamble's. Give it to `mmkit gamble --manifest`.")
     original = Manifest.read(path)
-    note(Notes(inputs=[path]))
+    protect([path])
     check_folder(out)
     if out:
         storage.destination(Path(out, NAME))
     found = _original_data(original, path.parent) if data is None else _anchored(data)
     contents = original.inputs.contents_in(path.parent)
     with original.inputs.restored(original.recipe, contents) as new_paths:
-        run = forecast(
+        options = {
+            "plugins": plugins,
+            "jobs": jobs,
+            "scheduler": scheduler,
+            "leave_one_out": original.leave_one_out,
+            "allow_leaks": original.allow_leaks,
+        }
+        run = make_run(
             original.seasons,
             found,
             relocated(original.recipe, new_paths),
-            gender=one_word(original.genders),
-            format=original.submission_format,
+            one_word(original.genders),
+            original.submission_format,
+            options,
             pinned=[relocated(fit, new_paths) for fit in original.fits],
-            plugins=plugins,
-            jobs=jobs,
-            scheduler=scheduler,
-            leave_one_out=original.leave_one_out,
-            allow_leaks=original.allow_leaks,
         )
+        warn_of_idle_steps(run.recipe, run.parts)
         fits = [moved_back(fit, new_paths) for fit in run.fits]
         reviewed = review(run)
         not_restored = original.inputs.not_restored()

@@ -1,10 +1,12 @@
 """Make an entry: forecast, check the files, and write them with their manifest, report and inputs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import msgspec
 
@@ -18,17 +20,17 @@ from mmkit.entry.manifest import CHANCES, NAME, REPORT, Manifest
 from mmkit.errors import MmkitError, some
 from mmkit.evaluation.review import Review, review
 from mmkit.evaluation.score import Score
-from mmkit.forecasting.forecast import Options, forecast
+from mmkit.forecasting.forecast import KEYWORDS, Options, forecast
 from mmkit.forecasting.run import Run
 from mmkit.kaggle.submissions import Target, forecast_csv
 from mmkit.loading.load import Data
-from mmkit.notes import Result, gathered, noted, notice, warn
+from mmkit.notes import Files, Result, in_doubt, noted, notice, recording, warn
 from mmkit.plugin.kinds import Plugin
+from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import RecipeSource, load_recipe
 from mmkit.report.entry import entry_page
 from mmkit.report.html import to_html
 from mmkit.report.page import Page, command_line
-from mmkit.storage import Files, in_doubt, recording
 from mmkit.tables.files import TableSource, table_file
 
 SUBMISSIONS = Path("submissions")
@@ -70,6 +72,7 @@ def upload_command(file: Path, slug: str, label: str) -> str:
     return command_line("kaggle", "competitions", "submit", "-c", slug, "-f", file, "-m", label)
 
 
+@takes_keywords(KEYWORDS)
 @noted
 def submit(
     season: Seasons | None = None,
@@ -81,7 +84,7 @@ def submit(
     leaderboard: TableSource | None = None,
     gender: str | None = None,
     format: str | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Entry:
     """Run `forecast`, and write the submission, its manifest and its report to the folder `out`.
 
@@ -89,7 +92,7 @@ def submit(
     """
     check_folder(out)
     recipe = load_recipe(recipe)  # here, since the manifest holds it and the entry needs no copy
-    options["plugins"] = listed(options.get("plugins", ()))
+    options["plugins"] = listed(options.get("plugins") or ())
     scores = None if leaderboard is None else table_file(leaderboard)
     with recording() as read:
         run = forecast(season, data, recipe, gender=gender, format=format, **options)
@@ -111,17 +114,18 @@ def submit(
 
     folder = storage.expanded(out or default_folder(run))
     # With `--data .` the search for tables has seen the last entry, which does not make that an input.
-    last = {(folder / name).resolve() for name in _former_contents(folder)}
-    gathered().inputs = [*(path for path in gathered().inputs if path.resolve() not in last), *read]
+    last_entry = {(folder / name).resolve() for name in _former_contents(folder)}
+    replaceable = last_entry - {path.resolve() for path in read}
 
     texts = render(run)
     inputs = KeptFiles.of(run.recipe, read.values())
     if inputs.files:
         notice(f"The entry keeps copies of {some(inputs.files, 12)}. Mind them if you share it.")
-    study = options.get("leave_one_out", False), options.get("allow_leaks", False)
-    manifest = Manifest.of(run, fits, texts, inputs, *study)
+    manifest = Manifest.of(run, fits, texts, inputs, run.leave_one_out, run.allow_leaks)
     manifest = msgspec.structs.replace(manifest, data_copies=keep_data(run.data))
-    return write_entry(run, reviewed, folder, manifest, texts, inputs.contents_among(read))
+    return write_entry(
+        run, reviewed, folder, manifest, texts, inputs.contents_among(read), replaceable
+    )
 
 
 @contextmanager
@@ -193,6 +197,7 @@ def write_entry(
     manifest: Manifest,
     texts: Mapping[str, str],
     inputs: Mapping[str, bytes],
+    replaceable: Collection[Path] = (),
 ) -> Entry:
     former = Manifest.found_in(folder)
     if former and run.data.simulated and not former.simulated:
@@ -204,7 +209,7 @@ def write_entry(
     contents: dict[str, str | bytes] = {**copies, **texts, REPORT: to_html(page)}
     if run.layout.format == "brackets":
         contents[CHANCES] = forecast_csv(run.forecast.table)
-    storage.publish(folder, contents | {NAME: manifest.to_json()}, _former_contents)
+    storage.publish(folder, contents | {NAME: manifest.to_json()}, _former_contents, replaceable)
     warn_of_outdated_gambles(folder)
     return Entry(folder, [folder / name for name in texts], reviewed.score, run, page, manifest)
 

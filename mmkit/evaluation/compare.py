@@ -1,5 +1,7 @@
 """Several submissions side by side: where two differ, and their weighted mean."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,5 +1,7 @@
 """Paired comparison of forecasts on the same games."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -36,7 +38,7 @@ class Comparison:
         return self._losses(self.forecasts)
 
     @property
-    def groups(self) -> dict[str, "pd.Series[bool]"]:
+    def groups(self) -> dict[str, pd.Series[bool]]:
         """All games, each gender's, and those most like a tournament's."""
         games = self.games
         groups = {"all": games.Won.notna()}
@@ -49,7 +51,7 @@ class Comparison:
             }
         return {who: rows for who, rows in groups.items() if rows.any()}
 
-    def against(self, reference: str) -> "Comparison":
+    def against(self, reference: str) -> Comparison:
         """The same comparison with another entrant as the reference."""
         order = [reference, *self.forecasts.columns.drop(reference)]
         return replace(self, forecasts=self.forecasts[order], like_with_like={})
@@ -86,7 +88,7 @@ class Comparison:
     def _losses(self, forecasts: pd.DataFrame) -> pd.DataFrame:
         return forecasts.apply(lambda chance: LOSSES[self.metric](chance, self.games.Won))
 
-    def _verdict(self, entrant: str, gaps: "pd.Series[float]", margin: float) -> str:
+    def _verdict(self, entrant: str, gaps: pd.Series[float], margin: float) -> str:
         if entrant in self.recipes and gaps.abs().max() < ROUNDING:
             return "untested"
         ahead = gaps.mean() < 0
@@ -98,7 +100,7 @@ class Comparison:
         return "better" if ahead else "worse"
 
 
-def margin_of_error(gaps: "pd.Series[float]", games: pd.DataFrame) -> float:
+def margin_of_error(gaps: pd.Series[float], games: pd.DataFrame) -> float:
     """Half the width of a 95% interval for the mean. Regular-season games that share a team or a week go together."""
     if "Week" not in games:
         return float(Z_95 * gaps.std() / np.sqrt(len(gaps))) if len(gaps) > 1 else np.inf

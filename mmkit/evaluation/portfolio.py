@@ -1,5 +1,7 @@
 """Check and score a portfolio of brackets."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

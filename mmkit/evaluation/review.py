@@ -1,5 +1,7 @@
 """All that an entry's page says: what the forecast expects and, once there are results, how it did."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import pandas as pd

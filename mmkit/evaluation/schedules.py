@@ -1,7 +1,9 @@
 """The past games on which forecasts are judged: tournaments, or late regular seasons."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -10,210 +12,205 @@ import pandas as pd
 from mmkit.data.conventions import GENDERS, spans
 from mmkit.data.forecast import Floats, Forecast, all_pairs, from_margins
 from mmkit.data.league import League
-from mmkit.data.ratings import rate_margins
+from mmkit.data.ratings import HOME_EDGE, plain_ratings
 from mmkit.errors import MmkitError, some
-from mmkit.evaluation.leaks import LeakTest
 from mmkit.evaluation.score import played_games
-from mmkit.forecasting.games import CUTS, Slate, weeks
-from mmkit.forecasting.matchups import MIN_SEASONS
-from mmkit.forecasting.pipeline import Pipeline, SeasonRun
+from mmkit.forecasting.game_sets import LATE_WEEKS, GameSet, weeks
+from mmkit.forecasting.pipeline import Pipeline, SeasonRun, Setup
+from mmkit.forecasting.training import MIN_SEASONS
 from mmkit.kaggle.submissions import DECIMALS
 from mmkit.markets import game_lines
-from mmkit.notes import gathering, notice
+from mmkit.notes import notice
 from mmkit.plugin.kinds import Postprocessor
-from mmkit.recipes.reading import load_recipe
+from mmkit.recipes.schema import Recipe
 from mmkit.tables.files import TableSource
 from mmkit.workers import one_thread
 
-BETTING_LINE = "betting line"
-GOOD = 1 / 3  # the share of teams that count as good; a tournament takes a fifth
-HOME_EDGE, GAME_SPREAD = 3.0, 12.0  # points, for the benchmark
-
-
-def betting_line(
-    file: TableSource, leagues: list[League], games: pd.DataFrame, aliases: TableSource | None
-) -> Floats:
-    """The market's chances, with NaN for the games that have no line."""
-    reference = games.assign(Pred=games.ByRating)  # only to spot wrong signs
-    found = [
-        game_lines(file, league, reference[games.Gender == league.gender], aliases)
-        for league in leagues
-    ]
-    market = pd.concat(found).reindex(games.index)
-    if market.isna().all():
-        raise MmkitError(
-            "The file of lines covers none of these games. Check its seasons and gender."
-        )
-    return np.asarray(market, np.float64)
-
-
-def name_absent_inputs(slates: list[Slate], parts: list[SeasonRun]) -> None:
-    """Say once for each input which of the games were forecast without it."""
-    lacking: dict[str, list[Slate]] = {}
-    for slate, part in zip(slates, parts, strict=True):
-        absent = {name for member in part.members if member.inputs for name in member.inputs.absent}
-        for name in sorted(absent):
-            lacking.setdefault(name, []).append(slate)
-    total = sum(len(slate.pairs) for slate in slates)
-    for name, without in lacking.items():
-        count = sum(len(slate.pairs) for slate in without)
-        if count == total:
-            notice(f"'{name}' has no values in any of these weeks, so it was not used.")
-        else:
-            notice(
-                f"'{name}' was used for {total - count:,} of the {total:,} games. "
-                f"It has no values for {_which_weeks(without, slates)}."
-            )
-
-
-def _which_weeks(chosen: list[Slate], slates: list[Slate]) -> str:
-    """Such as "the men of 2022-2024 in weeks that follow day 90, 97"."""
-    phrases = []
-    for gender in GENDERS:
-        own = [slate for slate in chosen if slate.gender == gender]
-        seasons = {slate.season for slate in own}
-        whole = [slate for slate in slates if slate.gender == gender and slate.season in seasons]
-        if own:
-            days = sorted({slate.day for slate in own})
-            when = (
-                ""
-                if len(own) == len(whole)
-                else f" in weeks that follow day {some(days, len(CUTS))}"
-            )
-            phrases.append(f"the {gender} of {spans(seasons)}{when}")
-    return "; ".join(phrases)
-
-
-def for_regular_seasons(pipeline: Pipeline) -> Pipeline:
-    """Tournaments cannot teach what home court is worth, and steps such as `odds` are about them alone."""
-    halves, replace = {}, msgspec.structs.replace
-    for gender in GENDERS:
-        settings = pipeline.recipe[gender]
-        models = [settings.resolved(model) for model in settings.models]
-        models = [
-            replace(m, train_on="regular") if m.train_on == "tournaments" else m for m in models
-        ]
-        post = [
-            step
-            for step in settings.post
-            if pipeline.registry.get(Postprocessor, step.name).plugin.calibrates
-        ]
-        if skipped := [step.name for step in settings.post if step not in post]:
-            notice(f"Steps that are about the tournament were skipped: {some(skipped)}.")
-        halves[gender] = replace(settings, models=models, post=post)
-    return pipeline.with_recipe(replace(pipeline.recipe, **halves))
-
-
-def described(league: League, week: Slate) -> pd.DataFrame:
-    """The week's games, with what a plain rating made of them beforehand."""
-    snapshot, pairs = league.snapshot(week.season, week.day), week.pairs
-    with one_thread():
-        rating = rate_margins(snapshot.games, snapshot.teams, penalty=1)
-    first, second = (
-        rating.reindex(pairs[side], fill_value=0).to_numpy() for side in ("TeamA", "TeamB")
-    )
-    return pairs.assign(
-        Gender=league.gender,
-        Week=week.day,
-        Good=np.minimum(first, second) >= rating.quantile(1 - GOOD),
-        ByRating=from_margins(first - second + HOME_EDGE * pairs.Home, GAME_SPREAD),
-    )
-
-
-LATEST = 10  # seasons
+LATEST = 10  # seasons that are judged, unless the user chooses
+GOOD_SHARE = 1 / 3  # of teams that count as good; a tournament takes a fifth
+PLAIN_RATING_SPREAD = 12.0  # points by which a margin strays from a plain rating's forecast
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """The slates that a backtest forecasts, and those of their games that it scores."""
+    """The game sets that a backtest forecasts, and those of their games that it scores."""
 
-    slates: list[Slate]
+    game_sets: list[GameSet]
     games: pd.DataFrame
+    """Season, Gender, TeamA, TeamB, Margin and Won. For weeks, in order, with DayNum and Week."""
 
     @property
     def regular(self) -> bool:
-        return self.slates[0].regular
+        """Whether its games are regular seasons', and not tournaments'."""
+        return self.game_sets[0].regular
 
-    def suited(self, pipeline: Pipeline) -> Pipeline:
-        """The pipeline, with its recipe suited to these games."""
-        return for_regular_seasons(pipeline) if self.regular else pipeline
+    def suited(self, setup: Setup) -> Recipe:
+        """The recipe, as it is used for these games."""
+        return _for_regular_seasons(setup) if self.regular else setup.recipe
 
-    def ready(self, pipeline: Pipeline) -> Pipeline:
-        """The pipeline, suited to these games and checked."""
-        pipeline = self.suited(pipeline)
-        pipeline.check(self.slates)
-        return pipeline
+    def pipeline(self, setup: Setup) -> Pipeline:
+        """The recipe, ready to forecast these games."""
+        return Pipeline(replace(setup, recipe=self.suited(setup)), self.game_sets)
 
     def chances(self, parts: Sequence[SeasonRun]) -> Floats:
-        """What a recipe's forecasts of the slates say of the games."""
+        """What a recipe's forecasts of the game sets say of the games."""
         table = pd.concat([part.table for part in parts], ignore_index=True)
         if self.regular:
             return table.Pred.to_numpy()
+        # Rounded, so that a recipe scores as its submission would.
         return self.chances_in(Forecast(table.round({"Pred": DECIMALS})))
 
     def chances_in(self, forecast: Forecast) -> Floats:
+        """What a submission says of the games."""
         return np.asarray(forecast.chance(self.games.Season, self.games.TeamA, self.games.TeamB))
 
-    def leak_test(self, pipeline: Pipeline, by_default: Floats | None = None) -> LeakTest:
-        """Without `default`'s chances, they are worked out on the pipeline's data."""
-        if by_default is None:
-            with gathering(quietly=True):  # its notes are about a recipe that nobody asked for
-                default = self.ready(pipeline.with_recipe(load_recipe("default")))
-                by_default = self.chances([default.forecast(slate) for slate in self.slates])
-        return LeakTest(self.slates, self.games, by_default)
+    def betting_line(
+        self, file: TableSource, leagues: list[League], aliases: TableSource | None
+    ) -> Floats:
+        """The market's chances in regular-season games, with NaN for those that have no line."""
+        games = self.games.assign(Pred=self.games.ByRating)  # only to spot wrong signs
+        by_gender = [
+            game_lines(file, league, games[games.Gender == league.gender], aliases)
+            for league in leagues
+        ]
+        market = pd.concat(by_gender).reindex(games.index)
+        if market.isna().all():
+            raise MmkitError(
+                "The file of lines covers none of these games. Check its seasons and gender."
+            )
+        return np.asarray(market, np.float64)
 
 
-def latest_seasons(leagues: list[League], games: str) -> list[int]:
+def latest_seasons(leagues: list[League], regular: bool) -> list[int]:
     """The last seasons played, of those that have earlier ones to learn from."""
-    played = [league.seasons if games == "regular" else league.tournaments for league in leagues]
-    shared = sorted(set.intersection(*map(set, played)))
-    with_a_past = shared[MIN_SEASONS:]
+    played = [set(league.seasons if regular else league.tournaments) for league in leagues]
+    with_a_past = sorted(set.intersection(*played))[MIN_SEASONS:]
     if not with_a_past:
         raise MmkitError("The data has too few seasons to choose from. Name some with --season.")
     return with_a_past[-LATEST:]
 
 
 def tournaments(
-    leagues: list[League], years: list[int], given: Sequence[Forecast] = (), play_ins: bool = False
+    leagues: list[League], years: list[int], files: Sequence[Forecast] = (), play_ins: bool = False
 ) -> Schedule:
-    """Those of these seasons' tournaments that have results, and that every `given` file covers."""
-    slates, played, gaps = [], [], []
+    """Those of these seasons' tournaments that have results, and that all the `files` cover."""
+    game_sets = []
+    games = []
+    gaps = []
     for league in leagues:
-        covered = [
-            y
-            for y in years
-            if y in league.tournaments and all(f.has(league.gender, y) for f in given)
-        ]
-        if left_out := [
-            year for year in years if year not in covered and not league.cancelled(year)
-        ]:
-            lack = "results or a file's forecasts" if given else "results"
-            gaps.append(f"Left out for lack of {lack}: {league.gender} {some(left_out, 12)}.")
-            notice(gaps[-1])
-        slates += [
-            Slate(league.gender, year, all_pairs(year, league.require_field(year).teams))
-            for year in covered
-        ]
-        played += [played_games(league, year, play_ins) for year in covered]
-    if not slates:
-        raise MmkitError(
-            " ".join(["There is no tournament to compare on.", *gaps, "Try --games regular."])
-        )
-    return Schedule(slates, pd.concat(played, ignore_index=True))
+        left_out = []
+        for year in years:
+            if year in league.tournaments and all(file.has(league.gender, year) for file in files):
+                pairs = all_pairs(year, league.require_field(year).teams)
+                game_sets.append(GameSet(league.gender, year, pairs))
+                games.append(played_games(league, year, play_ins))
+            elif not league.cancelled(year):
+                left_out.append(year)
+        if left_out:
+            lack = "results or a file's forecasts" if files else "results"
+            gap = f"Left out for lack of {lack}: {league.gender} {some(left_out, 12)}."
+            gaps.append(gap)
+            notice(gap)
+
+    if not game_sets:
+        sentences = ["There is no tournament to compare on.", *gaps, "Try --games regular."]
+        raise MmkitError(" ".join(sentences))
+    return Schedule(game_sets, pd.concat(games, ignore_index=True))
 
 
 def late_weeks(leagues: list[League], years: list[int]) -> Schedule:
     """The last weeks of these regular seasons."""
-    slates = []
+    game_sets = []
     games = []
+    start = LATE_WEEKS.start
     for league in leagues:
         own = [week for year in years for week in league.derive(weeks, year)]
-        slates += own
-        games += [described(league, week) for week in own]
+        game_sets += own
+        games += [with_plain_forecast(league, week) for week in own]
         if left_out := [year for year in years if not league.derive(weeks, year)]:
             notice(
-                f"Left out for lack of games after day {CUTS[0]}: {league.gender} {some(left_out, 12)}."
+                f"Left out for lack of games after day {start}: "
+                f"{league.gender} {some(left_out, 12)}."
             )
-    if not slates:
-        raise MmkitError(f"The data has no games after day {CUTS[0]} in {some(years)}.")
-    return Schedule(slates, pd.concat(games, ignore_index=True))
+
+    if not game_sets:
+        raise MmkitError(f"The data has no games after day {start} in {some(years)}.")
+    return Schedule(game_sets, pd.concat(games, ignore_index=True))
+
+
+def with_plain_forecast(league: League, week: GameSet) -> pd.DataFrame:
+    """The week's games, with what a plain rating made of them beforehand."""
+    snapshot = league.snapshot(week.season, week.day)
+    with one_thread():
+        ratings = plain_ratings(snapshot.games, snapshot.teams)
+    games = week.pairs
+    rating_a = ratings.reindex(games.TeamA, fill_value=0).to_numpy()
+    rating_b = ratings.reindex(games.TeamB, fill_value=0).to_numpy()
+    margins = rating_a - rating_b + HOME_EDGE * games.Home
+    return games.assign(
+        Gender=league.gender,
+        Week=week.day,
+        Good=np.minimum(rating_a, rating_b) >= ratings.quantile(1 - GOOD_SHARE),
+        ByRating=from_margins(margins, PLAIN_RATING_SPREAD),
+    )
+
+
+def _for_regular_seasons(setup: Setup) -> Recipe:
+    halves = {}
+    for gender in GENDERS:
+        settings = setup.recipe[gender]
+        models = []
+        for model in map(settings.resolved, settings.models):
+            # Tournaments cannot teach what home court is worth.
+            if model.train_on == "tournaments":
+                model = msgspec.structs.replace(model, train_on="regular")
+            models.append(model)
+
+        calibrating = []
+        skipped = []
+        for step in settings.post:
+            if setup.registry.get(Postprocessor, step.name).plugin.calibrates:
+                calibrating.append(step)
+            else:
+                skipped.append(step.name)
+        if skipped:
+            notice(f"Steps that are about the tournament were skipped: {some(skipped)}.")
+        halves[gender] = msgspec.structs.replace(settings, models=models, post=calibrating)
+    return msgspec.structs.replace(setup.recipe, **halves)
+
+
+def name_absent_inputs(all_weeks: list[GameSet], parts: list[SeasonRun]) -> None:
+    """Say once for each input which of the games were forecast without it."""
+    lacking: dict[str, list[GameSet]] = {}
+    for week, part in zip(all_weeks, parts, strict=True):
+        absent = {name for member in part.members if member.inputs for name in member.inputs.absent}
+        for name in sorted(absent):
+            lacking.setdefault(name, []).append(week)
+
+    total = sum(len(week.pairs) for week in all_weeks)
+    for name, without in lacking.items():
+        used_for = total - sum(len(week.pairs) for week in without)
+        if used_for:
+            notice(
+                f"'{name}' was used for {used_for:,} of the {total:,} games. "
+                f"It has no values for {_which_weeks(without, all_weeks)}."
+            )
+        else:
+            notice(f"'{name}' has no values in any of these weeks, so it was not used.")
+
+
+def _which_weeks(chosen: list[GameSet], all_weeks: list[GameSet]) -> str:
+    """Such as "the men of 2022-2024 in weeks that follow day 90, 97"."""
+    phrases = []
+    for gender in GENDERS:
+        own = [week for week in chosen if week.gender == gender]
+        if not own:
+            continue
+        seasons = {week.season for week in own}
+        phrase = f"the {gender} of {spans(seasons)}"
+        whole = [week for week in all_weeks if week.gender == gender and week.season in seasons]
+        if len(own) < len(whole):
+            days = sorted({week.day for week in own})
+            phrase += f" in weeks that follow day {some(days, len(LATE_WEEKS))}"
+        phrases.append(phrase)
+    return "; ".join(phrases)

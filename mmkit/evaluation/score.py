@@ -1,5 +1,7 @@
 """Check submissions against the data, and score them on the games played."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -22,7 +24,7 @@ from mmkit.errors import MmkitError, some, unknown
 from mmkit.kaggle.competitions import MARKS, competition
 from mmkit.kaggle.submissions import read_forecast, submission_files, wanted_pairs
 from mmkit.loading.load import Data, load_data
-from mmkit.notes import Notes, Result, note, noted, notice, track, warn
+from mmkit.notes import Notes, Result, noted, notice, repeat, track, warn
 from mmkit.tables.files import TableSource
 from mmkit.tables.reader import read_sheet
 
@@ -215,7 +217,7 @@ def score(
     doubts = [
         f"{forecast.name}: {fault} Only games played count toward the score." for fault in faults
     ]
-    note(Notes(unplayed, doubts))
+    repeat(Notes(unplayed, doubts))
     metrics = asdict(Metrics.of(played.Pred, played.Won))
     if not isinstance(leaderboard, Leaderboard | None):
         leaderboard = Leaderboard(leaderboard)

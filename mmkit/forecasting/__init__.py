@@ -1,1 +1,1 @@
-"""From snapshots to a forecast: features, folds, tuning and ensembles."""
+"""From snapshots to a forecast. `pipeline.py` shows the steps in order."""

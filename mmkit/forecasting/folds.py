@@ -1,10 +1,11 @@
-"""Fit one estimator and turn what it says into symmetric chances. This is the work that workers do."""
+"""Fit a model, and cross-validate it by leaving one season out at a time."""
+
+from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from mmkit import cache
 from mmkit.data.forecast import Floats, from_margins
 from mmkit.data.metrics import LOSSES
 from mmkit.errors import MmkitError, some
-from mmkit.forecasting.training import Training, spread_of
+from mmkit.forecasting.training import Training, TrainingRows, spread_of
 from mmkit.notes import track
 from mmkit.plugin.kinds import Model
 from mmkit.plugin.registry import Registered
@@ -22,197 +23,206 @@ from mmkit.recipes.schema import own_params
 from mmkit.workers import Workers, one_thread
 
 Params = Mapping[str, Any]
+
 WIDEST_MARGIN = 1000  # points; no model in its senses goes beyond it
+STAGE_ENDS = (6, 12, 20)  # after this many seasons, a search may give up on a trial
 
 
 @dataclass(frozen=True)
 class Fitted:
+    """A fitted estimator, and how to turn what it says into symmetric chances."""
+
     model: Registered[Model]
     estimator: Any
     columns: list[str]
     spread: float
+    """Of a game's margin about its forecast. NaN for a classifier."""
     season: int
+    """That it forecasts, for messages."""
 
     def chances(self, sides: Floats) -> Floats:
-        """TeamA's, as the mean of the two views."""
-        own, opposed = self.views(sides)
-        return np.asarray((own + 1 - opposed) / 2)
+        """TeamA's chance in each game: the mean of what the two sides say."""
+        team_a, team_b = self.chances_by_side(sides)
+        return np.asarray((team_a + 1 - team_b) / 2)
 
-    def views(self, sides: Floats) -> Floats:
-        """Two rows: the chance that the estimator gives TeamA in each pair, and the one that it gives TeamB."""
-        plugin, rows = self.model.plugin, np.concatenate(sides)
+    def chances_by_side(self, sides: Floats) -> Floats:
+        """A row of the chances that the estimator gives TeamA, and a row of TeamB's."""
+        plugin = self.model.plugin
+        rows = np.concatenate(sides)
         inputs = pd.DataFrame(rows, columns=self.columns) if plugin.fit else rows
         with self.model.blamed(self.season), one_thread():
             if plugin.chance:
-                chance = plugin.chance(self.estimator, inputs)
+                chances = plugin.chance(self.estimator, inputs)
             elif plugin.target == "margin":
-                margins = np.asarray(self.estimator.predict(inputs), dtype=float)
-                if (wild := ~(np.abs(margins) < WIDEST_MARGIN)).any():
-                    raise self.model.fault(
-                        self.season, f"it forecast a margin of {margins[wild][0]:.4g} points."
-                    )
-                chance = from_margins(margins, self.spread)
+                chances = from_margins(self._margins(inputs), self.spread)
             else:
-                chance = np.asarray(self.estimator.predict_proba(inputs))[:, 1]
-        return self.model.chances(chance, len(rows), self.season).reshape(2, -1)
+                chances = np.asarray(self.estimator.predict_proba(inputs))[:, 1]
+        return self.model.chances(chances, len(rows), self.season).reshape(2, -1)
+
+    def _margins(self, inputs: Floats | pd.DataFrame) -> Floats:
+        margins = np.asarray(self.estimator.predict(inputs), dtype=float)
+        wild = margins[~(np.abs(margins) < WIDEST_MARGIN)]  # written so that NaN is wild too
+        if len(wild):
+            raise self.model.fault(self.season, f"it forecast a margin of {wild[0]:.4g} points.")
+        return margins
 
 
 def fit(
     model: Registered[Model], params: Params, seed: int, training: Training, season: int
 ) -> Fitted:
+    """Fit a fresh estimator to all of `training`, in order to forecast `season`."""
     plugin = model.plugin
-    rows = (
-        training.in_both_orders()
-        if plugin.both_orders
-        else training.take(np.arange(len(training.margins)))
-    )
-    rows = replace(
-        rows, weights=rows.weights / rows.weights.mean()
-    )  # a fold may lack the heaviest season
-    spread = (
-        spread_of(rows.sides[0], rows.margins, rows.weights)
-        if plugin.target == "margin"
-        else np.nan
-    )
+    # Either way the estimator gets a copy, which it may change.
+    every_game = np.arange(len(training.margins))
+    rows = training.in_both_orders() if plugin.both_orders else training.take(every_game)
+    # A fold may lack the heaviest season.
+    rows = replace(rows, weights=rows.weights / rows.weights.mean())
+
+    inputs = rows.sides[0]
+    of_margins = plugin.target == "margin"
+    outcomes = rows.margins if of_margins else rows.won
+    spread = spread_of(inputs, rows.margins, rows.weights) if of_margins else np.nan
+
     with model.blamed(season):
         estimator = plugin.function(seed, **params)
-        if plugin.target == "margin" and not plugin.chance and hasattr(estimator, "predict_proba"):
+        if of_margins and not plugin.chance and hasattr(estimator, "predict_proba"):
             raise model.fault(
                 season, 'target="margin" needs a regressor, and this is a classifier.'
             )
         with one_thread():
             if plugin.fit:
                 plugin.fit(estimator, rows)
+            elif (rows.weights == 1).all():
+                estimator.fit(inputs, outcomes)
             else:
-                outcomes = rows.margins if plugin.target == "margin" else rows.won
-                estimator.fit(rows.sides[0], outcomes, **_weighing(estimator, rows, plugin.name))
+                keyword = _weights_keyword(estimator, plugin.name)
+                estimator.fit(inputs, outcomes, **{keyword: rows.weights})
     return Fitted(model, estimator, training.columns, spread, season)
 
 
-def fit_fold(
-    model: Registered[Model], params: Params, seed: int, training: Training, season: int
-) -> Floats:
-    if model.plugin.lighter:
-        with model.blamed(season):
-            params = {**params, **model.plugin.lighter({**model.defaults, **params})}
-    held_out = training.seasons == season
-    return fit(model, params, seed, training.take(~held_out), season).chances(
-        training.sides[:, held_out]
-    )
-
-
-def _weighing(estimator: Any, rows: Training, name: str) -> dict[str, Floats]:
-    if (rows.weights == 1).all():
-        return {}
-    if steps := getattr(
-        estimator, "steps", None
-    ):  # a scikit-learn Pipeline passes them on by its step's name
-        return {
-            f"{steps[-1][0]}__{key}": each
-            for key, each in _weighing(steps[-1][1], rows, name).items()
-        }
+def _weights_keyword(estimator: Any, name: str) -> str:
+    # A scikit-learn Pipeline passes a keyword on to the step that it names.
+    if steps := getattr(estimator, "steps", None):
+        step_name, last_step = steps[-1]
+        return f"{step_name}__{_weights_keyword(last_step, name)}"
     if "sample_weight" not in inspect.signature(estimator.fit).parameters:
         raise MmkitError(
             f"The model '{name}' cannot weigh games, as its estimator takes no sample_weight. "
             "Give half_life only to the other models."
         )
-    return {"sample_weight": rows.weights}
+    return "sample_weight"
 
 
-STAGE_ENDS = (6, 12, 20)  # after this many seasons, a search may give up on a trial
-Range = tuple[float, float, float]
-"""The lowest, default and highest value of a feature's option."""
+def fit_fold(
+    model: Registered[Model], params: Params, seed: int, training: Training, season: int
+) -> Floats:
+    """Forecast one season's games from all the others. This is the work that workers do."""
+    if model.plugin.lighter:
+        with model.blamed(season):
+            params = {**params, **model.plugin.lighter({**model.defaults, **params})}
+    held_out = training.seasons == season
+    fitted = fit(model, params, seed, training.take(~held_out), season)
+    return fitted.chances(training.sides[:, held_out])
 
 
 @dataclass(frozen=True)
 class Folds:
+    """Leave-one-season-out forecasts of one model, none of which is computed twice."""
+
     model: Registered[Model]
-    training: Callable[[Params], Training]
-    """Parameters such as "elo.k" are options of features, and so change the rows."""
-    ranges: Mapping[str, Range]
+    rows: TrainingRows
     metric: str
     seed: int
     workers: Workers
-    memo: dict[str, Floats]
+    computed: dict[str, Floats]
+    """Forecasts by their key in the cache. A run shares it, as pooled models share their folds."""
     _code: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def seasons(self) -> list[int]:
-        return sorted(set(self.training({}).seasons.tolist()))
+        """Those that the model learns from."""
+        return sorted(set(self.rows.at({}).seasons.tolist()))
 
     @cached_property
     def stages(self) -> list[list[int]]:
         """The seasons in groups, latest first."""
-        return [
-            stage.tolist()
-            for stage in np.split(np.array(self.seasons[::-1]), STAGE_ENDS)
-            if len(stage)
-        ]
-
-    @property
-    def searchable(self) -> bool:
-        return bool(self.model.plugin.space or self.ranges)
+        latest_first = np.array(self.seasons[::-1])
+        return [stage.tolist() for stage in np.split(latest_first, STAGE_ENDS) if len(stage)]
 
     def fingerprint(self, params: Params) -> str:
+        """A hash of all that decides the model's forecasts with these parameters."""
         own = own_params(params)
         key = repr(own)
         if key not in self._code:  # it reads the model's files, and every stage of a search asks
             self._code[key] = self.model.fingerprint_with(own)
         code = (self.model.plugin.name, self._code[key])
-        return cache.digest(code, self.training(params).fingerprint, params, self.seed)
-
-    def losses(self, candidates: Sequence[Params], seasons: list[int]) -> list[list[float]]:
-        """Each candidate's weighted mean loss in each of a stage's seasons."""
-        losses = []
-        for params in candidates:
-            if not np.array_equal(self.training(params).seasons, self.training({}).seasons):
-                raise MmkitError(
-                    f"Some values of {some(self.ranges)} leave seasons without the feature, so their scores cannot "
-                    "be compared. Give a narrower range to tune in."
-                )
-        for params, folds in zip(candidates, self._forecasts(candidates, seasons), strict=True):
-            training = self.training(params)
-            scored = zip(folds, (training.seasons == season for season in seasons), strict=True)
-            loss, won, weights = LOSSES[self.metric], training.won, training.weights
-            losses.append(
-                [float(np.mean(loss(fold, won[rows]) * weights[rows])) for fold, rows in scored]
-            )
-        return losses
+        return cache.digest(code, self.rows.at(params).fingerprint, params, self.seed)
 
     def out_of_fold(self, params: Params) -> pd.DataFrame:
         """The training games, each with Pred: a forecast made without its season."""
-        training = self.training(params)
+        training = self.rows.at(params)
         chances = np.empty(len(training.margins))
         for stage in track(self.stages, f"Cross-validating {self.model.plugin.name}"):
-            for season, fold in zip(stage, self._forecasts([params], stage)[0], strict=True):
-                chances[training.seasons == season] = fold
+            (by_season,) = self._forecasts([params], stage)
+            for season, forecasts in by_season.items():
+                chances[training.seasons == season] = forecasts
         return training.games.assign(Pred=chances)
 
-    def _forecasts(self, candidates: Sequence[Params], seasons: list[int]) -> list[list[Floats]]:
-        plugin = self.model.plugin
-        keys = {
-            cache.digest("folds", self.fingerprint(params), seasons): params
-            for params in candidates
-        }
-        for key in keys.keys() - self.memo.keys():
-            if plugin.cache and (stored := cache.load(key)):
-                self.memo[key] = stored["chances"]
-        wanted = {key: params for key, params in keys.items() if key not in self.memo}
-        tasks = [
-            (self.model, own_params(params), self.seed, self.training(params), season)
-            for params in wanted.values()
-            for season in seasons
-        ]
-        results = self.workers.map(fit_fold, tasks, plugin.quick)
-        for key in wanted:
-            self.memo[key] = np.concatenate(list(islice(results, len(seasons))))
-            if plugin.cache:
-                cache.save(key, {"chances": self.memo[key]})
-        return [self._by_season(params, seasons) for params in candidates]
+    def losses(self, candidates: Sequence[Params], stage: list[int]) -> list[list[float]]:
+        """Each candidate's weighted mean loss in each of a stage's seasons."""
+        for params in candidates:
+            self._require_the_same_games(params)
 
-    def _by_season(self, params: Params, seasons: list[int]) -> list[Floats]:
-        sizes = [np.count_nonzero(self.training(params).seasons == season) for season in seasons]
-        return np.split(
-            self.memo[cache.digest("folds", self.fingerprint(params), seasons)],
-            np.cumsum(sizes)[:-1],
-        )
+        losses = []
+        for params, by_season in zip(candidates, self._forecasts(candidates, stage), strict=True):
+            training = self.rows.at(params)
+            won = training.won
+            means = []
+            for season, forecasts in by_season.items():
+                held_out = training.seasons == season
+                game_losses = LOSSES[self.metric](forecasts, won[held_out])
+                means.append(float(np.mean(game_losses * training.weights[held_out])))
+            losses.append(means)
+        return losses
+
+    def _require_the_same_games(self, params: Params) -> None:
+        if not np.array_equal(self.rows.at(params).seasons, self.rows.at({}).seasons):
+            raise MmkitError(
+                f"Some values of {some(self.rows.model.tuned_options)} leave seasons without the "
+                "feature, so their scores cannot be compared. Give a narrower range to tune in."
+            )
+
+    def _forecasts(self, candidates: Sequence[Params], stage: list[int]) -> list[dict[int, Floats]]:
+        """For each candidate, its forecasts of each of a stage's seasons."""
+        keys = [cache.digest("folds", self.fingerprint(params), stage) for params in candidates]
+        pending = {}
+        for key, params in zip(keys, candidates, strict=True):
+            if key in self.computed:
+                continue
+            stored = cache.load(key) if self.model.plugin.cache else None
+            if stored:
+                self.computed[key] = stored["chances"]
+            else:
+                pending[key] = params
+        self._compute(pending, stage)
+
+        found = []
+        for key, params in zip(keys, candidates, strict=True):
+            seasons = self.rows.at(params).seasons
+            ends = np.cumsum([np.count_nonzero(seasons == season) for season in stage])
+            by_season = np.split(self.computed[key], ends[:-1])
+            found.append(dict(zip(stage, by_season, strict=True)))
+        return found
+
+    def _compute(self, pending: Mapping[str, Params], stage: list[int]) -> None:
+        """Hand every fit to the workers at once, so that none of them waits."""
+        tasks = [
+            (self.model, own_params(params), self.seed, self.rows.at(params), season)
+            for params in pending.values()
+            for season in stage
+        ]
+        results = self.workers.map(fit_fold, tasks, self.model.plugin.quick)
+        for key in pending:
+            self.computed[key] = np.concatenate([next(results) for _ in stage])
+            if self.model.plugin.cache:
+                cache.save(key, {"chances": self.computed[key]})

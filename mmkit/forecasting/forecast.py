@@ -1,49 +1,70 @@
 """Forecast any number of seasons and genders with one recipe."""
 
+from __future__ import annotations
+
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import msgspec
-import numpy as np
 
-from mmkit.data.conventions import OneOrMore, Seasons, listed
+from mmkit.data.conventions import Seasons, listed
 from mmkit.data.dataset import Dataset, data_status
 from mmkit.errors import MmkitError, some
-from mmkit.forecasting.games import Slate
-from mmkit.forecasting.pipeline import Pipeline, SeasonRun
+from mmkit.forecasting.game_sets import GameSet
+from mmkit.forecasting.pipeline import Pipeline, SeasonRun, Setup
 from mmkit.forecasting.run import Fit, Run
 from mmkit.forecasting.tuned_models import Record, load_record, with_tuned
 from mmkit.kaggle.submissions import Layout, plan
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import noted, notice, track, warn
 from mmkit.plugin.registry import Registry
-from mmkit.recipes.reading import Changes, RecipeSource, load_recipe
-from mmkit.recipes.schema import INHERITED, Recipe, Step
+from mmkit.recipes.keywords import takes_keywords
+from mmkit.recipes.reading import CHANGES, RecipeSource, load_recipe
+from mmkit.recipes.schema import INHERITED, Key, Recipe
 from mmkit.workers import Workers
+
+Options = Mapping[str, Any]
+"""The keywords that were given, from among `KEYWORDS`."""
+
+_OF_THE_RUN = [
+    Key(
+        "Tuned models, by ID or as records, in place of the recipe's.",
+        name="tuned",
+        type="str, Record or a list of them",
+    ),
+    Key(
+        "Python files of plugins, or plugin objects such as a `Feature`.",
+        name="plugins",
+        type="path, plugin or a list of them",
+    ),
+    Key("Worker processes. One for each core by default.", name="jobs", type=int),
+    Key("The address of a Dask scheduler, which gets the model fits.", name="scheduler", type=str),
+    Key(
+        "Learn from later seasons too. No real entry could, so the result has a warning.",
+        name="leave_one_out",
+        type=bool,
+    ),
+    Key(
+        "Use outside tables though they hold the tournament to forecast, to study the leak.",
+        name="allow_leaks",
+        type=bool,
+    ),
+]
+RUN_KEYWORDS = {key.name: key for key in _OF_THE_RUN}
+KEYWORDS = CHANGES | RUN_KEYWORDS
+"""What `forecast`, `submit`, `backtest`, `tune` and `explain` all take."""
 
 LEAVE_ONE_OUT = (
     "LEAVE-ONE-SEASON-OUT: models also learnt from later seasons, which no real entry could do."
 )
 SET_BY_TUNING = (*INHERITED, "add_features", "outside")
-NOT_OF_THE_RECIPE = ("jobs", "scheduler", "tuned", "leave_one_out", "allow_leaks", "plugins")
 
 
-class Options(Changes, total=False):
-    """What `submit`, `forecast`, `backtest`, `tune` and `explain` all take, beside the keys of a recipe."""
-
-    jobs: int | None
-    scheduler: str | None
-    tuned: OneOrMore[str | Record]
-    """Tuned models, in place of the recipe's."""
-    leave_one_out: bool
-    allow_leaks: bool
-    """This and `leave_one_out` are for studies, and their results carry a warning."""
-
-
+@takes_keywords(KEYWORDS)
 @noted
 def forecast(
     season: Seasons | None = None,
@@ -52,14 +73,39 @@ def forecast(
     *,
     gender: str | None = None,
     format: str | None = None,
-    pinned: Sequence[Fit] = (),
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Run:
-    """Forecast each season from those before it. The latest season in the data is the default.
+    """Forecast a tournament from the seasons before it. Unlike `submit`, this writes no entry.
 
-    `gender` and `format` default to that year's competition. Other keywords replace keys of the recipe.
+    Parameters
+    ----------
+    season : int, str or list of int, optional
+        Such as 2016 or "2015-2024". The latest in the data by default.
+    data : path, Dataset or a list of them, optional
+        Found in the usual places by default.
+    recipe : str, path or Recipe, default "default"
+        The name of an installed recipe, or a TOML file.
+    gender : {"men", "women", "both"}, optional
+        That of the year's competition by default.
+    format : {"field", "all-pairs", "brackets"}, optional
+        Which pairs to forecast. Those of the year's competition by default.
+    **options
+        The other parameters below. Most replace a key of the recipe, as in `load_recipe`.
+
+    Returns
+    -------
+    Run
+        Its `forecast` has the chances.
+
+    Examples
+    --------
+    >>> run = mmkit.forecast(2016, mmkit.simulate(), gender="men", features=["seed", "elo"])
+    >>> run.forecast.table.shape
+    (2278, 4)
+    >>> run.training().columns[-2:].tolist()
+    ['seed', 'elo']
     """
-    run = make_run(season, data, recipe, gender, format, options, pinned)
+    run = make_run(season, data, recipe, gender, format, options)
     warn_of_idle_steps(run.recipe, run.parts)
     return run
 
@@ -73,81 +119,68 @@ def make_run(
     options: Options,
     pinned: Sequence[Fit] = (),
 ) -> Run:
-    options["tuned"] = records = _records(options.get("tuned"))
-    with open_run(data, recipe, options) as pipeline:
-        layout = plan(pipeline.data, season, gender, format)
+    """The work of `forecast`. `pinned` gives the models' parameters, in place of a search."""
+    records = _records(options)
+    with open_setups(data, [(recipe, {**options, "tuned": records})]) as (setup,):
+        layout = plan(setup.data, season, gender, format)
         if records and not any(record.gender in layout.genders for record in records):
-            raise MmkitError(
-                f"{records[0].id} was tuned for the {records[0].gender}. Choose that --gender."
-            )
-        describe_data(pipeline.data, layout)
-        slates = [
-            Slate(own, year, layout.pairs(own, year))
-            for year in layout.seasons
-            for own in layout.genders
-        ]
-        pipeline.check(slates)
-        parts = forecast_slates(pipeline, slates, pinned)
-    now = {member.title: member.record for part in parts for member in part.members if records}
-    for record in records:
-        if abs((now.get(record.id) or record).cv_log_loss - record.cv_log_loss) > 1e-9:
-            notice(
-                f"{record.id} keeps its parameters, but its games, inputs or code have changed since it was tuned."
-            )
-    return Run(pipeline.recipe, pipeline.data, layout, parts)
+            first = records[0]
+            raise MmkitError(f"{first.id} was tuned for the {first.gender}. Choose that --gender.")
+        describe_data(setup.data, layout)
+
+        game_sets = game_sets_of(layout)
+        pipeline = Pipeline(setup, game_sets)
+        parts = []
+        for game_set in track(game_sets, f"Forecasting {setup.recipe.name}", at_once=True):
+            parts.append(pipeline.forecast(game_set, _params_for(game_set, pinned)))
+
+    _name_changed_models(records, parts)
+    return Run(pipeline.recipe, setup.data, layout, parts, setup.leave_one_out, setup.allow_leaks)
 
 
 @contextmanager
-def open_run(
-    data: Data, source: RecipeSource, options: Options, teams: Iterable[int] = ()
-) -> Iterator[Pipeline]:
-    """The pipeline's recipe has the options' changes, and names every plugin file of the run."""
-    with open_runs(data, [(source, options)], teams) as pipelines:
-        yield pipelines[0]
-
-
-@contextmanager
-def open_runs(
-    data: Data, runs: Sequence[tuple[RecipeSource, Options]], teams: Iterable[int] = ()
-) -> Iterator[list[Pipeline]]:
-    """A pipeline for each recipe and its options. They share the data, and the first one's workers."""
-    recipes, registries = [], []
-    for source, options in runs:
-        recipe, registry = _load(source, options)
-        recipes.append(recipe)
-        registries.append(registry)
-
-    dataset = load_data(data, teams, _joined(registries))
-    # What a plugin derived in an earlier run may rest on a file or a setting that has since changed.
+def open_setups(
+    data: Data, recipes: Sequence[tuple[RecipeSource, Options]], teams: Iterable[int] = ()
+) -> Iterator[list[Setup]]:
+    """Load each recipe with its options. They share the data, and the first one's workers."""
+    loaded = [_load(source, options) for source, options in recipes]
+    dataset = load_data(data, teams, _joined([registry for _, registry in loaded]))
+    # What a plugin derived in an earlier run may rest on a file or setting that has since changed.
     leagues = {gender: league.afresh() for gender, league in dataset.leagues.items()}
     dataset = replace(dataset, leagues=leagues)
 
-    _, options = runs[0]
-    for record in _records(options.get("tuned")):
+    _, options = recipes[0]
+    for record in _records(options):
         if record.simulated and not dataset.simulated:
             raise MmkitError(f"{record.id} was tuned on simulated data. Tune it on the real data.")
-    allow_leaks = options.get("allow_leaks", False)
-    leave_one_out = options.get("leave_one_out", False)
+    allow_leaks = bool(options.get("allow_leaks"))
+    leave_one_out = bool(options.get("leave_one_out"))
     if leave_one_out:
         warn(LEAVE_ONE_OUT)
+
     with Workers(options.get("jobs"), options.get("scheduler")) as workers:
         yield [
-            Pipeline(dataset, recipe, registry, workers, allow_leaks, leave_one_out)
-            for recipe, registry in zip(recipes, registries, strict=True)
+            Setup(recipe, dataset, registry, workers, allow_leaks, leave_one_out)
+            for recipe, registry in loaded
         ]
 
 
 def _load(source: RecipeSource, options: Options) -> tuple[Recipe, Registry]:
-    changes: Any = {key: value for key, value in options.items() if key not in NOT_OF_THE_RECIPE}
-    records = _records(options.get("tuned"))
+    """The recipe has the options' changes, and names every plugin file of the run."""
+    changes = {key: value for key, value in options.items() if key not in RUN_KEYWORDS}
+    records = _records(options)
     recipe = with_tuned(load_recipe(source, **changes), records)
-    if records and (idle := [key for key in SET_BY_TUNING if changes.get(key) is not None]):
+    ignored = [key for key in SET_BY_TUNING if changes.get(key) is not None]
+    if records and ignored:
         warn(
-            f"A tuned model keeps the settings that it was tuned with, so it ignores the new {some(idle)}."
+            "A tuned model keeps the settings that it was tuned with, "
+            f"so it ignores the new {some(ignored)}."
         )
+
     plugins = [*recipe.plugins, *listed(options.get("plugins") or ())]
-    files = list(dict.fromkeys(str(plugin) for plugin in plugins if isinstance(plugin, str | Path)))
-    return msgspec.structs.replace(recipe, plugins=files), Registry(plugins)
+    files = [str(plugin) for plugin in plugins if isinstance(plugin, str | Path)]
+    recipe = msgspec.structs.replace(recipe, plugins=list(dict.fromkeys(files)))
+    return recipe, Registry(plugins)
 
 
 def _joined(registries: list[Registry]) -> Registry:
@@ -162,57 +195,60 @@ def _joined(registries: list[Registry]) -> Registry:
     return joined
 
 
-def forecast_slates(
-    pipeline: Pipeline, slates: list[Slate], pinned: Sequence[Fit] = ()
-) -> list[SeasonRun]:
-    genders = list(dict.fromkeys(slate.gender for slate in slates))
-    parts = []
-    for slate in track(slates, f"Forecasting {pipeline.recipe.name}", at_once=True):
-        _name_idle_teams(pipeline.data, slate)
-        params = {
-            fit.model: fit.params
-            for fit in pinned
-            if (fit.season, fit.gender) == (slate.season, slate.gender)
-        }
-        parts.append(pipeline.forecast(slate, params, genders))
-    return parts
+def _records(options: Options) -> list[Record]:
+    tuned = listed(options.get("tuned") or ())
+    return [each if isinstance(each, Record) else load_record(str(each)) for each in tuned]
+
+
+def game_sets_of(layout: Layout) -> list[GameSet]:
+    """The pairs that a submission needs, season by season and gender by gender."""
+    return [
+        GameSet(gender, season, layout.pairs(gender, season))
+        for season in layout.seasons
+        for gender in layout.genders
+    ]
+
+
+def _params_for(game_set: GameSet, fits: Sequence[Fit]) -> dict[str, dict[str, Any]]:
+    own = [fit for fit in fits if fit.season == game_set.season and fit.gender == game_set.gender]
+    return {fit.model: fit.params for fit in own}
 
 
 def describe_data(data: Dataset, layout: Layout) -> None:
+    """Say how far the data goes in the latest season, and warn of any season that is cut short."""
     for gender in layout.genders:
         for season in layout.seasons:
-            status, complete = data_status(data[gender], season)
-            if not complete:
+            status, is_complete = data_status(data[gender], season)
+            if not is_complete:
                 warn(status)
             elif season == layout.seasons[-1]:
                 notice(status)
 
 
-def _records(tuned: OneOrMore[str | Record] | None) -> list[Record]:
-    return [
-        each if isinstance(each, Record) else load_record(str(each)) for each in listed(tuned or ())
-    ]
-
-
-def _name_idle_teams(data: Dataset, slate: Slate) -> None:
-    if slate.regular:
-        return
-    league = data[slate.gender]
-    asked = np.union1d(slate.pairs.TeamA.unique(), slate.pairs.TeamB.unique())
-    if len(idle := np.setdiff1d(asked, league.snapshot(slate.season).teams)):
-        names = some(league.names.get(team, team) for team in idle.tolist())
-        notice(
-            f"{slate}: teams with no games are rated like those with the worst records: {names}."
-        )
+def _name_changed_models(records: list[Record], parts: list[SeasonRun]) -> None:
+    models = {title: model for part in parts for title, model in part.models.items()}
+    for record in records:
+        model = models.get(record.id)
+        if model and abs(model.record.cv_log_loss - record.cv_log_loss) > 1e-9:
+            notice(
+                f"{record.id} keeps its parameters, but its games, inputs or code have changed "
+                "since it was tuned."
+            )
 
 
 def warn_of_idle_steps(recipe: Recipe, parts: list[SeasonRun]) -> None:
-    done: list[tuple[Step, int]] = []
+    """Warn of each post-processing step whose file changed nothing in the whole run."""
+    steps = []
+    useful = []
     for part in parts:
-        steps = recipe[part.gender].post
-        done += [(step, len(change.rows)) for step, change in zip(steps, part.changes, strict=True)]
-    for step, _ in done:
-        if step.files and not any(moved for other, moved in done if other == step):
+        for step, change in zip(recipe[part.gender].post, part.changes, strict=True):
+            steps.append(step)
+            if len(change.rows):
+                useful.append(step)
+
+    for step in steps:
+        if step.files and step not in useful:
             warn(
-                f"'{step.name}' changed no forecast. Check the season, gender and games in {some(step.files)}."
+                f"'{step.name}' changed no forecast. "
+                f"Check the season, gender and games in {some(step.files)}."
             )

@@ -1,6 +1,8 @@
-"""The road from snapshots to the forecast of one slate."""
+"""The road from snapshots to a forecast. `Pipeline.forecast` shows its steps in order."""
 
-from collections.abc import Callable, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -9,228 +11,280 @@ import pandas as pd
 
 from mmkit.data.conventions import Gender
 from mmkit.data.dataset import Dataset
-from mmkit.data.forecast import PAIR, Floats, from_log_odds, log_odds
+from mmkit.data.forecast import PAIR, Floats
 from mmkit.data.metrics import Metrics
-from mmkit.errors import MmkitError
-from mmkit.forecasting.cautions import warn_if_too_good
-from mmkit.forecasting.checks import check_recipe, warn_of_idle_tables
-from mmkit.forecasting.ensembles import Combination, fit_blend
+from mmkit.data.snapshot import Snapshot
+from mmkit.errors import MmkitError, some
+from mmkit.forecasting.checks import check_recipe, warn_if_too_good
+from mmkit.forecasting.ensembles import Combination, fit_ensemble, side_by_side
+from mmkit.forecasting.features import Features
 from mmkit.forecasting.folds import Folds, Params
-from mmkit.forecasting.games import Slate
-from mmkit.forecasting.guests import Guests
+from mmkit.forecasting.game_sets import GameSet, GameSetKey
 from mmkit.forecasting.inputs import Inputs
-from mmkit.forecasting.matchups import Matchups
-from mmkit.forecasting.members import Member, Trained
+from mmkit.forecasting.members import Borrowed, Member, Trained
 from mmkit.forecasting.postprocessing import Change, post_process
-from mmkit.forecasting.training import SlateKey, Training
-from mmkit.forecasting.tuned_models import side_by_side
-from mmkit.forecasting.tuning import Trial, best_params, quick_search, ranges_of
+from mmkit.forecasting.training import PastGames, TrainingRows
+from mmkit.forecasting.tuning import Search, Trial
 from mmkit.kaggle.competitions import competition
+from mmkit.notes import notice
 from mmkit.outside.genders import settle_genders
+from mmkit.outside.policy import audit_tables
 from mmkit.plugin.kinds import Ensemble, Model
 from mmkit.plugin.registry import Registry
 from mmkit.recipes.schema import ModelSpec, Recipe
 from mmkit.workers import Workers
 
-Search = Callable[[Folds, ModelSpec], list[Trial]]
+Limits = Mapping[str, frozenset[GameSetKey]]
+"""By a model's title, the only game sets that it may learn from."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A recipe, and all that it takes to run it."""
+
+    recipe: Recipe
+    data: Dataset
+    registry: Registry
+    workers: Workers
+    allow_leaks: bool = False
+    leave_one_out: bool = False
 
 
 @dataclass(frozen=True)
 class SeasonRun:
+    """The forecast of one gender's season, or of one week of it, and what went into that."""
+
     season: int
     gender: Gender
     members: list[Member]
-    blend: Combination
+    ensemble: Combination
     history: pd.DataFrame = field(repr=False)
-    """The ensemble's out-of-fold forecasts, before post-processing; of both genders, if its models are pooled."""
+    """The ensemble's out-of-fold forecasts, before post-processing; if pooled, of both genders."""
     table: pd.DataFrame
+    """The pairs, with Pred."""
     changes: list[Change]
     spread: float
     """Of a game's margin about its forecast, in points."""
 
     @property
+    def models(self) -> dict[str, Trained]:
+        """The members that are trained models, by their titles."""
+        return {member.title: member.trained for member in self.members if member.trained}
+
+    @property
     def out_of_fold(self) -> pd.DataFrame:
+        """This gender's rows of `history`."""
         return self.history[self.history.Gender == self.gender]
 
     @property
     def cv_scores(self) -> Metrics:
+        """Of the ensemble's out-of-fold forecasts."""
         return Metrics.of(self.out_of_fold.Pred, self.out_of_fold.Won)
 
     @property
     def correlations(self) -> pd.DataFrame:
         """Of the models' out-of-fold forecasts."""
-        return side_by_side({m.title: m.trained.out_of_fold for m in self.members if m.trained})[
-            1
-        ].corr()
+        _, chances = side_by_side({title: each.out_of_fold for title, each in self.models.items()})
+        return chances.corr()
 
 
 class Pipeline:
-    """One recipe on one dataset. What several genders, seasons or weeks share is worked out once."""
+    """One recipe, ready to forecast some game sets. What they share is worked out once."""
 
-    def __init__(
-        self,
-        data: Dataset,
-        recipe: Recipe,
-        registry: Registry,
-        workers: Workers,
-        allow_leaks: bool = False,
-        leave_one_out: bool = False,
-    ) -> None:
-        self.data, self.recipe, self.registry, self.workers = data, recipe, registry, workers
-        self.matchups = Matchups(data, recipe, registry, allow_leaks, leave_one_out)
-        self._allow_leaks, self._leave_one_out = allow_leaks, leave_one_out
-        self._guests = Guests(data, self.matchups)
-        self._trained: dict[object, Trained] = {}
-        self._blends: dict[object, tuple[Combination, pd.DataFrame]] = {}
-        self._folds: dict[str, Floats] = {}
+    def __init__(self, setup: Setup, game_sets: Sequence[GameSet]) -> None:
+        """Check the recipe and audit its outside tables, before any model is fitted."""
+        self.setup = setup
+        self.genders = list(dict.fromkeys(game_set.gender for game_set in game_sets))
+        self.recipe = settle_genders(setup.recipe, setup.data, self.genders)
+        self.features = Features(setup.data, setup.registry)
+        check_recipe(self.recipe, game_sets, setup.registry, self.features)
 
-    def with_recipe(self, recipe: Recipe) -> "Pipeline":
-        return Pipeline(
-            self.data, recipe, self.registry, self.workers, self._allow_leaks, self._leave_one_out
+        self.outside = audit_tables(
+            self.recipe,
+            setup.data,
+            setup.registry,
+            targets=[(game_set.gender, game_set.season) for game_set in game_sets],
+            allow_leaks=setup.allow_leaks,
+            leave_one_out=setup.leave_one_out,
         )
+        self._borrowed = Borrowed(setup.data, self.outside)
+        for game_set in game_sets:
+            for spec in self.recipe[game_set.gender].models:
+                if not spec.learns:
+                    self._borrowed.check(spec, game_set)
 
-    def check(self, slates: Sequence[Slate]) -> None:
-        """Find the recipe's mistakes, and read and audit its files, before any model is fitted."""
-        genders = list(dict.fromkeys(slate.gender for slate in slates))
-        self.recipe = settle_genders(self.recipe, self.data, genders)
-        self.matchups.recipe = self.recipe
-        for gender in genders:
-            check_recipe(self.recipe, gender, self.registry, self.matchups.features[gender])
-        warn_of_idle_tables(self.recipe, genders)
-        for slate in slates:
-            self.matchups.outside(slate.gender, slate.season)
-            for spec in (spec for spec in self.recipe[slate.gender].models if not spec.learns):
-                self._guests.check(spec, slate)
+        self.past = PastGames(
+            setup.data, self.recipe, self.features, self.outside, setup.leave_one_out
+        )
+        self._folds: dict[str, Floats] = {}
+        self._trained: dict[object, Trained] = {}
+        self._ensembles: dict[object, tuple[Combination, pd.DataFrame]] = {}
 
     def forecast(
         self,
-        slate: Slate,
+        game_set: GameSet,
         pinned: Mapping[str, Params] | None = None,
-        genders: Sequence[Gender] = (),
-        within: Mapping[str, frozenset[SlateKey]] | None = None,
+        limits: Limits | None = None,
     ) -> SeasonRun:
-        """`pinned` gives parameters by model, in place of a search. `genders` are the whole run's.
+        """Forecast one game set. `pinned` gives each model's parameters, in place of a search."""
+        settings = self.recipe[game_set.gender]
+        specs = self.specs(game_set, pinned)
+        limits = limits or {}
 
-        `within` gives, by model, the only slates to learn from.
-        """
-        settings = self.recipe[slate.gender]
-        snapshot = self.data[slate.gender].snapshot(slate.season, slate.day)
-        specs = [self.matchups.feasible(settings.resolved(spec), slate) for spec in settings.models]
-        limits = within or {}
-        models = {
-            spec.title: self._model(spec, slate, pinned, limits.get(spec.title))
-            for spec in specs
-            if spec.learns
-        }
-        ours = from_log_odds(
-            np.mean([log_odds(member.chances) for member in models.values()], axis=0)
-        )
-        members = [
-            models.get(spec.title) or Member(spec.title, self._guests.chances(spec, slate, ours))
-            for spec in specs
-        ]
+        # The snapshot is all that was known before these games.
+        snapshot = self.features.snapshot(game_set)
+        _name_idle_teams(game_set, snapshot)
 
-        trained = tuple(member.trained for member in members if member.trained)
-        if trained not in self._blends:
-            self._blends[trained] = self._blend(specs, members, slate)
-        blend, history = self._blends[trained]
-        blended = slate.pairs[PAIR].assign(
-            Pred=blend(np.column_stack([member.chances for member in members]))
-        )
-        blended.attrs["features"] = [
-            step.name for spec in specs if spec.learns for step in spec.features or []
-        ]
-        blended.attrs["genders"] = list(genders)
-        spread = float(np.mean([each.training.spread for each in trained]))
-        days = slate.pairs.DayNum if slate.regular else None
+        members = {}
+        for spec in [spec for spec in specs if spec.learns]:
+            # Features of the snapshot, and audited outside tables, become the model's inputs.
+            inputs = self.inputs(spec, game_set, spec.params)
+            # Earlier games, with the same inputs from their own snapshots, are its training rows.
+            rows = TrainingRows(spec, inputs, self.past, limits.get(spec.title))
+            # Each of their seasons is held out in turn, and a search on those folds tunes it.
+            folds = self.folds(rows)
+            model = self._tuned(folds)
+            if spec.tuned_options:
+                inputs = self.inputs(spec, game_set, model.params)
+            members[spec.title] = Member(spec.title, model.forecast(inputs), model, inputs)
+
+        # Other people's forecasts join the models.
+        models = list(members.values())
+        for spec in [spec for spec in specs if not spec.learns]:
+            members[spec.title] = self._borrowed.member(spec, game_set, models)
+        in_order = [members[spec.title] for spec in specs]
+
+        # The ensemble learns from the members' out-of-fold forecasts, and combines them.
+        ensemble, history = self._ensemble(specs, in_order, game_set)
+        chances = ensemble.combine(np.column_stack([member.chances for member in in_order]))
+
+        # Post-processing has the last word.
+        spread = float(np.mean([each.trained.training.spread for each in models if each.trained]))
         table, changes = post_process(
             settings.post,
-            self.registry,
-            blended,
+            self.setup.registry,
+            game_set.pairs.filter([*PAIR, "DayNum"]).assign(Pred=chances),
             history,
             snapshot,
             spread,
-            self.metric(slate),
-            days,
+            self._facts(specs, game_set),
         )
+
         weighed = [
-            replace(member, weight=blend.weight_of(place)) for place, member in enumerate(members)
+            replace(member, weight=ensemble.weight_of(place))
+            for place, member in enumerate(in_order)
         ]
         return SeasonRun(
-            slate.season, slate.gender, weighed, blend, history, table, changes, spread
+            game_set.season, game_set.gender, weighed, ensemble, history, table, changes, spread
         )
 
-    def metric(self, slate: Slate) -> str:
-        return self.recipe[slate.gender].metric or competition(slate.season).metric
+    def specs(
+        self, game_set: GameSet, pinned: Mapping[str, Params] | None = None
+    ) -> list[ModelSpec]:
+        """The recipe's members for these games, each with every key filled in."""
+        settings = self.recipe[game_set.gender]
+        specs = []
+        for written in settings.models:
+            spec = self.past.suited(settings.resolved(written), game_set)
+            if pinned and spec.learns:
+                spec = msgspec.structs.replace(spec, params=dict(pinned[spec.title]), trials=0)
+            specs.append(spec)
+        return specs
 
-    def train(
-        self,
-        spec: ModelSpec,
-        asked: Inputs,
-        search: Search,
-        within: frozenset[SlateKey] | None = None,
-    ) -> Trained:
-        """Choose the parameters, cross-validate them, and enter them in the registry if a search chose them."""
-        slate = asked.slate
-        if spec.tuned_through is not None and spec.tuned_through >= slate.season:
+    def inputs(self, spec: ModelSpec, game_set: GameSet, params: Params) -> Inputs:
+        """A model's inputs for the games to forecast, with its features' options as in `params`."""
+        outside = self.outside.by_name(self.recipe[game_set.gender].outside, game_set.season)
+        inputs = Inputs(
+            spec.with_options(params), game_set, self.features, outside, with_notes=True
+        )
+        inputs.require_some()
+        return inputs
+
+    def folds(self, rows: TrainingRows) -> Folds:
+        """Leave-one-season-out cross-validation of a model on its training rows."""
+        spec = rows.model
+        target = rows.asked.game_set
+        if spec.tuned_through is not None and spec.tuned_through >= target.season:
             raise MmkitError(
-                f"'{spec.title}' was tuned on seasons through {spec.tuned_through}, so it cannot honestly forecast "
-                f"{slate.season}. Tune one for it with `mmkit tune --season {slate.season} --model {spec.name}`."
+                f"'{spec.title}' was tuned on seasons through {spec.tuned_through}, so it cannot "
+                f"honestly forecast {target.season}. Tune one for it with "
+                f"`mmkit tune --season {target.season} --model {spec.name}`."
             )
-        trainings: dict[bytes, Training] = {}
+        model = self.setup.registry.get(Model, spec.name)
+        metric = self._metric(target)
+        return Folds(model, rows, metric, self.recipe.seed, self.setup.workers, self._folds)
 
-        def training(params: Params) -> Training:
-            tuned = spec.with_options(params)
-            if (key := msgspec.json.encode(tuned.features)) not in trainings:
-                trainings[key] = self.matchups.training(tuned, asked, within)
-            return trainings[key]
+    def trained(self, folds: Folds, trials: list[Trial]) -> Trained:
+        """The model with the best of a search's trials. The model registry gets a record of it."""
+        spec = folds.rows.model
+        target = folds.rows.asked.game_set
+        league = self.setup.data[target.gender]
+        model = Trained(spec, self.recipe, league, target.season, folds, trials)
+        warn_if_too_good(spec.title, target.gender, model.out_of_fold, model.training)
 
-        model, ranges = self.registry.get(Model, spec.name), ranges_of(spec, self.registry)
-        folds = Folds(
-            model, training, ranges, self.metric(slate), self.recipe.seed, self.workers, self._folds
-        )
-        trials = search(folds, spec)
-        params = best_params(trials, spec.params)
-        trained = Trained(
-            spec, self.recipe, self.data[slate.gender], slate.season, folds, params, trials
-        )
-        warn_if_too_good(spec.title, slate.gender, trained.out_of_fold, trained.training)
-        if trials and not self._allow_leaks and not slate.regular and within is None:
-            trained.record.save()
-        return trained
+        is_for_a_study = self.setup.allow_leaks or target.regular or folds.rows.within is not None
+        if trials and not is_for_a_study:
+            model.record.save()
+        return model
 
-    def _model(
-        self,
-        spec: ModelSpec,
-        slate: Slate,
-        pinned: Mapping[str, Params] | None,
-        within: frozenset[SlateKey] | None,
-    ) -> Member:
-        if pinned:
-            spec = msgspec.structs.replace(spec, params=dict(pinned[spec.title]), trials=0)
-        asked = self.matchups.asked(spec.with_options(spec.params), slate)
-        key = (spec.title, slate.gender, slate.season, tuple(asked.names), within)
+    def _tuned(self, folds: Folds) -> Trained:
+        """The weeks of a season share one model, as long as they have the same inputs."""
+        rows = folds.rows
+        target = rows.asked.game_set
+        key = (rows.model.title, target.gender, target.season, tuple(rows.asked.names), rows.within)
         if key not in self._trained:
-            self._trained[key] = self.train(spec, asked, quick_search, within)
-        trained = self._trained[key]
-        if trained.folds.ranges:
-            asked = self.matchups.asked(spec.with_options(trained.params), slate)
-        return Member(spec.title, trained.forecast(asked), trained, asked)
+            search = Search.of(rows.model, folds, self.setup.registry)
+            self._trained[key] = self.trained(folds, search.run(rows.model.trials or 0))
+        return self._trained[key]
 
-    def _blend(
-        self, specs: list[ModelSpec], members: list[Member], slate: Slate
+    def _ensemble(
+        self, specs: list[ModelSpec], members: list[Member], game_set: GameSet
     ) -> tuple[Combination, pd.DataFrame]:
-        games, table = side_by_side({m.title: m.trained.out_of_fold for m in members if m.trained})
-        table = table.reindex(columns=[spec.title for spec in specs])
-        for spec in (spec for spec in specs if spec.file):
-            table[spec.title] = self._guests.history(spec, slate.gender, games)
-        # A file of the other gender's games alone has no weight to fit.
-        fixed = [
-            0.0 if spec.weight is None and np.isnan(m.chances).all() else spec.weight
-            for spec, m in zip(specs, members, strict=True)
-        ]
-        step = self.recipe[slate.gender].ensemble_step
-        ensemble = self.registry.get(Ensemble, step.name)
-        options = ensemble.with_metric(step.options, self.metric(slate))
-        blend = fit_blend(ensemble, options, table, games.Won, fixed, slate.season)
-        return blend, games.assign(Pred=blend(table.to_numpy(float)))
+        """The fitted ensemble, and its own out-of-fold forecasts."""
+        models = {member.title: member.trained for member in members if member.trained}
+        key = tuple(models.values())
+        if key in self._ensembles:
+            return self._ensembles[key]
+
+        games, chances = side_by_side({title: each.out_of_fold for title, each in models.items()})
+        chances = chances.reindex(columns=[spec.title for spec in specs])
+        fixed_weights = []
+        for spec, member in zip(specs, members, strict=True):
+            if spec.file:
+                chances[spec.title] = self._borrowed.past_chances(spec, game_set.gender, games)
+            # A file of the other gender's games alone has no weight to fit.
+            is_idle = spec.weight is None and np.isnan(member.chances).all()
+            fixed_weights.append(0.0 if is_idle else spec.weight)
+
+        step = self.recipe[game_set.gender].ensemble_step
+        plugin = self.setup.registry.get(Ensemble, step.name)
+        options = plugin.with_facts(step.options, self._facts(specs, game_set))
+        ensemble = fit_ensemble(plugin, options, chances, games.Won, fixed_weights, game_set.season)
+        history = games.assign(Pred=ensemble.combine(chances.to_numpy(float)))
+        self._ensembles[key] = ensemble, history
+        return ensemble, history
+
+    def _metric(self, game_set: GameSet) -> str:
+        return self.recipe[game_set.gender].metric or competition(game_set.season).metric
+
+    def _facts(self, specs: list[ModelSpec], game_set: GameSet) -> dict[str, object]:
+        """What an ensemble or a post-processing step is told, if it has an option of that name."""
+        features = [step.name for spec in specs if spec.learns for step in spec.features or []]
+        return {
+            "metric": self._metric(game_set),
+            "recipe_features": features,
+            "run_genders": self.genders,
+        }
+
+
+def _name_idle_teams(game_set: GameSet, snapshot: Snapshot) -> None:
+    if game_set.regular:
+        return
+    asked = np.union1d(game_set.pairs.TeamA.unique(), game_set.pairs.TeamB.unique())
+    idle = np.setdiff1d(asked, snapshot.teams)
+    if len(idle):
+        names = snapshot.table("teams").set_index("TeamID").TeamName
+        notice(
+            f"{game_set}: teams with no games are rated like those with the worst records: "
+            f"{some(names.get(team, team) for team in idle.tolist())}."
+        )

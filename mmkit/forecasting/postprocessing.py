@@ -1,5 +1,7 @@
 """Apply a recipe's post-processing steps, and note what each one changed."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -18,10 +20,59 @@ NOTICEABLE = 5e-7  # less would not show in a submission
 
 @dataclass(frozen=True)
 class Change:
+    """What one step did to a forecast."""
+
     step: str
     rows: pd.DataFrame
     """The pairs that moved, with Before and After."""
     calibrates: bool
+
+
+def post_process(
+    steps: Sequence[Step],
+    registry: Registry,
+    forecasts: pd.DataFrame,
+    history: pd.DataFrame,
+    snapshot: Snapshot,
+    spread: float,
+    facts: Mapping[str, object],
+) -> tuple[pd.DataFrame, list[Change]]:
+    """The pairs with their new Pred, and what each step changed.
+
+    In a regular season, `forecasts` has DayNum. A step may ask for any of the run's `facts`.
+    """
+    changes = []
+    for number, step in enumerate(steps, 1):
+        registered = registry.get(Postprocessor, step.name)
+        options = registered.with_facts(step.options, facts)
+
+        after = np.empty(len(forecasts))
+        for rows in _batches(forecasts, registered):
+            batch = forecasts.loc[rows]
+            after[rows] = apply_postprocessor(registered, batch, history, snapshot, spread, options)
+
+        moved = np.abs(after - forecasts.Pred.to_numpy()) > NOTICEABLE
+        moves = forecasts[PAIR].assign(Before=forecasts.Pred, After=after).loc[moved]
+        changes.append(Change(step.name, moves, registered.plugin.calibrates))
+        forecasts = forecasts.assign(Pred=after)
+
+        # The next step must learn from forecasts like those that it is given.
+        if registered.plugin.calibrates and number < len(steps):
+            calibrated = apply_postprocessor(
+                registered, history, history, snapshot, spread, options
+            )
+            history = history.assign(Pred=calibrated)
+    return forecasts.drop(columns="DayNum", errors="ignore"), changes
+
+
+def _batches(
+    forecasts: pd.DataFrame, registered: Registered[Postprocessor]
+) -> list[slice | np.ndarray]:
+    """The rows that a step is shown together."""
+    # A team's later games tell that it won its earlier ones. Built-in steps are tested not to look.
+    if "DayNum" not in forecasts or registered.built_in:
+        return [slice(None)]
+    return [(forecasts.DayNum == day).to_numpy() for day in forecasts.DayNum.unique()]
 
 
 def apply_postprocessor(
@@ -32,54 +83,25 @@ def apply_postprocessor(
     spread: float,
     options: Mapping[str, object],
 ) -> Floats:
-    """`history` has each past game once, with its real Margin."""
+    """One step's new chances. `history` has each past game once, with its real Margin."""
     past = history[[*PAIR, "Won", "Pred"]].assign(ActualMargin=history.Margin)
-    mirrored = past.assign(
+    swapped = past.assign(
         TeamA=past.TeamB,
         TeamB=past.TeamA,
         Won=1 - past.Won,
         Pred=1 - past.Pred,
         ActualMargin=-past.ActualMargin,
     )
-    frames = [forecasts[[*PAIR, "Pred"]], pd.concat([past, mirrored], ignore_index=True)]
+    past = pd.concat([past, swapped], ignore_index=True)
+
     # Margins follow from chances, so that a step which uses them keeps what earlier steps did.
-    given = [frame.assign(Margin=to_margins(frame.Pred, spread)) for frame in frames]
+    past = past.assign(Margin=to_margins(past.Pred, spread))
+    asked = forecasts[[*PAIR, "Pred"]].assign(Margin=to_margins(forecasts.Pred, spread))
     with registered.blamed(snapshot.season), one_thread():
-        result = registered.plugin.function(*given, snapshot, **options)
+        result = registered.plugin.function(asked, past, snapshot, **options)
+
     if isinstance(result, pd.Series) and not result.index.equals(forecasts.index):
         raise registered.fault(
             snapshot.season, "a Series that it returns must keep the index of `forecasts`."
         )
     return registered.chances(result, len(forecasts), snapshot.season)
-
-
-def post_process(
-    steps: Sequence[Step],
-    registry: Registry,
-    forecasts: pd.DataFrame,
-    history: pd.DataFrame,
-    snapshot: Snapshot,
-    spread: float,
-    metric: str,
-    days: "pd.Series[int] | None" = None,
-) -> tuple[pd.DataFrame, list[Change]]:
-    """`days` gives each forecast's DayNum, in a regular season."""
-    changes = []
-    for number, step in enumerate(steps, 1):
-        registered = registry.get(Postprocessor, step.name)
-        rest = (history, snapshot, spread, registered.with_metric(step.options, metric))
-        # A team's later games tell that it won its earlier ones. Built-in steps are checked not to look.
-        if days is None or registered.built_in:
-            after = apply_postprocessor(registered, forecasts, *rest)
-        else:
-            after = np.empty(len(forecasts))
-            for day in days.unique():
-                today = (days == day).to_numpy()
-                after[today] = apply_postprocessor(registered, forecasts.loc[today], *rest)
-        moved = np.abs(after - forecasts.Pred.to_numpy()) > NOTICEABLE
-        rows = forecasts[PAIR].assign(Before=forecasts.Pred, After=after).loc[moved]
-        changes.append(Change(step.name, rows, registered.plugin.calibrates))
-        forecasts = forecasts.assign(Pred=after)
-        if registered.plugin.calibrates and number < len(steps):
-            history = history.assign(Pred=apply_postprocessor(registered, history, *rest))
-    return forecasts, changes

@@ -1,5 +1,7 @@
 """A finished run: its forecast, and what went into it."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,8 +15,7 @@ from mmkit.data.dataset import Dataset
 from mmkit.data.forecast import Forecast
 from mmkit.errors import MmkitError, some, unknown
 from mmkit.forecasting.attribution import importances
-from mmkit.forecasting.inputs import Inputs
-from mmkit.forecasting.members import Member, Trained
+from mmkit.forecasting.members import Trained
 from mmkit.forecasting.pipeline import SeasonRun
 from mmkit.kaggle.submissions import DECIMALS, Layout
 from mmkit.notes import Result
@@ -36,16 +37,36 @@ class Fit(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Run(Result):
-    """The accessors need a `model`'s label, a `gender` or a `season` only if the run has several."""
+    """What `forecast` returns: the chances, and the features, games and models behind them.
+
+    Attributes
+    ----------
+    forecast : Forecast
+        The chances.
+    members : dict of str to Forecast
+        Those of each member of the ensemble.
+    recipe : Recipe
+        With any changes that keywords made.
+    data : Dataset
+        What it was made from.
+    layout : Layout
+        Its `seasons`, `genders` and `format`.
+    parts : list of SeasonRun
+        The details of each gender's season.
+    leave_one_out, allow_leaks : bool
+        Whether it was a study that no real entry could repeat.
+    """
 
     recipe: Recipe = field(repr=False)
     data: Dataset = field(repr=False)
     layout: Layout = field(repr=False)
     parts: list[SeasonRun] = field(repr=False)
+    leave_one_out: bool = field(default=False, repr=False)
+    allow_leaks: bool = field(default=False, repr=False)
 
     @cached_property
     def forecast(self) -> Forecast:
-        """Rounded as in a submission, so that it scores as the file does."""
+        """The chances, rounded as in a submission, so that they score as the file does."""
         table = pd.concat([part.table for part in self.parts], ignore_index=True)
         table["Pred"] = table.Pred.round(DECIMALS)
         return Forecast(table, self.recipe.name, self.data)
@@ -59,84 +80,141 @@ class Run(Result):
                 chances = np.where(np.isnan(member.chances), part.table.Pred, member.chances)
                 tables.setdefault(member.title, []).append(part.table.assign(Pred=chances))
         return {
-            title: Forecast(pd.concat(own, ignore_index=True), title, self.data)
-            for title, own in tables.items()
+            title: Forecast(pd.concat(seasons, ignore_index=True), title, self.data)
+            for title, seasons in tables.items()
         }
 
     @property
     def fits(self) -> list[Fit]:
+        """Each model's parameters, inputs, CV score and weight, in each season."""
         fits = []
         for part in self.parts:
             for member in part.members:
                 if record := member.record:
-                    learnt = (
-                        record.model.params,
-                        record.columns,
-                        record.seasons,
-                        record.cv_log_loss,
+                    fit = Fit(
+                        season=part.season,
+                        gender=part.gender,
+                        model=member.title,
+                        params=record.model.params,
+                        columns=record.columns,
+                        training_seasons=record.seasons,
+                        cv_log_loss=record.cv_log_loss,
+                        weight=member.weight,
                     )
-                    fits.append(Fit(part.season, part.gender, member.title, *learnt, member.weight))
+                    fits.append(fit)
         return fits
 
     @property
     def versions(self) -> dict[str, str]:
         """Of the distributions that the models came from."""
-        models = [
-            member.trained.folds.model
-            for part in self.parts
-            for member in part.members
-            if member.trained
-        ]
-        return {model.distribution: model.version for model in models if model.version}
+        plugins = [model.folds.model for part in self.parts for model in part.models.values()]
+        return {plugin.distribution: plugin.version for plugin in plugins if plugin.version}
 
     def features(self, gender: str | None = None, season: int | None = None) -> pd.DataFrame:
-        """The models' features, with a row for each team."""
+        """Give the models' features in the season that was forecast.
+
+        Parameters
+        ----------
+        gender : {"men", "women"}, optional
+            Needed only if the run has both.
+        season : int, optional
+            Needed only if the run has several.
+
+        Returns
+        -------
+        DataFrame
+            By TeamID: Team, and a column for each feature.
+        """
         part = self.part(gender, season)
-        teams = self.data[part.gender].snapshot(part.season).teams
-        inputs: list[Inputs] = [member.inputs for member in part.members if member.inputs]
-        columns = {
-            name: column.of(teams.to_numpy())
-            for each in inputs
-            for name, column in each.columns.items()
-        }
-        return pd.DataFrame({"Team": self.data[part.gender].names.reindex(teams), **columns}, teams)
+        league = self.data[part.gender]
+        teams = league.snapshot(part.season).teams
+        table: dict[str, Any] = {"Team": league.names.reindex(teams)}
+        for member in part.members:
+            if member.inputs:
+                for name, column in member.inputs.team_columns.items():
+                    table[name] = column.of(teams.to_numpy())
+        return pd.DataFrame(table, teams)
 
     def training(
         self, model: str | None = None, gender: str | None = None, season: int | None = None
     ) -> pd.DataFrame:
-        """The games that a model learnt from, each with its inputs and its out-of-fold forecast, Pred."""
+        """Give the games that a model learnt from.
+
+        Parameters
+        ----------
+        model, gender, season : optional
+            The model's label, and which forecast. Each is needed only if the run has several.
+
+        Returns
+        -------
+        DataFrame
+            Each game with its result, its out-of-fold forecast (Pred) and its inputs.
+        """
         trained = self._trained(model, gender, season)
         return pd.concat([trained.out_of_fold, trained.training.inputs], axis=1)
 
     def estimator(
         self, model: str | None = None, gender: str | None = None, season: int | None = None
     ) -> Any:
-        """A model's estimator, fitted on all its training games."""
+        """Give a model's estimator, fitted on all its training games.
+
+        Parameters
+        ----------
+        model, gender, season : optional
+            The model's label, and which forecast. Each is needed only if the run has several.
+
+        Returns
+        -------
+        estimator
+            What the model's plugin made, such as a scikit-learn `Pipeline`.
+        """
         return self._trained(model, gender, season).fitted.estimator
 
     def importances(
         self, model: str | None = None, gender: str | None = None, season: int | None = None
-    ) -> "pd.Series[float]":
-        """How many points each input moves a model's forecast of a past game, on average."""
+    ) -> pd.Series[float]:
+        """Measure how much each input matters to a model.
+
+        Parameters
+        ----------
+        model, gender, season : optional
+            The model's label, and which forecast. Each is needed only if the run has several.
+
+        Returns
+        -------
+        Series
+            By input, the points by which it moves the forecast of a past game, on average.
+        """
         return importances(self._trained(model, gender, season))
 
     def part(self, gender: str | None = None, season: int | None = None) -> SeasonRun:
+        """Pick one of `parts`.
+
+        Parameters
+        ----------
+        gender, season : optional
+            Each is needed only if the run has several.
+
+        Returns
+        -------
+        SeasonRun
+        """
         genders = parse_genders(gender or "both")
-        parts = [
-            part for part in self.parts if part.gender in genders and season in (None, part.season)
-        ]
+        parts = [part for part in self.parts if part.gender in genders]
+        parts = [part for part in parts if season in (None, part.season)]
         if len(parts) != 1:
             covered = some((f"{part.gender} {part.season}" for part in self.parts), 8)
             raise MmkitError(f"This run covers {covered}. Choose one with `gender` and `season`.")
         return parts[0]
 
     def _trained(self, model: str | None, gender: str | None, season: int | None) -> Trained:
-        members: list[Member] = self.part(gender, season).members
-        trained = {member.title: member.trained for member in members if member.trained}
-        if model is None and len(trained) > 1:
-            raise MmkitError(
-                f"This run has the models {some(trained, 12)}. Choose one with `model`."
-            )
-        if model is not None and model not in trained:
-            raise unknown("model", str(model), trained)
-        return trained[model or next(iter(trained))]
+        models = self.part(gender, season).models
+        if model is None:
+            model, *others = models
+            if others:
+                raise MmkitError(
+                    f"This run has the models {some(models, 12)}. Choose one with `model`."
+                )
+        if model not in models:
+            raise unknown("model", str(model), models)
+        return models[model]

@@ -1,22 +1,25 @@
 """A long search for one model, which can be stopped and resumed."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import msgspec
 
 from mmkit.data.conventions import GENDERS
 from mmkit.errors import MmkitError
-from mmkit.forecasting.folds import Folds
-from mmkit.forecasting.forecast import Options, describe_data, open_run
-from mmkit.forecasting.games import Slate
+from mmkit.forecasting.forecast import KEYWORDS, describe_data, game_sets_of, open_setups
+from mmkit.forecasting.game_sets import GameSet
 from mmkit.forecasting.pipeline import Pipeline
+from mmkit.forecasting.training import TrainingRows
 from mmkit.forecasting.tuned_models import Record
-from mmkit.forecasting.tuning import Trial
+from mmkit.forecasting.tuning import Search
 from mmkit.kaggle.submissions import plan
 from mmkit.loading.load import Data
 from mmkit.notes import Result, noted
+from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import RecipeSource
 from mmkit.recipes.schema import ModelSpec, Recipe
 
@@ -25,7 +28,19 @@ TRIALS = 50
 
 @dataclass(frozen=True)
 class Tuned(Result):
-    """A record and a study for each gender."""
+    """What `tune` returns.
+
+    Attributes
+    ----------
+    model : str
+        The model or label that was tuned.
+    season : int
+        The season that it was tuned for.
+    records : list of Record
+        The tuned model of each gender. Pass them to `forecast` or `submit` as `tuned`.
+    studies : list of Path
+        Each gender's Optuna journal.
+    """
 
     model: str
     season: int
@@ -33,6 +48,7 @@ class Tuned(Result):
     studies: list[Path]
 
 
+@takes_keywords(KEYWORDS)
 @noted
 def tune(
     season: int | None,
@@ -41,59 +57,94 @@ def tune(
     recipe: RecipeSource = "default",
     *,
     gender: str | None = None,
-    **options: Unpack[Options],
+    trials: int | None = TRIALS,
+    **options: Any,
 ) -> Tuned:
-    """Tune a model, or one of the recipe's labels, on the seasons before `season`, up to `trials` (50) in all."""
+    """Search for one model's parameters, leaving out one earlier season at a time.
+
+    Every trial is kept as it ends. Call it again to resume the search, or to extend it.
+
+    Parameters
+    ----------
+    season : int or None
+        The season to forecast. Only earlier ones are used. None is the latest in the data.
+    model : str
+        A model plugin, or the label of one of the recipe's models.
+    data : path, Dataset or a list of them, optional
+        Found in the usual places by default.
+    recipe : str, path or Recipe, default "default"
+        It gives the features, and how the model is trained.
+    gender : {"men", "women", "both"}, optional
+        That of the year's competition by default.
+    trials : int, default 50
+        In all, counting those of earlier calls.
+    **options
+        The other parameters below. Most replace a key of the recipe, as in `load_recipe`.
+
+    Returns
+    -------
+    Tuned
+
+    Examples
+    --------
+    >>> data = mmkit.simulate()
+    >>> tuned = mmkit.tune(2016, "ridge", data, gender="men", features="seed", trials=5)
+    >>> len(tuned.records[0].trials)
+    5
+    >>> run = mmkit.forecast(2016, data, gender="men", tuned=tuned.records)
+    """
     if not isinstance(model, str):
         raise MmkitError(
             'Name the model to tune, as in tune(2026, "catboost"). Its params belong in the recipe.'
         )
-    if options.get("trials") is None:
-        options["trials"] = TRIALS
-    if not options["trials"]:
+    if trials == 0:
         raise MmkitError("A search needs at least one trial.")
-    with open_run(data, recipe, options) as opened:
-        layout = plan(opened.data, season, gender, None)
+    options["trials"] = TRIALS if trials is None else trials
+
+    with open_setups(data, [(recipe, options)]) as (setup,):
+        layout = plan(setup.data, season, gender, None)
         if len(layout.seasons) > 1:
             raise MmkitError("Choose one season to tune for.")
-        describe_data(opened.data, layout)
-        tuned = Tuned(model, layout.seasons[0], [], [])
-        pipeline = opened.with_recipe(_only(opened.recipe, model))
-        slates = [
-            Slate(own, tuned.season, layout.pairs(own, tuned.season)) for own in layout.genders
-        ]
-        pipeline.check(slates)
-        for slate in slates:
-            _tune(pipeline, slate, tuned)
+        describe_data(setup.data, layout)
+
+        game_sets = game_sets_of(layout)
+        pipeline = Pipeline(replace(setup, recipe=_only(setup.recipe, model)), game_sets)
+        tuned = Tuned(model, layout.seasons[0], records=[], studies=[])
+        for game_set in game_sets:
+            record, study = _tune(pipeline, game_set)
+            tuned.records.append(record)
+            tuned.studies.append(study)
     return tuned
 
 
 def _only(recipe: Recipe, model: str) -> Recipe:
+    """The recipe with this model alone, and no more than the model needs."""
     halves = {}
     for gender in GENDERS:
         settings = recipe[gender]
-        chosen = next((spec for spec in settings.models if spec.title == model), ModelSpec(model))
+        own_models = {spec.title: spec for spec in settings.models}
+        chosen = own_models.get(model, ModelSpec(model))
         if not chosen.learns:
             raise MmkitError(f"'{model}' is a file, so there is nothing to tune.")
-        halves[gender] = msgspec.structs.replace(
-            settings, models=[chosen], post=[], outside=recipe.tables_for(chosen, gender)
-        )
+        tables = recipe.tables_for(chosen, gender)
+        halves[gender] = msgspec.structs.replace(settings, models=[chosen], post=[], outside=tables)
     return msgspec.structs.replace(recipe, **halves)
 
 
-def _tune(pipeline: Pipeline, slate: Slate, tuned: Tuned) -> None:
-    from mmkit.forecasting.studies import stored_search, study_path
+def _tune(pipeline: Pipeline, game_set: GameSet) -> tuple[Record, Path]:
+    """The first steps of `Pipeline.forecast`, with a search that is kept on disk."""
+    from mmkit.forecasting.search import resume, study_path
 
-    def search(folds: Folds, spec: ModelSpec) -> list[Trial]:
-        if not folds.searchable:
-            raise MmkitError(
-                f"The model '{spec.name}' has no search space, so there is nothing to tune."
-            )
-        who = "pooled" if spec.pooled else slate.gender
-        tuned.studies.append(study_path(folds, spec.params, f"{spec.name}-{who}-{slate.season}"))
-        return stored_search(folds, spec.params, spec.trials or TRIALS, tuned.studies[-1])
+    (spec,) = pipeline.specs(game_set)
+    inputs = pipeline.inputs(spec, game_set, spec.params)
+    folds = pipeline.folds(TrainingRows(spec, inputs, pipeline.past))
+    search = Search.of(spec, folds, pipeline.setup.registry)
+    if not search.has_choices:
+        raise MmkitError(
+            f"The model '{spec.name}' has no search space, so there is nothing to tune."
+        )
 
-    settings = pipeline.recipe[slate.gender]
-    spec = pipeline.matchups.feasible(settings.resolved(settings.models[0]), slate)
-    asked = pipeline.matchups.asked(spec.with_options(spec.params), slate)
-    tuned.records.append(pipeline.train(spec, asked, search).record)
+    who = "pooled" if spec.pooled else game_set.gender
+    study = study_path(search, f"{spec.name}-{who}-{game_set.season}")
+    trials = resume(search, spec.trials or TRIALS, study)
+    return pipeline.trained(folds, trials).record, study

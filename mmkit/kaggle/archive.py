@@ -1,5 +1,7 @@
 """One of Kaggle's downloads as a dataset."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -75,7 +77,7 @@ def _read_csv(name: str, file: File) -> pd.DataFrame:
     return table
 
 
-def _column(sheet: Sheet, column: str) -> "pd.Series[Any]":
+def _column(sheet: Sheet, column: str) -> pd.Series[Any]:
     if column in ("Seed", "Slot", "StrongSeed", "WeakSeed"):
         return _each(
             sheet, column, lambda text: text.capitalize() if text[1:3].isdigit() else text.upper()
@@ -94,7 +96,7 @@ def _column(sheet: Sheet, column: str) -> "pd.Series[Any]":
     return values.astype("int32") if bulky else values
 
 
-def _each(sheet: Sheet, column: str, clean: Callable[[str], object]) -> "pd.Series[Any]":
+def _each(sheet: Sheet, column: str, clean: Callable[[str], object]) -> pd.Series[Any]:
     """Clean each distinct cell once: long tables repeat a few values."""
     codes, distinct = sheet.cells[column].factorize(use_na_sentinel=False)
     cleaned = pd.Series([clean("" if pd.isna(cell) else str(cell).strip()) for cell in distinct])

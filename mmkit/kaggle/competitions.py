@@ -1,5 +1,7 @@
 """Each year's competition: who it covered, its format, metric, size and prizes, and its final leaderboard."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal

@@ -1,5 +1,7 @@
 """Every edition of Kaggle's download, described as data: its file names, headings and IDs."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable

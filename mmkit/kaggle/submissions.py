@@ -1,5 +1,7 @@
 """Kaggle's submission files: read anybody's, lay out ours, and write them."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace

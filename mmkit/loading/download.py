@@ -1,5 +1,7 @@
 """Download Kaggle's data, or a source's files."""
 
+from __future__ import annotations
+
 import io
 import json
 import logging
@@ -69,7 +71,7 @@ KAGGLE_COMMAND_LOGINS = ("~/.kaggle/credentials.json", "~/.config/kaggle/kaggle.
 class _Answer(msgspec.Struct):
     code: int = 0
     message: str = ""
-    error: "_Answer | None" = None
+    error: _Answer | None = None
 
 
 def download_kaggle(season: int | None = None, gender: str | None = None) -> Dataset:
@@ -256,7 +258,7 @@ def _update_all(wanted: dict[Path, str], source: Source) -> None:
         warn(f"Not published: {some(outcomes['unpublished'], 3)}.")
 
 
-def _update(session: "requests.Session", path: Path, address: str, source: Source) -> str:
+def _update(session: requests.Session, path: Path, address: str, source: Source) -> str:
     record = path.with_name(f".{path.name}.json")
     answer, content = retried(partial(_fetch, session, address, _conditions(path, record)), ADVICE)
     if answer.status_code in (304, 404):
@@ -300,8 +302,8 @@ def _conditions(path: Path, record: Path) -> dict[str, str]:
 
 
 def _fetch(
-    session: "requests.Session", address: str, asked: dict[str, str]
-) -> "tuple[requests.Response, bytes]":
+    session: requests.Session, address: str, asked: dict[str, str]
+) -> tuple[requests.Response, bytes]:
     import requests
 
     try:

@@ -1,5 +1,7 @@
 """Draw a field from a list of region, seed and team: the one that the user typed, or a source's `entrants`."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -106,9 +108,7 @@ def _typed_entrants(league: League, season: int, sheet: Sheet) -> pd.DataFrame:
     return pd.DataFrame({"Line": lines.astype(int), "TeamID": teams})
 
 
-def _known_regions(
-    sheet: Sheet, typed: "pd.Series[str]", known: "pd.Series[str]"
-) -> "pd.Series[str]":
+def _known_regions(sheet: Sheet, typed: pd.Series[str], known: pd.Series[str]) -> pd.Series[str]:
     regions = typed.map(normalised).map({normalised(name): name for name in known})
     sheet.refuse(regions.isna(), f"the regions are {some(known.unique())}", "Region")
     return regions
@@ -135,7 +135,7 @@ def _with_entrants(league: League, season: int) -> League:
     return _replaced(league, season, {name: TABLES[name].empty() for name in RESULTS})
 
 
-def _usual_order(regions: "pd.Series[str]") -> list[str] | None:
+def _usual_order(regions: pd.Series[str]) -> list[str] | None:
     """Kaggle's W meets X. Of regions numbered 1 to 4, as the women's are, 1 meets 4."""
     marks = {"".join(re.findall(r"\d", name)) or name.upper(): name for name in regions.unique()}
     usual = next((order for order in ("WXYZ", "1423") if set(order) == set(marks)), "")

@@ -1,5 +1,7 @@
 """Find the data and open it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,9 +17,8 @@ from mmkit.kaggle.archive import DOWNLOADED, from_files
 from mmkit.kaggle.editions import sort_files
 from mmkit.loading.fields import with_fields
 from mmkit.loading.sources import Plugins, Sources
-from mmkit.notes import Notes, gathering, note, notice, warn
+from mmkit.notes import Notes, gathering, notice, protect, record, recording, repeat, warn
 from mmkit.plugin.kinds import Source
-from mmkit.storage import record, recording
 from mmkit.tables.files import File, list_files, saved, split_columns, table_file
 from mmkit.tables.reader import WORKBOOKS
 
@@ -44,10 +45,11 @@ def load_data(
     with gathering(quietly=True):
         dataset = _choose(list(map(_part, given)), next(iter(teams), None), Sources(plugins))
     # No output may replace these, even if the data was loaded before this run.
-    note(Notes(inputs=[file.disk.path for file in dataset.files_read if file.disk]))
+    protect(file.disk.path for file in dataset.files_read if file.disk)
+    protect(file.path for file in dataset.inputs)
     with gathering():
         notice(f"Data: {dataset.origin}")
-        note(dataset.notes)
+        repeat(dataset.notes)
         if dataset.simulated:
             warn(SIMULATED)
     return dataset

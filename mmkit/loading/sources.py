@@ -1,5 +1,7 @@
 """Call source plugins, check what they return, and add it to the leagues."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
@@ -14,7 +16,7 @@ from mmkit.data.league import League
 from mmkit.data.schema import FOR_BOTH_GENDERS, TABLES, Table
 from mmkit.errors import MmkitError, some
 from mmkit.kaggle.editions import sort_files
-from mmkit.notes import Notes, gathering, note, notice, track
+from mmkit.notes import Notes, gathering, notice, repeat, track
 from mmkit.plugin.kinds import Source
 from mmkit.plugin.registry import PluginSource, Registered, Registry
 from mmkit.tables.files import File
@@ -157,7 +159,7 @@ def _appended(table: Table, new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFram
     return rows.sort_values(list(table.key), ignore_index=True)
 
 
-def _remembered(key: str, compute: "partial[Rows]") -> Rows:
+def _remembered(key: str, compute: partial[Rows]) -> Rows:
     """The rows, and what the source said while it read them."""
 
     def arrays() -> cache.Arrays:
@@ -170,7 +172,7 @@ def _remembered(key: str, compute: "partial[Rows]") -> Rows:
         return said | {name: _records(table) for name, table in rows.items()}
 
     stored = cache.remember(key, arrays)
-    note(Notes(stored.pop(".notices").tolist(), stored.pop(".warnings").tolist()))
+    repeat(Notes(stored.pop(".notices").tolist(), stored.pop(".warnings").tolist()))
     return {name: pd.DataFrame(records) for name, records in stored.items()}
 
 

@@ -1,5 +1,7 @@
 """What betting markets say: lines for games, and prices for winning the title or a round."""
 
+from __future__ import annotations
+
 from mmkit.markets.futures import by_final_year, futures_chances
 from mmkit.markets.lines import game_lines, opening_lines
 from mmkit.markets.prices import GAME_SPREAD

@@ -1,5 +1,7 @@
 """The forecast that a market for the title, or for each round, implies."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -46,7 +48,7 @@ class Board:
     odds: list[str]
     """The columns that hold a bookmaker's odds, which always have a margin."""
 
-    def share_outside(self, inside: "pd.Series[bool]") -> float:
+    def share_outside(self, inside: pd.Series[bool]) -> float:
         """How much of the last round's firm prices is on other teams than these."""
         firm = self.prices.mask(self.bounded).iloc[:, -1][inside.index]
         return float(firm[~inside].sum() / firm.sum()) if firm.sum() else 1
@@ -88,7 +90,7 @@ def _holds_odds(sheet: Sheet, column: str) -> bool:
     return bool(((numbers > 101) | (numbers < 0) | text.str.startswith("+")).any())
 
 
-def places_of(sheet: Sheet, board: Board, tree: Tree, names: TeamNames) -> "pd.Series[int]":
+def places_of(sheet: Sheet, board: Board, tree: Tree, names: TeamNames) -> pd.Series[int]:
     """The place in the bracket of each row that has one and a price. The other rows are named."""
     field = tree.field
     sheet = sheet.leave_out(board.prices.isna().all(axis=1), "no price", "Team")
@@ -209,7 +211,7 @@ MOST_ABOVE, MOST_BELOW = 200, 20
 
 def futures_chances(
     sheet: Sheet, forecasts: pd.DataFrame, snapshot: Snapshot, names: TeamNames
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     """`forecasts.Pred`, with strengths moved until the bracket agrees with one season's prices.
 
     Pairs that do not move are NaN.

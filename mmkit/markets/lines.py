@@ -1,5 +1,7 @@
 """Lines for single games: spreads, moneylines and plain chances."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np
@@ -83,7 +85,7 @@ def opening_lines(sheet: Sheet, snapshot: Snapshot, names: TeamNames, sigma: flo
 
 def _first_of_each_play_in(
     sheet: Sheet, names: TeamNames, field: Field
-) -> tuple[Sheet, dict[str, "pd.Series[int]"]]:
+) -> tuple[Sheet, dict[str, pd.Series[int]]]:
     """Books list a play-in's winner as "Texas/NC State". Keep the first name, and give the second's ID."""
     cells, partners = sheet.cells.copy(), {}
     for side in ("Team", "Opponent"):
@@ -118,11 +120,11 @@ def quotes(sheet: Sheet, names: TeamNames, sigma: float) -> pd.DataFrame:
     return points.assign(margin=margin, spread=spread)
 
 
-def best_quote(points: pd.DataFrame) -> "pd.Series[float]":
+def best_quote(points: pd.DataFrame) -> pd.Series[float]:
     return points.bfill(axis=1).iloc[:, 0]
 
 
-def _favoured_side(sheet: Sheet, names: TeamNames) -> "pd.Series[int] | None":
+def _favoured_side(sheet: Sheet, names: TeamNames) -> pd.Series[int] | None:
     """Where a column names the favourite: 1 if that is the first team, -1 if its opponent."""
     headings = {
         plain(sheet.headings.get(column, column)): column for column in map(str, sheet.cells)
@@ -139,7 +141,7 @@ def _favoured_side(sheet: Sheet, names: TeamNames) -> "pd.Series[int] | None":
     return pd.Series(np.select([neither, favourite == team], [0, 1], -1), sheet.cells.index)
 
 
-def _moneylines(sheet: Sheet) -> "pd.Series[float]":
+def _moneylines(sheet: Sheet) -> pd.Series[float]:
     own = next((column for column in ("Moneyline", "Odds") if column in sheet.cells), None)
     if own is None or "OpponentMoneyline" not in sheet.cells:
         if own and not {"Spread", "Margin", "Chance"} & set(sheet.cells):
@@ -153,7 +155,7 @@ def _moneylines(sheet: Sheet) -> "pd.Series[float]":
     return _fair(sheet, prices, "moneylines")
 
 
-def _chances(sheet: Sheet) -> "pd.Series[float]":
+def _chances(sheet: Sheet) -> pd.Series[float]:
     if "Chance" not in sheet.cells:
         return pd.Series(np.nan, sheet.cells.index)
     if "OpponentChance" not in sheet.cells:
@@ -162,7 +164,7 @@ def _chances(sheet: Sheet) -> "pd.Series[float]":
     return _fair(sheet, both, "chances").fillna(both.Chance).fillna(1 - both.OpponentChance)
 
 
-def _fair(sheet: Sheet, prices: pd.DataFrame, kind: str) -> "pd.Series[float]":
+def _fair(sheet: Sheet, prices: pd.DataFrame, kind: str) -> pd.Series[float]:
     total = prices.sum(axis=1, skipna=False)
     sheet.refuse((total - 1.1).abs() > 0.2, f"the two {kind} cannot be for one game")
     return (prices.iloc[:, 0] ** fair_power(prices.to_numpy())).where(total.notna())
@@ -182,7 +184,7 @@ def _refuse_contradictions(sheet: Sheet, teams: pd.DataFrame, points: pd.DataFra
     sheet.refuse(most - least > SAME_GAME, f"prices for one game are over {SAME_GAME} points apart")
 
 
-def _refuse_nonsense(sheet: Sheet, line: "pd.Series[float]", expected: "pd.Series[float]") -> None:
+def _refuse_nonsense(sheet: Sheet, line: pd.Series[float], expected: pd.Series[float]) -> None:
     agreement = line * expected
     if len(line) > 1 and agreement.sum() < min(-40, -0.8 * agreement.abs().sum()):
         raise MmkitError(
@@ -205,7 +207,7 @@ MOST_MIRRORED = 0.02  # of a season's lines; a stray typo or two is far below th
 
 def game_lines(
     file: TableSource, league: League, games: pd.DataFrame, aliases: TableSource | None = None
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     """The market's chance for TeamA in each of `games`; NaN where it has no line to be trusted.
 
     `games` has Season, DayNum, TeamA, TeamB and Pred, a forecast by which to notice wrong signs. No result
@@ -244,9 +246,7 @@ def game_lines(
     return pd.Series(from_margins(points, GAME_SPREAD), games.index)
 
 
-def _lines(
-    sheet: Sheet, seasons: "pd.Series[int]", league: League, names: TeamNames
-) -> pd.DataFrame:
+def _lines(sheet: Sheet, seasons: pd.Series[int], league: League, names: TeamNames) -> pd.DataFrame:
     days = pd.Series(np.nan, sheet.cells.index)
     in_play = pd.Series(False, sheet.cells.index)
     for season in seasons.unique().tolist():

@@ -1,12 +1,14 @@
 """From prices as they are quoted to chances, and from a bookmaker's chances to fair ones."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from mmkit.data.forecast import Floats, to_margins
-from mmkit.data.ratings import rate_margins
+from mmkit.data.ratings import plain_ratings
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError
 from mmkit.tables.sheet import Sheet
@@ -22,7 +24,7 @@ FRACTION = r"^(\d+)\s*(?:/|-|:|to|-to-)\s*([1-9]\d*)$"
 CLEARLY_NEARER = 0.01
 
 
-def quoted(sheet: Sheet, column: str) -> "pd.Series[float]":
+def quoted(sheet: Sheet, column: str) -> pd.Series[float]:
     """A column's numbers, with the bookmakers' words; NaN where it has no price."""
     if column not in sheet.cells:
         return pd.Series(np.nan, index=sheet.cells.index)
@@ -73,7 +75,7 @@ def break_even(sheet: Sheet, columns: list[str]) -> pd.DataFrame:
 
 
 def refuse_wrong_unit(
-    sheet: Sheet, column: str, sane: "pd.Series[float]", read_as_odds: bool
+    sheet: Sheet, column: str, sane: pd.Series[float], read_as_odds: bool
 ) -> None:
     """Refuse percentages that were read as decimal odds, and the reverse.
 
@@ -85,7 +87,7 @@ def refuse_wrong_unit(
     numbers = quoted(bare, column)
     numbers = numbers[numbers.between(1.01, 100, "neither")]
 
-    def distance(chances: "pd.Series[float]") -> float:
+    def distance(chances: pd.Series[float]) -> float:
         # Square roots keep both the long shots and the favourite from deciding alone.
         return float(((chances**0.5 - sane[numbers.index] ** 0.5) ** 2).sum())
 
@@ -125,21 +127,21 @@ ABSURD_GAP = 20  # points between any line and a forecast
 BLOWOUT = 25  # beyond this margin, a chance no longer tells how many points it stands for
 
 
-def points_ratings(snapshot: Snapshot) -> "pd.Series[float]":
+def points_ratings(snapshot: Snapshot) -> pd.Series[float]:
     """Each team's margin over an average one, from the season's scores."""
-    return rate_margins(snapshot.games, snapshot.teams, penalty=0.5)
+    return plain_ratings(snapshot.games, snapshot.teams, penalty=0.5)
 
 
-def to_points(chances: "pd.Series[float]", sigma: float = GAME_SPREAD) -> "pd.Series[float]":
+def to_points(chances: pd.Series[float], sigma: float = GAME_SPREAD) -> pd.Series[float]:
     return pd.Series(to_margins(chances, sigma), chances.index)
 
 
-def mirrored(lines: "pd.Series[float]", expected: "pd.Series[float]") -> "pd.Series[bool]":
+def mirrored(lines: pd.Series[float], expected: pd.Series[float]) -> pd.Series[bool]:
     """The lines that are far from the expected margins, and would be nearer with the other sign."""
     return (lines * expected < 0) & ((lines - expected).abs() > MIRROR_GAP)
 
 
-def absurd(lines: "pd.Series[float]", expected: "pd.Series[float]") -> "pd.Series[bool]":
+def absurd(lines: pd.Series[float], expected: pd.Series[float]) -> pd.Series[bool]:
     """The lines that no bookmaker would have set."""
     blowout = (lines.abs() > BLOWOUT) & (expected.abs() > BLOWOUT)
     return mirrored(lines, expected) | (((lines - expected).abs() > ABSURD_GAP) & ~blowout)

@@ -1,5 +1,7 @@
 """Read a market's file: which column is which, and what its dates are the dates of."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection
 

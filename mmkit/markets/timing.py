@@ -1,5 +1,7 @@
 """Leave out news and prices that are out of date, or that came too late to be known."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from datetime import time
 
@@ -26,8 +28,8 @@ LAST_TIP_OFF = pd.Timedelta(hours=28)  # midnight in the eastern US, from the da
 def current_news(
     sheet: Sheet,
     snapshot: Snapshot,
-    rounds: "int | pd.Series[int]" = 1,
-    lasting: "bool | pd.Series[bool]" = False,
+    rounds: int | pd.Series[int] = 1,
+    lasting: bool | pd.Series[bool] = False,
 ) -> Sheet:
     """Keep the rows that were known by the deadline, and were still news then.
 
@@ -73,7 +75,7 @@ def current_prices(sheet: Sheet, snapshot: Snapshot) -> Sheet:
     return _by_the_deadline(sheet, snapshot, FINAL)
 
 
-def untimely_lines(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[bool]":
+def untimely_lines(sheet: Sheet, snapshot: Snapshot) -> pd.Series[bool]:
     """The lines that are not for the opening days, or were set after their game began.
 
     A closing line is allowed, though it is set after the deadline: archives hold no other.
@@ -88,7 +90,7 @@ def untimely_lines(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[bool]":
     return too_early | too_late | set_in_play(sheet, snapshot)
 
 
-def set_in_play(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[bool]":
+def set_in_play(sheet: Sheet, snapshot: Snapshot) -> pd.Series[bool]:
     """The lines that were updated after their game had begun, and so know part of its score."""
     if not {"Date", "Updated"} <= set(sheet.cells):
         return pd.Series(False, sheet.cells.index)
@@ -99,7 +101,7 @@ def set_in_play(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[bool]":
     return _moments(sheet, "Updated") > latest_start
 
 
-def known_on(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[float]":
+def known_on(sheet: Sheet, snapshot: Snapshot) -> pd.Series[float]:
     """Find the day of each row's news.
 
     Parameters
@@ -117,11 +119,11 @@ def known_on(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[float]":
     return _known_on(_with_plain_dates(sheet, snapshot), snapshot)
 
 
-def _known_on(sheet: Sheet, snapshot: Snapshot) -> "pd.Series[float]":
+def _known_on(sheet: Sheet, snapshot: Snapshot) -> pd.Series[float]:
     return day_numbers(sheet, snapshot, "Updated").fillna(day_numbers(sheet, snapshot))
 
 
-def day_numbers(sheet: Sheet, snapshot: Snapshot, column: str = "Date") -> "pd.Series[float]":
+def day_numbers(sheet: Sheet, snapshot: Snapshot, column: str = "Date") -> pd.Series[float]:
     """Kaggle's DayNum for each row's date; NaN where that is not known."""
     if column not in sheet.cells:
         return pd.Series(np.nan, sheet.cells.index)
@@ -129,7 +131,7 @@ def day_numbers(sheet: Sheet, snapshot: Snapshot, column: str = "Date") -> "pd.S
     return (dates - _day_zero(sheet, snapshot)).dt.days.astype(float)
 
 
-def _by_the_deadline(sheet: Sheet, snapshot: Snapshot, rounds: "int | pd.Series[int]") -> Sheet:
+def _by_the_deadline(sheet: Sheet, snapshot: Snapshot, rounds: int | pd.Series[int]) -> Sheet:
     quoted = _dates_of(sheet)
     if snapshot.day < SELECTION_SUNDAY:  # a week of the regular season is being forecast
         late = _known_on(sheet, snapshot) > snapshot.day
@@ -149,14 +151,14 @@ def _by_the_deadline(sheet: Sheet, snapshot: Snapshot, rounds: "int | pd.Series[
     return sheet.leave_out(late, f"{reason}. If that is a game's date, head it GameDate", *quoted)
 
 
-def _after_deadline(sheet: Sheet, snapshot: Snapshot, column: str) -> "pd.Series[bool]":
+def _after_deadline(sheet: Sheet, snapshot: Snapshot, column: str) -> pd.Series[bool]:
     if column not in sheet.cells:
         return pd.Series(False, sheet.cells.index)
     deadline = _day_zero(sheet, snapshot) + pd.Timedelta(days=FIRST_THURSDAY, hours=DEADLINE_HOUR)
     return _moments(sheet, column) > deadline
 
 
-def _moments(sheet: Sheet, column: str) -> "pd.Series[pd.Timestamp]":
+def _moments(sheet: Sheet, column: str) -> pd.Series[pd.Timestamp]:
     """A column of plain dates, in UTC. A day without a time stands for its start."""
     return pd.to_datetime(sheet.text(column), format="ISO8601", utc=True).dt.tz_localize(None)
 
@@ -173,7 +175,7 @@ def _with_plain_dates(sheet: Sheet, snapshot: Snapshot) -> Sheet:
     return replace(sheet, cells=sheet.cells.assign(**plain))
 
 
-def _plain_dates(sheet: Sheet, column: str, season: int) -> "pd.Series[str]":
+def _plain_dates(sheet: Sheet, column: str, season: int) -> pd.Series[str]:
     heading = sheet.headings.get(column, column)
     cells = sheet.text(column)
     if column != "Date":

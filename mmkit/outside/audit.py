@@ -1,5 +1,7 @@
 """Find tournament results hidden in outside ratings, season by season."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
@@ -117,7 +119,7 @@ class Auditor:
         self._findings: dict[int, list[Finding]] = {}
 
     @classmethod
-    def of(cls, ratings: Ratings, data: Dataset) -> "Auditor":
+    def of(cls, ratings: Ratings, data: Dataset) -> Auditor:
         gender = ratings.names.gender
         return cls(ratings, data[gender], data.other(gender))
 

@@ -1,5 +1,7 @@
 """Whether a column knows the tournament."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from mmkit.data.ratings import rate_margins
+from mmkit.data.ratings import plain_ratings
 from mmkit.data.snapshot import FinishedSeason
 from mmkit.outside.statistics import TOO_EARLY, TOTAL
 from mmkit.outside.tracing import Trace, choose_terms, trace
@@ -40,7 +42,7 @@ class Rounds:
         seeds, order = field.lines, wins.rank().to_numpy()
         self.surprise = order - np.polyval(np.polyfit(seeds, order, 1), seeds)
 
-    def told_by(self, values: "pd.Series[Any]") -> bool:
+    def told_by(self, values: pd.Series[Any]) -> bool:
         """Whether teams that went equally far share a value, whatever it is, or the values are final places."""
         if not self.played:
             return False
@@ -58,14 +60,14 @@ class Rounds:
         gaps = (np.subtract.outer(order, order)[self.further] for order in self._orders(values))
         return any(abs(np.sign(gap).mean()) > IN_ORDER for gap in gaps)
 
-    def followed_by(self, values: "pd.Series[float]") -> bool:
+    def followed_by(self, values: pd.Series[float]) -> bool:
         """Whether tournament wins put the teams in order, as they do prizes and pool points."""
         return any(
             np.corrcoef(order, self.surprise)[0, 1] ** 2 > TOLD_BY_WINS
             for order in self._orders(values)
         )
 
-    def _orders(self, values: "pd.Series[Any]") -> list[Any]:
+    def _orders(self, values: pd.Series[Any]) -> list[Any]:
         """The tournament teams' ranks. A blank may stand for the least or the most."""
         field = values.reindex(self.teams)
         if not self.played or field.dtype.kind != "f" or field.nunique() < 2:
@@ -84,12 +86,12 @@ class Tallies:
     def __init__(self, season: FinishedSeason) -> None:
         self._season = season
 
-    def resemble(self, values: "pd.Series[float]") -> bool:
+    def resemble(self, values: pd.Series[float]) -> bool:
         """Whether the values are whole numbers, none larger than a season's games."""
         known = values.dropna()
         return bool((known % 1 == 0).all() and known.abs().max() <= MOST_GAMES)
 
-    def follow_the_wins(self, values: "pd.Series[float]") -> bool:
+    def follow_the_wins(self, values: pd.Series[float]) -> bool:
         """Whether the column knows who won more tournament games than its seed and season foretold."""
         field = self._season.snapshot.field
         known = values.reindex(self._ours.index).dropna()
@@ -125,7 +127,7 @@ class Tallies:
     def _ours(self) -> pd.DataFrame:
         """A plain rating, and wins and losses by the opponent's rank and by venue."""
         games = self._season.snapshot.games
-        rating = rate_margins(games, self._season.snapshot.teams, penalty=1)
+        rating = plain_ratings(games, self._season.snapshot.teams)
         rank = rating.rank(ascending=False)
         columns: dict[str, pd.Series[Any]] = {"rating": rating}
         for team, opponent in (("WTeamID", "LTeamID"), ("LTeamID", "WTeamID")):
@@ -201,7 +203,7 @@ def moved_together(findings: Iterable[Finding]) -> bool:
 
 
 def judge(
-    column: str, values: "pd.Series[Any]", season: FinishedSeason, rounds: Rounds, tallies: Tallies
+    column: str, values: pd.Series[Any], season: FinishedSeason, rounds: Rounds, tallies: Tallies
 ) -> Finding | None:
     """Judge a column of numbers or text, indexed by TeamID, that is no count of a whole season."""
     if rounds.told_by(values):

@@ -1,5 +1,7 @@
 """Whose ratings an outside table holds: the men's, the women's, or both."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import pandas as pd
 from mmkit.data.conventions import GENDERS, Gender
 from mmkit.data.dataset import Dataset
 from mmkit.data.league import League
-from mmkit.data.ratings import rate_margins
+from mmkit.data.ratings import plain_ratings
 from mmkit.errors import MmkitError, some
 from mmkit.notes import gathering, notice
 from mmkit.outside.reading import expand_patterns, read_outside, stated_genders
@@ -143,7 +145,7 @@ def _agreement(numbers: pd.DataFrame, league: League) -> float:
     if seasons.empty:
         return 0.0
     snapshot = league.snapshot(int(seasons.max()))
-    ours = rate_margins(snapshot.games, snapshot.teams, penalty=1)
+    ours = plain_ratings(snapshot.games, snapshot.teams)
     theirs = pd.DataFrame(numbers.loc[snapshot.season])
     correlations = (
         theirs.join(ours.rename(0)).corr("spearman", min_periods=FEWEST_TEAMS).iloc[-1, :-1]

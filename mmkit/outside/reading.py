@@ -1,5 +1,7 @@
 """Read outside ratings as they were downloaded, and write them."""
 
+from __future__ import annotations
+
 import glob
 import re
 from collections.abc import Iterable, Sequence
@@ -69,7 +71,7 @@ class Ratings:
         )
         return numbers, text
 
-    def during(self, seasons: Iterable[int]) -> "Ratings":
+    def during(self, seasons: Iterable[int]) -> Ratings:
         kept = list(seasons)
         within = self.numbers.index.get_level_values("Season").isin(kept)
         rows = self.rows[self.rows.Season.isin(kept)]
@@ -85,7 +87,7 @@ class Ratings:
                 raise unknown(f"column of {self.name}:", name, own.values())
         return list(dict.fromkeys(own[name.strip().casefold()] for name in wanted))
 
-    def only(self, wanted: Sequence[str]) -> "Ratings":
+    def only(self, wanted: Sequence[str]) -> Ratings:
         """Only these columns; all of them if none is named."""
         if not (kept := self.columns(wanted)):
             return self
@@ -125,7 +127,7 @@ class Ratings:
 MARK = "RepairedByMmkit"
 
 
-def repaired_rows(file: File, sheet: Sheet, seasons: "pd.Series[int]") -> "pd.Series[bool]":
+def repaired_rows(file: File, sheet: Sheet, seasons: pd.Series[int]) -> pd.Series[bool]:
     """The rows that bear the mark, or whose season is in the note that version 0.1 kept of the file."""
     note = storage.STATE / "repaired" / f"{replace(file, columns='').fingerprint}.txt"
     noted = re.findall(r"\d+", note.read_text()) if note.exists() else []
@@ -299,7 +301,7 @@ def _about_teams(sheet: Sheet, teams: str, season: int | None) -> Sheet:
     return replace(sheet, cells=sheet.cells[_seasons(sheet, season) == season])
 
 
-def _seasons(sheet: Sheet, season: int | None) -> "pd.Series[int]":
+def _seasons(sheet: Sheet, season: int | None) -> pd.Series[int]:
     undated = replace(sheet, cells=sheet.cells.drop(columns="Date", errors="ignore"))
     return seasons_of(undated, season)
 
@@ -340,7 +342,7 @@ def _columns(
     return pd.DataFrame(numbers, sheet.cells.index), pd.DataFrame(text, sheet.cells.index)
 
 
-def _numbers(sheet: Sheet, column: str) -> "pd.Series[Any] | None":
+def _numbers(sheet: Sheet, column: str) -> pd.Series[Any] | None:
     """None for text. A stray word among numbers is an error, lest it hide the column."""
     if sheet.cells[column].dtype.kind not in "iuf":
         cells = sheet.text(column)
@@ -368,7 +370,7 @@ def _team_column(sheet: Sheet, leagues: Sequence[League | Snapshot]) -> str:
     return "TeamID" if any(_are_kaggles(ids, league) for league in leagues) else "Team"
 
 
-def _are_kaggles(ids: "pd.Series[float]", league: League | Snapshot) -> bool:
+def _are_kaggles(ids: pd.Series[float], league: League | Snapshot) -> bool:
     known = league.table("teams").TeamID
     own = ids[is_woman(ids) == (league.gender == "women")]
     if len(own):

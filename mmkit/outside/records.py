@@ -1,5 +1,7 @@
 """A whole season's games, wins, losses and records, held against the games that were really played."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from typing import Any
 
@@ -54,7 +56,7 @@ class Counts:
         losses = games.LTeamID.value_counts().reindex(self._teams, fill_value=0)
         return pd.DataFrame({"games": wins + losses, "wins": wins, "losses": losses})
 
-    def judge(self, column: str, values: "pd.Series[Any]") -> Finding | None:
+    def judge(self, column: str, values: pd.Series[Any]) -> Finding | None:
         """None unless the column counts a whole season. A record, such as 32-4, is judged by its losses."""
         if values.dtype.kind == "f":
             kinds = ["losses", "games", "wins"]
@@ -80,10 +82,10 @@ class Counts:
                 return self._out_of_date(column, stated, what, proof=found is not None)
         return found
 
-    def _extra(self, stated: "pd.Series[float]", what: str) -> "pd.Series[float]":
+    def _extra(self, stated: pd.Series[float], what: str) -> pd.Series[float]:
         return stated - self._before[what][stated.index]
 
-    def _dated_early(self, stated: "pd.Series[float]") -> bool:
+    def _dated_early(self, stated: pd.Series[float]) -> bool:
         """Whether these are nearly every team's losses on some day before the deadline."""
         at_deadline = self._extra(stated, "losses")
         if (at_deadline < 0).sum() < FEWEST_TEAMS or (at_deadline > 0).mean() > 1 - MOST:
@@ -103,7 +105,7 @@ class Counts:
         return by_day.reindex(columns=self._teams, fill_value=0)[::-1].cumsum()
 
     def _out_of_date(
-        self, column: str, stated: "pd.Series[float]", what: str, proof: bool
+        self, column: str, stated: pd.Series[float], what: str, proof: bool
     ) -> Finding:
         due = self._before.loc[stated.index]
         missing = (due[what] - stated).clip(lower=0).sum() / due[what].sum()
@@ -113,7 +115,7 @@ class Counts:
         )
 
     def _against_the_tournament(
-        self, column: str, stated: "pd.Series[float]", what: str
+        self, column: str, stated: pd.Series[float], what: str
     ) -> Finding | None:
         everyone = self._extra(stated, what)
         extra = everyone[everyone.index.isin(self._seeded)]
@@ -140,7 +142,7 @@ class Counts:
             return Finding(column, "clean", reason, counts=what, proof=True)
         return None
 
-    def _with_results(self, ahead: "pd.Series[bool]", what: str, whole: bool) -> tuple[bool, bool]:
+    def _with_results(self, ahead: pd.Series[bool], what: str, whole: bool) -> tuple[bool, bool]:
         """Whether the count holds the tournament, and whether it lacks even the first day."""
         in_round_1 = ahead[self._round_1[what][ahead.index] > 0]
         on_first_day = ahead[self._first_day[what][ahead.index] > 0]
@@ -153,9 +155,7 @@ class Counts:
             holds = holds or on_first_day.mean() >= MOST
         return holds, on_first_day.mean() <= FEW_AHEAD[what]
 
-    def _without_results(
-        self, ahead: "pd.Series[bool]", what: str, whole: bool
-    ) -> tuple[bool, bool]:
+    def _without_results(self, ahead: pd.Series[bool], what: str, whole: bool) -> tuple[bool, bool]:
         """Even so, in round 1 every team plays a game, and every other team loses it."""
         if what == "wins":
             return False, False

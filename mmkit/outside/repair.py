@@ -1,5 +1,7 @@
 """Take the tournament back out of the seasons that an audit found it in."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,19 +11,16 @@ import numpy as np
 import pandas as pd
 
 from mmkit.data.conventions import OneOrMore, listed, spans
-from mmkit.data.dataset import Dataset
-from mmkit.data.league import League
 from mmkit.data.snapshot import FinishedSeason
 from mmkit.errors import MmkitError, some
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import Result, noted, notice, warn
 from mmkit.outside.audit import Auditor, open_ratings
-from mmkit.outside.reading import KEY, MARK, read_outside, write_outside
+from mmkit.outside.reading import KEY, MARK, write_outside
 from mmkit.outside.tracing import GOOD_FIT
 from mmkit.outside.verdicts import Audit, JointAudit, joined
 from mmkit.plugin.kinds import Decontaminator
 from mmkit.plugin.registry import PluginSource, Registered, Registry
-from mmkit.recipes.schema import OutsideSpec
 from mmkit.tables.files import TableSource
 from mmkit.workers import one_thread
 
@@ -202,125 +201,3 @@ def apply_decontaminator(
         season, column = spoilt.any(axis=1).idxmax()[0], spoilt.any().idxmax()  # type: ignore[index]
         raise registered.fault(season, f"it turned a number in {column} into NaN or infinity.")
     return result.where(given.notna()).reset_index().set_axis(table.index)[table.columns]
-
-
-UNTREATED = "none"
-
-
-class OutsideTable:
-    """A recipe's outside table, read and audited once. `other` is the other gender's league."""
-
-    def __init__(
-        self,
-        spec: OutsideSpec,
-        league: League,
-        registry: Registry,
-        allow_leaks: bool = False,
-        other: League | None = None,
-    ) -> None:
-        step = spec.decontaminate
-        if step.name == UNTREATED and not allow_leaks:
-            raise MmkitError(
-                f"'{spec.name}' cannot go untreated: contaminated seasons would leak. Use replay, which leaves "
-                "clean seasons as they are."
-            )
-        self.method = None if step.name == UNTREATED else registry.get(Decontaminator, step.name)
-        if self.method:
-            self.method.check_options(step.options)
-        self.spec, self.league, self.allow_leaks = spec, league, allow_leaks
-        self.ratings = read_outside(spec.files, league, spec.season, spec.aliases, spec.columns)
-        self.auditor = Auditor(self.ratings, league, other)
-        self.name = f"Outside table '{spec.name}' ({self.ratings.name}, {league.gender})"
-
-    @classmethod
-    def of(
-        cls, spec: OutsideSpec, data: Dataset, registry: Registry, allow_leaks: bool
-    ) -> "OutsideTable":
-        """For a table of a recipe that has been through `settle_genders`."""
-        assert spec.gender is not None
-        return cls(spec, data[spec.gender], registry, allow_leaks, data.other(spec.gender))
-
-    def for_season(self, target: int, later: bool = False) -> pd.DataFrame:
-        """Season, TeamID and numbers that are safe for forecasting `target`, whose rows are never altered.
-
-        They depend on no later season. `later` adds those too, for leave-one-season-out studies.
-        """
-        known, past = self.auditor.report(range(target + 1)), self.auditor.audit(range(target))
-        if self.allow_leaks:
-            columns = self.ratings.columns(self.spec.columns) or known.outside.filled
-            warn(
-                f"LEAKY: {self.name} may hold the tournaments being forecast. Its scores are not real."
-            )
-        else:
-            columns = safe_columns(known, self.spec.columns) if known.seasons else []
-            if target in known.seasons:
-                self._refuse_a_leak(target, known, past.suspected, columns)
-        parts = [
-            self._treated(past, columns),
-            self.ratings.during([target]).numbers[columns].reset_index(),
-        ]
-        if later:
-            rest = self._treated(self.auditor.audit({*self.ratings.seasons} - {target}), columns)
-            parts.append(rest[rest.Season > target])
-        notice(f"{self.name}: {self._account(known, past)}.")
-        return pd.concat(parts, ignore_index=True)
-
-    def _treated(self, found: Audit, columns: list[str]) -> pd.DataFrame:
-        if self.method is None:
-            return found.outside.numbers[columns].reset_index()
-        table = repair(found, columns, self.method, self.spec.decontaminate.options)
-        return table[~table.Season.isin(self._doubtful(found))]
-
-    def _doubtful(self, found: Audit) -> list[int]:
-        """Left alone, such a season may leak; repaired, it may leak in reverse. So it is not trained on."""
-        if self.allow_leaks:
-            return []
-        suspected = found.suspected
-        return [
-            season
-            for season in found.having("unknown")
-            if season in self.league.tournaments and (suspected or found.seasons[season].suspect)
-        ]
-
-    def _refuse_a_leak(
-        self, target: int, known: Audit, suspected: bool, columns: list[str]
-    ) -> None:
-        found, name = known.seasons[target], self.name
-        remedy = (
-            f"Repair leaves some leak, so use ratings saved before the {target} tournament began."
-        )
-        if target in self.ratings.repaired:
-            raise MmkitError(f"{name} was repaired in {target}, the season to forecast. {remedy}")
-        if found.verdict == "contaminated" and not set(columns) <= set(found.columns("clean")):
-            raise MmkitError(
-                f"{name} is contaminated in {target}, the season to forecast: {found.evidence}. {remedy}"
-            )
-        if found.verdict != "unknown":
-            return
-        # A table that goes on to later seasons was saved after the target's tournament, whatever the data has.
-        played = target in self.league.tournaments or max(self.ratings.seasons) > target
-        if played and (suspected or found.suspect):
-            raise MmkitError(
-                f"{name} may well be contaminated in {target}: {found.evidence}. {remedy}"
-            )
-        if played or suspected:
-            warn(
-                f"{name} could not be audited for {target}: {found.evidence}. The forecast is honest only if "
-                "those rows were saved before the tournament."
-            )
-
-    def _account(self, known: Audit, past: Audit) -> str:
-        dropped = self._doubtful(past)
-        treated = (
-            f"repaired by {self.spec.decontaminate.name}"
-            if self.method
-            else "contaminated and untreated"
-        )
-        groups = {
-            "clean": known.having("clean"),
-            treated: past.repairable,
-            "left out as doubtful": dropped,
-            "used without a verdict": {*known.having("unknown")} - {*dropped},
-        }
-        listed = (f"{what} in {spans(seasons)}" for what, seasons in groups.items() if seasons)
-        return "; ".join(["audited", *listed])

@@ -1,5 +1,7 @@
 """Our own versions of the statistics that people publish, as they stood at each stage of a season."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 from mmkit.data import ratings
 from mmkit.data.field import PLAY_IN
 from mmkit.data.forecast import Floats
-from mmkit.data.ratings import GAME, game_sides, rate_margins
+from mmkit.data.ratings import GAME, game_sides, plain_ratings
 from mmkit.data.schema import BOX
 from mmkit.data.snapshot import FinishedSeason, Snapshot
 
@@ -20,7 +22,7 @@ SOFTENING = 15  # points
 MEMORY = 60  # days
 
 
-def yardsticks(games: pd.DataFrame, teams: "pd.Index[int]", stages: int) -> dict[str, Floats]:
+def yardsticks(games: pd.DataFrame, teams: pd.Index[int], stages: int) -> dict[str, Floats]:
     """Adjusted ratings, averages and totals, by stage and team. Games count from their `Stage` on."""
     schedule = _Schedule(games, teams, stages)
     points = games[["WScore", "LScore"]].to_numpy(float).T
@@ -92,7 +94,7 @@ def _rates(box: dict[str, Floats], possessions: Floats) -> dict[str, tuple[Float
 class _Schedule:
     """Sums over each team's games up to each stage. A statistic has two rows: the winners' and the losers'."""
 
-    def __init__(self, games: pd.DataFrame, teams: "pd.Index[int]", stages: int) -> None:
+    def __init__(self, games: pd.DataFrame, teams: pd.Index[int], stages: int) -> None:
         self.shape, self.average = (stages, len(teams)), pd.Series(0.0, teams)
         self.sides = ratings.game_sides(games, teams)
         self.cells = (games.Stage.to_numpy() * len(teams) + self.sides).ravel()
@@ -224,6 +226,6 @@ class Timeline:
         self.more_games = dict(zip(points, np.delete(played, 1, axis=0) - self.played, strict=True))
 
 
-def _margins(snapshot: Snapshot, teams: "pd.Index[int]") -> "pd.Series[float]":
-    rating = rate_margins(snapshot.games, snapshot.teams, penalty=1)
+def _margins(snapshot: Snapshot, teams: pd.Index[int]) -> pd.Series[float]:
+    rating = plain_ratings(snapshot.games, snapshot.teams)
     return rating.reindex(teams, fill_value=rating.quantile(0.1))

@@ -4,6 +4,8 @@ The model is `column = imitation + share * change + error`. The imitation is a w
 yardsticks at the deadline, and `change` is what the games up to some other moment did to that same sum.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -45,9 +47,9 @@ class Trace:
     """The most that it could well hold of the tournament, up to the end of any round."""
     more_games: float
     """How many more games an average team had played by then; negative before the deadline."""
-    values: "pd.Series[float]"
+    values: pd.Series[float]
     scale: Literal["linear", "chance", "rank"]
-    teams: "pd.Index[int]"
+    teams: pd.Index[int]
     latent: Floats
     """The value of each of `teams` on the scale on which the model is linear."""
     change: Floats
@@ -58,7 +60,7 @@ class Trace:
         """Whether the imitation is good enough for its change to stand for the column's."""
         return self.fit >= GOOD_FIT
 
-    def without(self, share: float) -> "pd.Series[float]":
+    def without(self, share: float) -> pd.Series[float]:
         """The column, less this share of the post-season's change."""
         latent = pd.Series(self.latent - share * self.change, self.teams)
         if self.scale == "rank":
@@ -71,7 +73,7 @@ class Trace:
         return latent.reindex(self.values.index).where(self.values.notna()).fillna(self.values)
 
 
-def trace(values: "pd.Series[float]", season: FinishedSeason) -> Trace | None:
+def trace(values: pd.Series[float], season: FinishedSeason) -> Trace | None:
     """Trace one season's numbers, indexed by TeamID. None if they are too few, constant, or the seeds."""
     results = (
         season.games[name].to_numpy().tobytes()
@@ -92,7 +94,7 @@ def _memo(snapshot: Snapshot, *post_season: object) -> dict[object, Any]:
     return {}
 
 
-def _trace(values: "pd.Series[float]", line: Timeline) -> Trace | None:
+def _trace(values: pd.Series[float], line: Timeline) -> Trace | None:
     given = np.asarray(values.reindex(line.teams), np.float64)
     known = given[~np.isnan(given)]
     if len(known) < MIN_TEAMS or known.min() == known.max():
@@ -115,7 +117,7 @@ def _trace(values: "pd.Series[float]", line: Timeline) -> Trace | None:
 
 
 def _fit(
-    values: "pd.Series[float]",
+    values: pd.Series[float],
     given: Floats,
     line: Timeline,
     moment: Moment,

@@ -1,5 +1,7 @@
 """From what each column shows to a verdict on each season."""
 
+from __future__ import annotations
+
 import statistics
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -73,7 +75,7 @@ class Audit(Result):
     outcome_columns: dict[str, str]
 
     @property
-    def parts(self) -> list["Audit"]:
+    def parts(self) -> list[Audit]:
         """An audit for each gender, as a `JointAudit` has."""
         return [self]
 
@@ -107,7 +109,7 @@ class Audit(Result):
         return usual.sort_values(["overall", "fit"], ascending=False).drop(columns="overall")
 
     @property
-    def rounds(self) -> "pd.Series[int]":
+    def rounds(self) -> pd.Series[int]:
         """How far each tournament team went in the contaminated seasons, or in all if none is."""
         seasons = self.repairable or [
             season for season in self.seasons if season in self.league.tournaments

@@ -1,5 +1,7 @@
 """The hooks that a plugin module may implement. Each returns the plugins that the module offers."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 import pluggy

@@ -1,5 +1,7 @@
 """The kinds of plugin. Each wraps a plain function, whose keyword arguments are its options."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from fnmatch import fnmatchcase
@@ -88,7 +90,7 @@ class Feature(Plugin):
     An empty result says that the season lacks what the feature needs.
     """
 
-    function: "Callable[..., pd.Series[Any] | pd.DataFrame]"
+    function: Callable[..., pd.Series[Any] | pd.DataFrame]
     ranges: Mapping[str, tuple[float, float]] = field(
         default_factory=dict, kw_only=True, compare=False
     )
@@ -96,7 +98,7 @@ class Feature(Plugin):
     check: Callable[..., None] | None = field(default=None, kw_only=True)
     """`check(snapshot, **options)` sees the data's latest snapshot, and raises MmkitError if an option is wrong."""
 
-    parts: "Callable[..., pd.DataFrame] | None" = field(default=None, kw_only=True)
+    parts: Callable[..., pd.DataFrame] | None = field(default=None, kw_only=True)
     """`parts(snapshot, **options)` gives columns that add up to a feature of one number, for `explain` to show."""
 
     kind = "feature"
@@ -121,7 +123,7 @@ class Decontaminator(Plugin):
     `table` has Season, TeamID and numeric columns. `seasons` maps each of its seasons to a `FinishedSeason`.
     """
 
-    function: "Callable[..., pd.DataFrame]"
+    function: Callable[..., pd.DataFrame]
     kind = "decontamination"
     given = 2
 
@@ -130,11 +132,11 @@ class Decontaminator(Plugin):
 class Model(Plugin):
     """`function(seed, **parameters)` returns a fresh scikit-learn estimator. Defaults are trial 0."""
 
-    space: "Callable[[optuna.Trial], dict[str, Any]] | None" = None
+    space: Callable[[optuna.Trial], dict[str, Any]] | None = None
     """Draws the parameters for one trial, named as in `function`."""
     target: Target = "win"
     """A classifier of wins, or a regressor of margins, which a normal curve turns into chances."""
-    chance: "Callable[[Any, Any], ArrayLike] | None" = None
+    chance: Callable[[Any, Any], ArrayLike] | None = None
     """`chance(fitted, inputs)`, for a model with its own way from inputs to the chance of a win."""
     both_orders: bool = True
     """Train on each game twice, once from each side. Turn it off if the estimator counts its rows."""
@@ -172,7 +174,7 @@ class Postprocessor(Plugin):
     forecasts of earlier games, each in both orders, with Won and ActualMargin.
     """
 
-    function: "Callable[..., ArrayLike]"
+    function: Callable[..., ArrayLike]
     calibrates: bool = False
     """It suits any season, so it is applied to `history` too before the next step fits on that."""
 

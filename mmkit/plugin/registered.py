@@ -1,5 +1,7 @@
 """One plugin in use: its file, its options, and whose fault an error is."""
 
+from __future__ import annotations
+
 import inspect
 import math
 import sys
@@ -158,9 +160,10 @@ class Registered(Generic[P]):
             o.name for o in self._options if o.default is o.empty and o.kind is not o.VAR_KEYWORD
         ]
 
-    def with_metric(self, options: Mapping[str, Any], metric: str) -> dict[str, Any]:
-        """A plugin with an option called `metric` gets the recipe's, unless it is given its own."""
-        return {"metric": metric, **options} if "metric" in self.defaults else dict(options)
+    def with_facts(self, options: Mapping[str, Any], facts: Mapping[str, Any]) -> dict[str, Any]:
+        """The options, with each fact about the run that the plugin has an option for."""
+        wanted = {name: value for name, value in facts.items() if name in self.defaults}
+        return wanted | dict(options)
 
     def check_options(self, options: Mapping[str, Any]) -> None:
         """Every use of a plugin starts here, so this also reads its files."""

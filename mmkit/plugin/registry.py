@@ -1,5 +1,7 @@
 """Discover plugins, and keep a broken one from stopping the rest."""
 
+from __future__ import annotations
+
 import inspect
 import marshal
 import sys
@@ -17,10 +19,11 @@ import pluggy
 from mmkit.cache import digest, source_digest
 from mmkit.data.conventions import OneOrMore, listed
 from mmkit.errors import MmkitError, PluginError, unknown
+from mmkit.notes import recording
 from mmkit.plugin.hooks import HOOKS, Hooks
 from mmkit.plugin.kinds import Feature, Plugin
 from mmkit.plugin.registered import Neighbours, P, Registered, cause_of
-from mmkit.storage import DiskFile, recording
+from mmkit.storage import DiskFile
 
 __all__ = ["PluginSource", "Registered", "Registry"]
 

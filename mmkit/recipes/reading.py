@@ -1,293 +1,106 @@
 """Find a recipe, read it from TOML, and change its keys."""
 
+from __future__ import annotations
+
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from importlib.metadata import entry_points
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import msgspec
-import numpy as np
-import pandas as pd
 
-from mmkit.data.conventions import GENDERS, OneOrMore, listed
-from mmkit.data.forecast import Forecast
+from mmkit.data.conventions import GENDERS, listed
 from mmkit.errors import MmkitError, unknown
-from mmkit.kaggle.submissions import forecast_csv
 from mmkit.notes import warn
-from mmkit.plugin.kinds import names_a_file
-from mmkit.recipes.schema import INHERITED, ModelSpec, OutsideSpec, Recipe, Settings
-from mmkit.tables.files import local_file, memory_file, saved, split_columns, table_file
+from mmkit.recipes.keywords import takes_keywords
+from mmkit.recipes.schema import INHERITED, KEYS, Key, Recipe, declared_keys
+from mmkit.recipes.short_forms import (
+    Fields,
+    as_builtins,
+    expand_feature,
+    expand_gender,
+    expand_settings,
+    path_of,
+    refuse_unknown,
+)
+from mmkit.tables.files import local_file
 from mmkit.tables.reader import read_text
-
-Keys = dict[str, Any]
-
-
-def expand_settings(written: Keys, gender: str, folder: Path) -> Keys:
-    own = written.get(gender, {})
-    if not isinstance(own, dict):
-        raise MmkitError(f"'{gender}' must be a table, written [{gender}]")
-    refuse_unknown(own, Settings.__struct_fields__)
-    if "outside" in own:
-        own["outside"] = [{"gender": gender} | _table(table) for table in listed(own["outside"])]
-    for model in listed(own.get("models", [])):
-        if isinstance(model, dict) and "ratings" in model:
-            model["ratings"] = {"gender": gender} | _table(model["ratings"])
-    return {"metric": None} | expand_keys(written | own, folder)
-
-
-def expand_keys(written: Keys, folder: Path) -> Keys:
-    settings = {key: value for key, value in written.items() if key in Settings.__struct_fields__}
-    for key, expand in {
-        "features": expand_feature,
-        "post": _step,
-        "models": _model,
-        "outside": _outside,
-    }.items():
-        if key in settings:
-            settings[key] = [expand(item, folder) for item in listed(settings[key])]
-    if not isinstance(settings.get("ensemble", ""), str):
-        settings["ensemble"] = _step(settings["ensemble"], folder)
-    return dict(plain(settings))
-
-
-def plain(value: object) -> Any:
-    """As a manifest will hold it, so that a value from NumPy means what one from TOML does."""
-
-    def convert(item: object) -> object:
-        if isinstance(item, np.generic | np.ndarray | pd.Index):
-            return item.tolist()
-        if isinstance(item, Path):
-            return str(item)
-        raise MmkitError(
-            f"a recipe holds text, numbers, lists and tables, and not a {type(item).__name__}"
-        )
-
-    return msgspec.to_builtins(value, enc_hook=convert)
-
-
-def _named(item: object) -> Keys:
-    table = {"name": item} if isinstance(item, str) else item
-    if not isinstance(table, dict) or not isinstance(table.get("name"), str):
-        raise MmkitError(
-            f'{item!r} should be a name, or a table with one, such as {{name = "seed"}}'
-        )
-    return dict(table)
-
-
-def _step(item: object, folder: Path) -> Keys:
-    options = _named(item)
-    name = options.pop("name")
-    return {"name": name, "options": _with_paths(options, folder)}
-
-
-def _with_paths(options: Keys, folder: Path) -> Keys:
-    """The options, with each file or DataFrame as a path that starts from the working folder."""
-    located = dict(options)
-    for key, value in options.items():
-        if names_a_file(str(key)) and value is not None:
-            located[key] = beside(folder, value)
-        elif isinstance(value, pd.DataFrame):
-            raise MmkitError(
-                f"a DataFrame can stand only for a file, and the option '{key}' is not one"
-            )
-    return located
-
-
-def expand_feature(item: object, folder: Path) -> Keys:
-    step = _step(item, folder)
-    options = step["options"]
-    tune = options.pop("tune", [])
-    step |= {
-        "columns": listed(options.pop("columns", [])),
-        "tune": tune if isinstance(tune, dict) else dict.fromkeys(map(str, listed(tune))),
-        "add_to": options.pop("add_to", ""),
-    }
-    return dict(plain(step))
-
-
-def _model(item: object, folder: Path) -> Keys:
-    if isinstance(item, dict) and (
-        kind := next((key for key in ("file", "ratings") if key in item), None)
-    ):
-        return _guest(item, kind, folder)
-    model = _named(item)
-    refuse_unknown(model, ModelSpec.__struct_fields__)
-    if not isinstance(model.get("params", {}), dict) or not isinstance(model.get("label", ""), str):
-        raise MmkitError(
-            f"model '{model['name']}' needs a table as its params and text as its label"
-        )
-    if "params" in model:
-        model["params"] = _with_paths(model["params"], folder)
-    if "features" in model:
-        model["features"] = [
-            expand_feature(feature, folder) for feature in listed(model["features"])
-        ]
-    return model
-
-
-def _guest(item: Keys, kind: str, folder: Path) -> Keys:
-    refuse_unknown(item, ModelSpec.__struct_fields__)
-    if idle := [key for key in item if key not in (kind, "name", "label", "weight")]:
-        raise MmkitError(
-            f"a member with '{kind}' learns nothing, so it takes a label and a weight, but no '{idle[0]}'"
-        )
-    if kind == "file":
-        file = beside(folder, item["file"])
-        return _named({"name": short_name(file)} | item | {"file": file})
-    ratings = _outside(item["ratings"], folder)
-    return _named({"name": ratings["name"]} | item | {"ratings": ratings})
-
-
-def _table(item: object) -> Keys:
-    return dict(item) if isinstance(item, dict) else {"file": item}
-
-
-def _outside(item: object, folder: Path) -> Keys:
-    table = _table(item)
-    refuse_unknown(table, {*OutsideSpec.__struct_fields__, "file"} - {"files"})
-    paths = [beside(folder, file) for file in listed(table.pop("file", []))]
-    if not paths:
-        raise MmkitError("an outside table needs a file")
-    table = {
-        "name": split_columns(paths[0])[0].stem.strip("*-_") or "outside",
-        "files": paths,
-    } | table
-    if table.get("gender", "both") == "both":
-        table["gender"] = None
-    table["columns"] = listed(table.get("columns", []))
-    if "aliases" in table:
-        table["aliases"] = beside(folder, table["aliases"])
-    if "decontaminate" in table:
-        table["decontaminate"] = _step(table["decontaminate"], folder)
-    return table
-
-
-def short_name(file: str) -> str:
-    """A submission is known by its name; one that `submit` wrote, by its folder."""
-    path = split_columns(file)[0]
-    return (path.stem.startswith("submission") and path.parent.name) or path.stem
-
-
-def beside(folder: Path, file: object) -> str:
-    if isinstance(file, Forecast):
-        return str(saved(memory_file(file.name, forecast_csv(file.table))))
-    if isinstance(file, pd.DataFrame):
-        return str(saved(table_file(file)))
-    if not isinstance(file, str | Path):
-        raise MmkitError(f"{file!r} should be a path in quotes")
-    return str(folder / Path(file).expanduser())
-
-
-def refuse_unknown(table: Mapping[str, Any], known: Iterable[str]) -> None:
-    if stray := [key for key in table if key not in known]:
-        raise unknown("key", stray[0], known)
-
 
 MAX_RECIPE_BYTES = 2**20
 
 RecipeSource = Recipe | str | Path
-Item = str | Mapping[str, Any]
+
+_FOR_BOTH_GENDERS = declared_keys(Recipe)
+_NOT_KEYS = [
+    Key("More features for every model.", name="add_features", type=KEYS["features"].type),
+    Key("What to call the changed recipe.", name="name", type=str),
+    Key("More Python files of plugins to load.", name="plugins", type="path or list of path"),
+]
+CHANGES = KEYS | {change.name: change for change in _NOT_KEYS}
+"""The keywords that change a recipe."""
 
 
-class Changes(TypedDict, total=False):
-    """Keys of a recipe, written as in TOML. Wherever that has a file, a DataFrame will do."""
+@takes_keywords(CHANGES)
+def load_recipe(source: RecipeSource = "default", **changes: Any) -> Recipe:
+    """Read a recipe, and replace any of its keys.
 
-    features: OneOrMore[Item]
-    add_features: OneOrMore[Item]
-    """For every model, beside those that it has."""
-    outside: OneOrMore[Item | Path | pd.DataFrame]
-    models: OneOrMore[Item]
-    ensemble: Item
-    post: OneOrMore[Item]
-    trials: int
-    first_season: int
-    metric: str | None
-    pooled: bool
-    half_life: float
-    train_on: str
-    seed: int
-    name: str
-    plugins: Any
+    Parameters
+    ----------
+    source : str, Path or Recipe, default "default"
+        The name of an installed recipe, a TOML file, or a recipe to change.
+    **changes
+        The keys below, written as in TOML. They apply to both genders. A DataFrame may stand
+        for any file. A name in `models` picks the recipe's own model of that label, if it has one.
 
+    Returns
+    -------
+    Recipe
 
-def named_recipes() -> dict[str, Path]:
-    """The recipes in installed packages. Like plugins, the built-in ones arrive by entry point."""
-    found: dict[str, Path] = {}
-    for point in sorted(
-        entry_points(group="mmkit.recipes"), key=lambda point: point.name != "built-in"
-    ):
-        try:
-            folder = Path(str(files(point.module)))
-        except Exception:  # a broken package must not hide the others' recipes
-            continue
-        found = {path.stem: path for path in sorted(folder.glob("*.toml"))} | found
-    return found
-
-
-def load_recipe(source: RecipeSource = "default", **changes: Unpack[Changes]) -> Recipe:
-    """A recipe by name or path. Keywords replace its keys for both genders, and are written as in TOML.
-
-    A name in `models` picks the recipe's own model with that label, if it has one.
+    Examples
+    --------
+    >>> recipe = mmkit.load_recipe("default", half_life=10, add_features="seed")
+    >>> recipe.men.half_life
+    10.0
+    >>> [step.name for step in recipe.men.features]
+    ['strength', 'lineup', 'home-court', 'seed']
     """
     if not isinstance(source, Recipe | str | Path):
         raise MmkitError(
-            f"A recipe is a name, a file or what `load_recipe` returns, not a {type(source).__name__}."
+            "A recipe is a name, a file or what `load_recipe` returns, "
+            f"not a {type(source).__name__}."
         )
-    refuse_unknown(changes, Changes.__annotations__)
-    found = source if isinstance(source, Recipe) else _locate(source)
+    refuse_unknown(changes, CHANGES)
+    # None leaves a key as it is, except that it asks for each year's own metric.
     given = {key: value for key, value in changes.items() if value is not None or key == "metric"}
+    found = source if isinstance(source, Recipe) else _locate(source)
+
     try:
         recipe = _read(found) if isinstance(found, Path) else found
         return _changed(recipe, given) if given else recipe
     except (MmkitError, msgspec.ValidationError) as error:
+        name = source.name if isinstance(source, Recipe) else source
+        # msgspec writes where the fault is as `$.men.trials`.
         cause = re.sub(r"\$\.((wo)?men\.)?", "", str(error))
-        raise MmkitError(
-            f"In recipe {source.name if isinstance(source, Recipe) else source}: {cause}"
-        ) from error
+        raise MmkitError(f"In recipe {name}: {cause}") from error
 
 
-def _read(path: Path) -> Recipe:
-    written = _parse(path)
-    refuse_unknown(written, [*Settings.__struct_fields__, *GENDERS, "plugins", "seed"])
-    plugins = [beside(path.parent, file) for file in listed(written.get("plugins", []))]
-    halves = {gender: expand_settings(written, gender, path.parent) for gender in GENDERS}
-    return msgspec.convert(
-        {"name": path.stem, "plugins": plugins, "seed": written.get("seed", 0)} | halves, Recipe
-    )
+def named_recipes() -> dict[str, Path]:
+    """The recipes in installed packages. Like plugins, the built-in ones arrive by entry point."""
+    points = entry_points(group="mmkit.recipes")
+    built_in_first = sorted(points, key=lambda point: point.name != "built-in")
 
-
-def _changed(recipe: Recipe, changes: Keys) -> Recipe:
-    whole, replaced = msgspec.to_builtins(recipe), expand_keys(changes, Path())
-    added = [expand_feature(feature, Path()) for feature in listed(changes.get("add_features", []))]
-    # A model that needs no search of its own gets one again when a feature asks to be tuned.
-    tunes = any(step["tune"] for step in [*replaced.get("features", []), *added])
-    for settings in (whole[gender] for gender in GENDERS):
-        for model in settings["models"]:
-            if "trials" in changes or (tunes and model["trials"] == 0):
-                model["trials"] = None
-        known = {model["label"] or model["name"]: model for model in settings["models"]}
-        settings |= replaced
-        if "models" in replaced:
-            settings["models"] = [_pick(model, known) for model in replaced["models"]]
-        for owner in [settings, *settings["models"]]:
-            if owner.get("features") is not None:
-                owner["features"] = [*owner["features"], *added]
-    whole["name"] = changes.get("name", "custom" if changes.keys() - {"plugins"} else recipe.name)
-    whole["plugins"] = [
-        *recipe.plugins,
-        *(beside(Path(), file) for file in listed(changes.get("plugins", []))),
-    ]
-    changed = msgspec.convert(whole | {"seed": plain(changes.get("seed", recipe.seed))}, Recipe)
-    models = [model for gender in GENDERS for model in changed[gender].models if model.learns]
-    for key in (key for key in INHERITED if key in changes):
-        if models and all(getattr(model, key) is not None for model in models):
-            warn(
-                f"The new '{key}' changes nothing, since each model of '{recipe.name}' sets its own."
-            )
-    return changed
+    recipes: dict[str, Path] = {}
+    for point in built_in_first:
+        try:
+            folder = Path(str(files(point.module)))
+        except Exception:  # a broken package must not hide the others' recipes
+            continue
+        for path in sorted(folder.glob("*.toml")):
+            recipes.setdefault(path.stem, path)
+    return recipes
 
 
 def _locate(source: str | Path) -> Path:
@@ -302,7 +115,19 @@ def _locate(source: str | Path) -> Path:
     raise unknown("recipe", str(source), recipes)
 
 
-def _parse(path: Path) -> Keys:
+def _read(path: Path) -> Recipe:
+    written = _parse(path)
+    refuse_unknown(written, [*KEYS, *GENDERS, "plugins"])
+
+    fields = {key: value for key, value in written.items() if key in _FOR_BOTH_GENDERS}
+    fields["name"] = path.stem
+    fields["plugins"] = [path_of(file, path.parent) for file in listed(written.get("plugins", []))]
+    for gender in GENDERS:
+        fields[gender] = expand_gender(written, gender, path.parent)
+    return msgspec.convert(fields, Recipe)
+
+
+def _parse(path: Path) -> Fields:
     file = local_file(path)
     if file.size > MAX_RECIPE_BYTES:
         raise MmkitError("the file is over the limit of 1 MB")
@@ -312,12 +137,56 @@ def _parse(path: Path) -> Keys:
         raise MmkitError(f"this is not valid TOML: {error}") from error
 
 
-def _pick(model: Keys, known: Mapping[str, Keys]) -> Keys:
-    base = {"name": model["name"]}
-    if "file" not in model and "ratings" not in model:
-        base = known.get(model["name"], base)
-    return (
-        base
-        | model
-        | {"name": base["name"], "params": base.get("params", {}) | model.get("params", {})}
-    )
+def _changed(recipe: Recipe, changes: Fields) -> Recipe:
+    here = Path()
+    replaced = expand_settings(changes, here)
+    added = [expand_feature(feature, here) for feature in listed(changes.get("add_features", []))]
+
+    fields = msgspec.to_builtins(recipe)
+    for gender in GENDERS:
+        _change_settings(fields[gender], replaced, added)
+    for key in changes.keys() & _FOR_BOTH_GENDERS.keys():
+        fields[key] = as_builtins(changes[key])
+    more_plugins = [path_of(file, here) for file in listed(changes.get("plugins", []))]
+    fields["plugins"] = [*recipe.plugins, *more_plugins]
+    if changes.keys() != {"plugins"}:
+        fields["name"] = changes.get("name", "custom")
+
+    changed = msgspec.convert(fields, Recipe)
+    _warn_of_idle_changes(changed, changes, recipe.name)
+    return changed
+
+
+def _change_settings(settings: Fields, replaced: Fields, added_features: list[Fields]) -> None:
+    # A model that needs no search of its own gets one again when a feature asks to be tuned.
+    new_features = [*replaced.get("features", []), *added_features]
+    tunes_a_feature = any(step["tune"] for step in new_features)
+    for model in settings["models"]:
+        if "trials" in replaced or (tunes_a_feature and model["trials"] == 0):
+            model["trials"] = None
+
+    own_models = {model["label"] or model["name"]: model for model in settings["models"]}
+    settings.update(replaced)
+    if "models" in replaced:
+        settings["models"] = [_pick(model, own_models) for model in replaced["models"]]
+
+    for owner in [settings, *settings["models"]]:
+        if owner.get("features") is not None:
+            owner["features"] = [*owner["features"], *added_features]
+
+
+def _pick(asked: Fields, own_models: Mapping[str, Fields]) -> Fields:
+    """The model that was asked for, on top of the recipe's own model of that label."""
+    is_borrowed = "file" in asked or "ratings" in asked
+    if is_borrowed or asked["name"] not in own_models:
+        return dict(asked)
+    own = own_models[asked["name"]]
+    params = own["params"] | asked.get("params", {})
+    return own | asked | {"name": own["name"], "params": params}
+
+
+def _warn_of_idle_changes(changed: Recipe, changes: Fields, name: str) -> None:
+    models = [model for gender in GENDERS for model in changed[gender].models if model.learns]
+    for key in INHERITED:
+        if key in changes and models and all(getattr(each, key) is not None for each in models):
+            warn(f"The new '{key}' changes nothing, since each model of '{name}' sets its own.")

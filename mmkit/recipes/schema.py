@@ -1,27 +1,48 @@
-"""A recipe names the features, outside tables, models, ensemble and post-processing of a forecast."""
+"""What a recipe holds: the features, outside tables, models, ensemble and post-processing.
 
+Each key is declared here and nowhere else. A field with a `Key` is a key in TOML, a keyword of
+`forecast` and its kin, and an option on the command line, and the `Key` is the help of all three.
+"""
+
+from __future__ import annotations
+
+import dataclasses
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from msgspec import Meta, Struct, field
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from mmkit.data.conventions import Gender
-from mmkit.plugin.kinds import names_a_file as names_a_file
+from mmkit.plugin.kinds import names_a_file
 
 Trials = Annotated[int, Meta(ge=0, le=100_000)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
-Metric = Literal["brier", "log_loss"]
-TrainOn = Literal["tournaments", "regular", "both"]
-INHERITED = ("features", "trials", "first_season", "pooled", "half_life", "train_on")
-"""The keys that a model takes from its recipe, unless it has its own."""
+Seed = Annotated[int, Meta(ge=0, lt=2**31)]
 
 
-class Part(Struct, frozen=True, forbid_unknown_fields=True):
-    """Stored with every field written out. So a default here is what files from before the field existed meant."""
+@dataclasses.dataclass(frozen=True)
+class Key:
+    """The help of a key, and how the command line writes it."""
+
+    help: str
+    default: object = None
+    """For a key of `TrainingKeys`: its value if neither the model nor the recipe gives one."""
+    option: str = ""
+    """On the command line, if that is not the key's name with hyphens."""
+    metavar: str | None = None
+
+    # `declared_keys` fills these in from the field.
+    name: str = ""
+    type: Any = None
 
 
-class Step(Part, frozen=True):
+class _Stored(Struct, frozen=True, forbid_unknown_fields=True):
+    """Manifests hold every field. So a default is what was meant before the field existed."""
+
+
+class Step(_Stored, frozen=True):
     """A plugin and its options. The other fields are for features."""
 
     name: str
@@ -35,19 +56,11 @@ class Step(Part, frozen=True):
 
     @property
     def files(self) -> list[str]:
+        """The files that its options name."""
         return _files_among(self.options)
 
 
-def _files_among(options: Mapping[str, Any]) -> list[str]:
-    return [value for key, value in options.items() if names_a_file(key) and value is not None]
-
-
-def own_params(params: Mapping[str, Any]) -> dict[str, Any]:
-    """A model's parameters, without its features' tuned options such as "elo.k"."""
-    return {name: value for name, value in params.items() if "." not in name}
-
-
-class OutsideSpec(Part, frozen=True):
+class OutsideSpec(_Stored, frozen=True):
     """Somebody else's ratings, which models then use as a feature called `name`."""
 
     name: str
@@ -64,116 +77,219 @@ class OutsideSpec(Part, frozen=True):
         return self.gender in (gender, None)
 
 
-class ModelSpec(Part, frozen=True):
-    """A member of the ensemble: a model plugin, a submission `file` or `ratings`. What is None is the recipe's."""
+class TrainingKeys(_Stored, frozen=True, kw_only=True):
+    """The keys that a recipe sets for all its models, and that a model may set for itself."""
+
+    pooled: Annotated[
+        bool | None,
+        Key("Train one model on men and women.", default=False),
+    ] = None
+    half_life: Annotated[
+        Amount | None,
+        Key("Halve a game's weight for each this many seasons of age.", 0, metavar="SEASONS"),
+    ] = None
+    train_on: Annotated[
+        Literal["tournaments", "regular", "both"] | None,
+        Key("The games that models learn from.", default="tournaments"),
+    ] = None
+    first_season: Annotated[
+        int | None,
+        Key("The earliest season to train on.", default=0, metavar="YEAR"),
+    ] = None
+    trials: Annotated[
+        Trials | None,
+        Key("Optuna trials for each model; 0 keeps its defaults.", default=8),
+    ] = None
+
+
+class ModelSpec(TrainingKeys, frozen=True):
+    """A member of the ensemble: a model plugin, a submission `file` or `ratings`.
+
+    Its `features` and training keys are the recipe's wherever they are None.
+    """
 
     name: str
     label: str = ""
     params: dict[str, Any] = {}
-    trials: Trials | None = None
     features: list[Step] | None = None
     inputs: Literal["differences", "both", "all"] = "differences"
     scale: Literal["raw", "season"] = "raw"
-    first_season: int | None = None
     tuned_through: int | None = None
     """The last season that `params` were chosen on; they may forecast only later ones."""
-    pooled: bool | None = None
-    half_life: Amount | None = None
-    train_on: TrainOn | None = None
     weight: Amount | None = None
     file: str | None = None
     ratings: OutsideSpec | None = None
 
     @property
     def title(self) -> str:
+        """What reports and messages call it."""
         return self.label or self.name
 
     @property
     def learns(self) -> bool:
+        """Whether it is a model plugin, and not a borrowed forecast."""
         return not (self.file or self.ratings)
 
     @property
     def files(self) -> list[str]:
-        """The files that its parameters name: those called `file` or ending in `_file`."""
+        """The files that its parameters name."""
         return _files_among(self.params)
 
     @property
     def tuned_options(self) -> list[str]:
+        """The options of its features that the search chooses, such as "elo.k"."""
         return [f"{step.name}.{option}" for step in self.features or [] for option in step.tune]
 
-    def with_options(self, params: Mapping[str, Any]) -> "ModelSpec":
-        """Give the features their tuned options."""
+    def with_options(self, params: Mapping[str, Any]) -> ModelSpec:
+        """This model, with its features' tuned options taken from `params`."""
         steps = []
         for step in self.features or []:
-            tuned = {
-                name: params[key] for name in step.tune if (key := f"{step.name}.{name}") in params
-            }
-            steps.append(replace(step, options=step.options | tuned))
+            options = dict(step.options)
+            for option in step.tune:
+                if f"{step.name}.{option}" in params:
+                    options[option] = params[f"{step.name}.{option}"]
+            steps.append(replace(step, options=options))
         return replace(self, features=steps)
 
 
-class Settings(Part, frozen=True):
+class Settings(TrainingKeys, frozen=True):
     """One gender's half of a recipe."""
 
-    features: list[Step] = []
-    outside: list[OutsideSpec] = []
-    models: list[ModelSpec] = []
-    ensemble: str | Step = "weights"
-    post: list[Step] = []
-    trials: Trials = 8
-    first_season: int = 0
-    metric: Metric | None = "log_loss"
-    """None, which is what a recipe file gets, stands for each year's competition's."""
-    pooled: bool = False
-    half_life: Amount = 0
-    """In seasons; 0 weighs all alike."""
-    train_on: TrainOn = "tournaments"
+    features: Annotated[
+        list[Step],
+        Key("The features that models use.", option="--feature", metavar="NAME"),
+    ] = []
+    outside: Annotated[
+        list[OutsideSpec],
+        Key("Outside ratings to audit, repair and use as features.", metavar="FILE"),
+    ] = []
+    models: Annotated[
+        list[ModelSpec],
+        Key("Models, the recipe's labels, or submission files.", option="--model", metavar="NAME"),
+    ] = []
+    ensemble: Annotated[
+        Step | str,
+        Key("How to combine the models.", metavar="NAME"),
+    ] = "weights"
+    post: Annotated[
+        list[Step],
+        Key("Post-processing steps, in order.", metavar="NAME"),
+    ] = []
+    # None, which is what a recipe file gets, stands for each year's competition's.
+    metric: Annotated[
+        Literal["brier", "log_loss"] | None,
+        Key("What tuning, ensembles and calibration minimise. That year's by default."),
+    ] = "log_loss"
+
+    def __post_init__(self) -> None:
+        for key in TRAINING_KEYS.values():
+            if getattr(self, key.name) is None:
+                force_setattr(self, key.name, key.default)
 
     @property
     def ensemble_step(self) -> Step:
+        """The ensemble, however it was written."""
         return Step(self.ensemble) if isinstance(self.ensemble, str) else self.ensemble
 
     def resolved(self, model: ModelSpec) -> ModelSpec:
-        everything = [*self.features, *(Step(table.name) for table in self.outside)]
-        inherited = {key: getattr(self, key) for key in INHERITED}
-        inherited["features"] = list({repr(step): step for step in everything}.values())
-        return replace(
-            model, **{key: value for key, value in inherited.items() if getattr(model, key) is None}
-        )
+        """The model, with these settings wherever it has none of its own."""
+        inherited = {name: getattr(self, name) for name in TRAINING_KEYS}
+        steps = [*self.features, *(Step(table.name) for table in self.outside)]
+        inherited["features"] = distinct_steps(steps)
+        unset = {name: value for name, value in inherited.items() if getattr(model, name) is None}
+        return replace(model, **unset)
 
 
-class Recipe(Part, frozen=True):
+class Recipe(_Stored, frozen=True):
+    """How to make a forecast. `load_recipe` reads one, and changes its keys.
+
+    Attributes
+    ----------
+    name : str
+        What reports and the entry's folder call it.
+    men, women : Settings
+        Each gender's keys, such as `features`, `models` and `half_life`.
+    plugins : list of str
+        Python files of plugins to load.
+    seed : int
+        The same inputs and seed give the same bytes.
+    """
+
     name: str
     men: Settings
     women: Settings
     plugins: list[str] = []
-    seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    seed: Annotated[Seed, Key("The random seed.")] = 0
 
     def __getitem__(self, gender: Gender) -> Settings:
         """One gender's settings, without the other's outside tables and ratings."""
         settings = self.as_written(gender)
-        own = [table for table in settings.outside if table.serves(gender)]
-        foreign = {table.name for table in settings.outside} - {table.name for table in own}
-        models = [
-            replace(
-                model,
-                features=model.features and [s for s in model.features if s.name not in foreign],
-            )
-            for model in settings.models
-            if not model.ratings or model.ratings.serves(gender)
-        ]
-        return replace(settings, outside=own, models=models)
+        own_tables = [table for table in settings.outside if table.serves(gender)]
+        foreign = {table.name for table in settings.outside} - {table.name for table in own_tables}
+
+        models = []
+        for model in settings.models:
+            if model.ratings and not model.ratings.serves(gender):
+                continue
+            if model.features:
+                own_features = [step for step in model.features if step.name not in foreign]
+                model = replace(model, features=own_features)
+            models.append(model)
+        return replace(settings, outside=own_tables, models=models)
 
     def as_written(self, gender: Gender) -> Settings:
+        """One gender's settings, with any tables of the other gender that they list."""
         return self.men if gender == "men" else self.women
 
     def tables_for(self, model: ModelSpec, gender: Gender) -> list[OutsideSpec]:
-        """The outside tables that one of this gender's models uses; if it is pooled, the other gender's too."""
-        model, tables = self[gender].resolved(model), self[gender].outside
+        """The outside tables that a model of this gender uses; if it is pooled, the other's too."""
+        model = self[gender].resolved(model)
+        tables = self[gender].outside
         if model.pooled:
-            others = self["women" if gender == "men" else "men"].outside
-            tables = [*others, *self.as_written(gender).outside]  # a tuned model brings its own
+            other: Gender = "women" if gender == "men" else "men"
+            # A tuned model brings both genders' tables into its own half of the recipe.
+            tables = [*self[other].outside, *self.as_written(gender).outside]
+
         used = {step.name for step in model.features or []}
-        return list(
-            {(table.name, table.gender): table for table in tables if table.name in used}.values()
-        )
+        distinct = {(table.name, table.gender): table for table in tables if table.name in used}
+        return list(distinct.values())
+
+
+def own_params(params: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's parameters, without its features' tuned options such as "elo.k"."""
+    return {name: value for name, value in params.items() if "." not in name}
+
+
+def distinct_steps(steps: list[Step]) -> list[Step]:
+    """Each step once, in order."""
+    # Steps hold dicts, so they cannot be hashed.
+    return list({repr(step): step for step in steps}.values())
+
+
+def _files_among(options: Mapping[str, Any]) -> list[str]:
+    return [value for key, value in options.items() if names_a_file(key) and value is not None]
+
+
+def declared_keys(fields: type[Struct]) -> dict[str, Key]:
+    """The keys that a class's fields declare, each with its name and its type."""
+    keys = {}
+    hints = get_type_hints(fields, include_extras=True)
+    for name in fields.__struct_fields__:
+        hint = hints[name]
+        key = getattr(hint, "__metadata__", [None])[-1]
+        if isinstance(key, Key):
+            keys[name] = dataclasses.replace(key, name=name, type=_plain_type(hint))
+    return keys
+
+
+def _plain_type(hint: Any) -> Any:
+    """Without its limits. Of several types, the first."""
+    while get_origin(hint) in (Annotated, Union, UnionType):
+        hint = get_args(hint)[0]
+    return hint
+
+
+TRAINING_KEYS = declared_keys(TrainingKeys)
+KEYS = declared_keys(Settings) | declared_keys(Recipe)
+INHERITED = ("features", *TRAINING_KEYS)
+"""What a model takes from its recipe, unless it has its own."""

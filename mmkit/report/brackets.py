@@ -1,5 +1,7 @@
 """A bracket's page, and the sections of it that other pages share."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -263,3 +265,7 @@ def _comparison(bracket: Bracket, shown: str) -> list[str | Grid]:
         if changes
         else "Both brackets have the same picks.",
     ]
+
+
+def one_bracket_page(bracket: Bracket) -> Page:
+    return bracket_page([bracket])

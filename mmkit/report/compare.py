@@ -1,5 +1,7 @@
 """The pages of `compare` and `blend`."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import pandas as pd

@@ -1,5 +1,7 @@
 """The pages of a pool entry, a gamble and an outlook."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 import numpy as np

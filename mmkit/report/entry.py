@@ -1,15 +1,19 @@
 """The page that `submit` prints and writes."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from mmkit.brackets.bracket import Bracket
 from mmkit.brackets.preview import Move, Preview, reseeded, upsets
 from mmkit.data.conventions import span_of
-from mmkit.evaluation.review import Review
+from mmkit.evaluation.review import Review, review
 from mmkit.forecasting.pipeline import SeasonRun
+from mmkit.forecasting.run import Run
 from mmkit.notes import gathered
 from mmkit.report import scores
 from mmkit.report.brackets import (
@@ -188,3 +192,15 @@ def entry_page(review: Review) -> Page:
         sections,
         gathered(),
     )
+
+
+def run_page(run: Run) -> Page:
+    return replace(entry_page(review(run)), notes=run.notes)
+
+
+def written_entry_page(entry: Any) -> Page:  # TRANSITIONAL
+    return replace(entry.page, notes=entry.notes)  # type: ignore[no-any-return]
+
+
+def entries_page(entries: Any) -> Page:  # TRANSITIONAL
+    return entries.page  # type: ignore[no-any-return]

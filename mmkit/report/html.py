@@ -1,5 +1,7 @@
 """Draw a page as one HTML file with nothing to fetch, or as a notebook's output."""
 
+from __future__ import annotations
+
 import base64
 import hashlib
 import html
@@ -69,7 +71,7 @@ def _draw(chart: Chart) -> str:
     )  # its rule for `*` would restyle a whole notebook
 
 
-def _series(axes: "Axes", chart: Chart, number: int) -> "Artist":
+def _series(axes: Axes, chart: Chart, number: int) -> Artist:
     x, y = np.asarray(list(chart.series.values())[number], dtype=float)
     colour = COLOURS[number % len(COLOURS)]
     if chart.style != "boxes":

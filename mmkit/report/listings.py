@@ -1,5 +1,7 @@
 """Pages that list what a dataset holds, and the plugins."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -75,7 +77,7 @@ def plugins_page(registry: Registry, recipes: Sequence[str]) -> Page:
     )
 
 
-def checks_page(results: Sequence["CheckResult"]) -> Page:
+def checks_page(results: Sequence[CheckResult]) -> Page:
     rows: dict[tuple[str, str], dict[str, str]] = {}
     for result in results:
         row = rows.setdefault((result.kind, result.plugin), {"plugin": result.plugin})

@@ -1,5 +1,7 @@
 """The pages of an audit and of a repair."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import pandas as pd

@@ -1,5 +1,7 @@
 """A report as plain parts, which the terminal and HTML each draw in their own way."""
 
+from __future__ import annotations
+
 import os
 import re
 import shlex
@@ -141,6 +143,8 @@ class Page:
     """The main result, in a sentence or two. It comes first. Indented lines add to the one above."""
     sections: Sequence[Section]
     notes: Notes = field(default_factory=Notes)
+    json: Callable[[], Mapping[str, object]] = dict
+    """Gives what `--json` prints in place of the page."""
 
 
 def printable(text: object) -> str:

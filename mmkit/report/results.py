@@ -1,77 +1,96 @@
-"""From any result to its page: in a file, in a notebook, or as text."""
+"""The one place where a result gets its page, and with it its JSON."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
 
-from mmkit.brackets.bracket import Bracket
-from mmkit.contests.gamble import Gamble
-from mmkit.contests.outlook import Outlook
-from mmkit.contests.pool import Pool
 from mmkit.errors import MmkitError
-from mmkit.evaluation.backtest import Backtest
-from mmkit.evaluation.compare import Blend, Disagreement
-from mmkit.evaluation.explain import Explanation
-from mmkit.evaluation.portfolio import PortfolioScore
-from mmkit.evaluation.review import review
-from mmkit.evaluation.score import Ranking, Score
-from mmkit.forecasting.run import Run
-from mmkit.forecasting.tune import Tuned
-from mmkit.notes import Notes, Result, gathering, note
-from mmkit.outside.repair import Decontaminated
-from mmkit.outside.verdicts import Audit, JointAudit
-from mmkit.report.backtest import backtest_page
-from mmkit.report.brackets import bracket_page
-from mmkit.report.compare import blend_page, disagreement_page
-from mmkit.report.contests import gamble_page, outlook_page, pool_page
-from mmkit.report.entry import entry_page
-from mmkit.report.explain import explain_page
-from mmkit.report.html import to_html, write_html
-from mmkit.report.outside import audit_page, repair_page
+from mmkit.notes import Result, gathering, protect
 from mmkit.report.page import Page, to_text
-from mmkit.report.scores import portfolio_page, ranking_page, score_page
-from mmkit.report.tuning import tuned_page
 
-PAGES: dict[type, Callable[[Any], Page]] = {
-    Audit: audit_page,
-    Backtest: backtest_page,
-    Blend: blend_page,
-    Bracket: lambda bracket: bracket_page([bracket]),
-    Decontaminated: repair_page,
-    Disagreement: disagreement_page,
-    Explanation: explain_page,
-    Gamble: gamble_page,
-    JointAudit: audit_page,
-    Outlook: outlook_page,
-    Pool: pool_page,
-    PortfolioScore: portfolio_page,
-    Ranking: ranking_page,
-    Run: lambda run: replace(entry_page(review(run)), notes=run.notes),
-    Score: score_page,
-    Tuned: tuned_page,
+PAGES = {
+    # By name, so that showing one kind of result imports no other kind.
+    "Audit": "outside:audit_page",
+    "Backtest": "backtest:backtest_page",
+    "Blend": "compare:blend_page",
+    "Bracket": "brackets:one_bracket_page",
+    "Decontaminated": "outside:repair_page",
+    "Disagreement": "compare:disagreement_page",
+    "Entries": "entry:entries_page",
+    "Entry": "entry:written_entry_page",
+    "Explanation": "explain:explain_page",
+    "Gamble": "contests:gamble_page",
+    "JointAudit": "outside:audit_page",
+    "Outlook": "contests:outlook_page",
+    "Pool": "contests:pool_page",
+    "PortfolioScore": "scores:portfolio_page",
+    "Ranking": "scores:ranking_page",
+    "Run": "entry:run_page",
+    "Score": "scores:score_page",
+    "Tuned": "tuning:tuned_page",
 }
 
 
-def page_of(result: Result) -> Page | None:
-    if type(result) in PAGES:
-        return PAGES[type(result)](result)
-    return getattr(result, "page", None)
+def page_of(result: Result) -> Page:
+    """The page that a command prints for this result."""
+    kind = type(result).__name__
+    if kind not in PAGES:
+        raise MmkitError(f"A {kind} has no report. Give the result of a command's function.")
+    page: Page = resolve_name(f"mmkit.report.{PAGES[kind]}")(result)
+    return page
 
 
 def display(result: Result, html: bool = False) -> str | None:
-    """What the command would print, or `html` for a notebook. None for a result that has no page."""
-    if (page := page_of(result)) is None:
+    """Give a result as its command would print it.
+
+    `print(result)` and notebooks call this.
+
+    Parameters
+    ----------
+    result : Result
+        What a command's function returned, such as `submit` or `score`.
+    html : bool, default False
+        Give HTML for a notebook, in place of text.
+
+    Returns
+    -------
+    str or None
+        None for an object that has no page.
+    """
+    if type(result).__name__ not in PAGES:
         return None
-    return to_html(page, notebook=True) if html else to_text(page)
+    if not html:
+        return to_text(page_of(result))
+
+    from mmkit.report.html import to_html
+
+    return to_html(page_of(result), notebook=True)
 
 
 def write_report(result: Result, path: str | Path) -> Path:
-    """Write the result's page as one HTML file."""
-    if (page := page_of(result)) is None:
-        raise MmkitError(
-            f"A {type(result).__name__} has no report. Give the result of a command's function."
-        )
+    """Write a result's page as one HTML file, with nothing to fetch.
+
+    Parameters
+    ----------
+    result : Result
+        What a command's function returned, such as `submit` or `score`.
+    path : str or Path
+        The file to write.
+
+    Returns
+    -------
+    Path
+
+    Examples
+    --------
+    >>> run = mmkit.forecast(2016, mmkit.simulate(), gender="men")
+    >>> mmkit.write_report(run, "forecast.html").name
+    'forecast.html'
+    """
+    from mmkit.report.html import write_html
+
+    page = page_of(result)
     with gathering():
-        note(Notes(inputs=result.notes.inputs))
+        protect(result.notes.inputs)
         return write_html(page, path)

@@ -1,5 +1,7 @@
 """Pages for `score`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 

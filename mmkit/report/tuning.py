@@ -1,10 +1,14 @@
-"""Pages about tuned models."""
+"""The pages and the JSON of `tune` and `models`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 import pandas as pd
 
 from mmkit.data.conventions import span_of
@@ -17,41 +21,78 @@ if TYPE_CHECKING:
     from mmkit.forecasting.tune import Tuned
 
 TUNING_SCORES = "These are tuning scores: the parameters were chosen on the same held-out seasons."
+CORRELATIONS = (
+    "Numbered columns are correlations of out-of-fold forecasts: "
+    "the lower, the more an ensemble can gain."
+)
 
 
-def describe_params(params: Mapping[str, object]) -> str:
-    return ", ".join(
-        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
-        for name, value in params.items()
-    )
-
-
-def tuning_history(records: Mapping[str, Record]) -> Iterator[Section]:
-    series = {}
-    for label, record in records.items():
-        losses = pd.Series([trial.loss for trial in record.trials], dtype=float).dropna()
-        if len(losses):
-            series[label] = (losses.index.tolist(), (1000 * (losses - losses.min())).tolist())
-    if series:
-        chart = Chart("trial", "CV loss above the best, x 1000", series)
-        yield Section(
-            "Tuning history",
-            [chart, "Trial 0 is the model's defaults. Pruned trials are not shown."],
-            True,
+def tuned_page(tuned: Tuned, options: Sequence[str | Path] = ()) -> Page:
+    """What a search found, and how to use it. `options` are those that `submit` needs too."""
+    lines = []
+    submit = ["mmkit", "submit", "--season", str(tuned.season), *options]
+    for record in tuned.records:
+        best = min(trial.loss for trial in record.trials if trial.loss is not None)
+        lines.append(
+            f"For the {record.gender}, the best of {counted(len(record.trials), 'trial')} has "
+            f"{describe_params(record.model.params)}. Its {METRIC_NAMES[record.metric]} is "
+            f"{best:.4f}, against {record.trials[0].loss:.4f} for the defaults."
         )
+        submit += ["--tuned", record.id]
+
+    studies = dict.fromkeys(tuned.studies)  # the genders of a pooled model share one
+    commands = [command_line("optuna-dashboard", study) for study in studies]
+    sections = [
+        Section("", [_records_grid(tuned.records)]),
+        Section("To inspect or use it", [*commands, command_line(*submit)]),
+        *tuning_history({record.gender: record for record in tuned.records}),
+    ]
+    title = f"{tuned.model}, tuned for {tuned.season}"
+    if tuned.records[0].simulated:
+        title += " (SIMULATED)"
+    answer = "\n".join([*lines, TUNING_SCORES])
+    return Page(title, answer, sections, tuned.notes, partial(_tuned_json, tuned))
 
 
-def _labelled(text: str, record: Record) -> str:
-    return f"{text} (simulated)" if record.simulated else text
+def _tuned_json(tuned: Tuned) -> dict[str, object]:
+    models = [
+        {
+            "id": record.id,
+            "params": record.model.params,
+            "cv_log_loss": record.cv_log_loss,
+            "trials": len(record.trials),
+            "study": study,
+        }
+        for record, study in zip(tuned.records, tuned.studies, strict=True)
+    ]
+    return {"models": models, "simulated": tuned.records[0].simulated}
 
 
-def records_table(records: Sequence[Record]) -> Grid:
+def records_page(records: Sequence[Record], unreadable: Sequence[str] = ()) -> Page:
+    """The list of tuned models, with a warning for each file that could not be read."""
+    notes = Notes(warnings=list(unreadable))
+    json = partial(_records_json, records)
+    if not records:
+        answer = "None yet. `mmkit submit` and `mmkit tune` record them."
+        return Page("Tuned models", answer, [], notes, json)
+    return Page("Tuned models", TUNING_SCORES, [Section("", [_records_grid(records)])], notes, json)
+
+
+def _records_json(records: Sequence[Record]) -> dict[str, object]:
+    models = []
+    for record in records:
+        fields = msgspec.structs.asdict(record)
+        fields["trials"] = len(record.trials)
+        del fields["out_of_fold"]
+        models.append(fields)
+    return {"models": models}
+
+
+def _records_grid(records: Sequence[Record]) -> Grid:
     rows = [
         {
             "id": record.id,
-            "saved": f"{datetime.fromtimestamp(record.path.stat().st_mtime):%Y-%m-%d %H:%M}"
-            if record.path.exists()
-            else "",
+            "saved": _time_saved(record),
             "data": "simulated" if record.simulated else "real",
             "seasons": span_of(record.seasons),
             "trials": len(record.trials),
@@ -65,76 +106,68 @@ def records_table(records: Sequence[Record]) -> Grid:
     return Grid(pd.DataFrame(rows))
 
 
-def tuned_page(tuned: "Tuned", options: Sequence[str | Path] = ()) -> Page:
-    """`options` are those that `submit` must be given too."""
-    lines = []
-    for record in tuned.records:
-        best = min(trial.loss for trial in record.trials if trial.loss is not None)
-        lines.append(
-            f"For the {record.gender}, the best of {counted(len(record.trials), 'trial')} has "
-            f"{describe_params(record.model.params)}. Its {METRIC_NAMES[record.metric]} is {best:.4f}, against "
-            f"{record.trials[0].loss:.4f} for the defaults."
-        )
-    ids = [word for record in tuned.records for word in ("--tuned", record.id)]
-    commands = [
-        *(command_line("optuna-dashboard", study) for study in dict.fromkeys(tuned.studies)),
-        command_line("mmkit", "submit", "--season", str(tuned.season), *options, *ids),
-    ]
-    sections = [
-        Section("", [records_table(tuned.records)]),
-        Section("To inspect or use it", commands),
-        *tuning_history({record.gender: record for record in tuned.records}),
-    ]
-    title = f"{tuned.model}, tuned for {tuned.season}"
-    if tuned.records[0].simulated:
-        title += " (SIMULATED)"
-    return Page(title, "\n".join([*lines, TUNING_SCORES]), sections, tuned.notes)
-
-
-def records_page(records: Sequence[Record], unreadable: Sequence[str] = ()) -> Page:
-    notes = Notes(warnings=list(unreadable))
-    if not records:
-        return Page(
-            "Tuned models", "None yet. `mmkit submit` and `mmkit tune` record them.", [], notes
-        )
-    return Page("Tuned models", TUNING_SCORES, [Section("", [records_table(records)])], notes)
+def _time_saved(record: Record) -> str:
+    if not record.path.exists():
+        return ""
+    return f"{datetime.fromtimestamp(record.path.stat().st_mtime):%Y-%m-%d %H:%M}"
 
 
 def record_page(record: Record) -> Page:
+    """One tuned model."""
     games = record.forecasts
-    by_season = log_loss_by_season(games)
-    facts = {
-        "plugin": f"{record.model.name} ({record.distribution} {record.version})",
-        "parameters": describe_params(record.model.params),
-        "inputs": f"{', '.join(record.columns)} ({record.model.inputs}, {record.model.scale})",
-        "outside files": ", ".join(file for table in record.outside for file in table.files)
-        or "none",
-        "training": f"{record.gender} {span_of(record.seasons)}, {len(games):,} games",
-        "search": f"{len(record.trials)} trials, seed {record.seed}",
-        "data": _labelled(record.data_fingerprint, record),
-    }
-    table = Grid(pd.DataFrame({"season": by_season.index, "log loss": by_season.to_numpy()}))
-    sections = [
-        Section("", [f"{name}: {fact}" for name, fact in facts.items()]),
-        Section("CV by season", [table]),
+    outside_files = [file for table in record.outside for file in table.files]
+    facts = [
+        f"plugin: {record.model.name} ({record.distribution} {record.version})",
+        f"parameters: {describe_params(record.model.params)}",
+        f"inputs: {', '.join(record.columns)} ({record.model.inputs}, {record.model.scale})",
+        f"outside files: {', '.join(outside_files) or 'none'}",
+        f"training: {record.gender} {span_of(record.seasons)}, {len(games):,} games",
+        f"search: {len(record.trials)} trials, seed {record.seed}",
+        f"data: {_labelled(record.data_fingerprint, record)}",
     ]
-    return Page(
-        record.id,
-        f"CV log loss {record.cv_log_loss:.4f}, Brier {record.cv_brier:.4f}. {TUNING_SCORES}",
-        sections,
-    )
+    by_season = log_loss_by_season(games)
+    table = pd.DataFrame({"season": by_season.index, "log loss": by_season.to_numpy()})
+    sections = [Section("", facts), Section("CV by season", [Grid(table)])]
+    answer = f"CV log loss {record.cv_log_loss:.4f}, Brier {record.cv_brier:.4f}. {TUNING_SCORES}"
+    return Page(record.id, answer, sections, json=partial(msgspec.structs.asdict, record))
 
 
 def comparison_page(records: Sequence[Record], compared: pd.DataFrame) -> Page:
-    table = compared.set_axis(
-        ["games", "log loss", "Brier", *map(str, range(1, len(records) + 1))], axis=1
-    )
-    table.insert(
-        0, "model", [_labelled(f"{number} {r.id}", r) for number, r in enumerate(records, 1)]
-    )
-    note = "Numbered columns are correlations of out-of-fold forecasts: the lower, the more an ensemble can gain."
+    """Several tuned models, as `compare_records` compared them."""
+    numbered = {str(number): record for number, record in enumerate(records, 1)}
+    table = compared.set_axis(["games", "log loss", "Brier", *numbered], axis=1)
+    names = [_labelled(f"{number} {record.id}", record) for number, record in numbered.items()]
+    table.insert(0, "model", names)
     return Page(
         "Tuned models, on the games that they share",
         TUNING_SCORES,
-        [Section("", [Grid(table), note])],
+        [Section("", [Grid(table), CORRELATIONS])],
+        json=lambda: {"models": compared.to_dict("index")},
     )
+
+
+def describe_params(params: Mapping[str, object]) -> str:
+    """Such as "depth=4, learning_rate=0.03"."""
+    words = []
+    for name, value in params.items():
+        words.append(f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}")
+    return ", ".join(words)
+
+
+def tuning_history(records: Mapping[str, Record]) -> list[Section]:
+    """A chart of each labelled record's trials, if any has some."""
+    series = {}
+    for label, record in records.items():
+        losses = pd.Series([trial.loss for trial in record.trials], dtype=float).dropna()
+        if len(losses):
+            above_the_best = 1000 * (losses - losses.min())
+            series[label] = (losses.index.tolist(), above_the_best.tolist())
+    if not series:
+        return []
+    chart = Chart("trial", "CV loss above the best, x 1000", series)
+    note = "Trial 0 is the model's defaults. Pruned trials are not shown."
+    return [Section("Tuning history", [chart, note], detail=True)]
+
+
+def _labelled(text: str, record: Record) -> str:
+    return f"{text} (simulated)" if record.simulated else text

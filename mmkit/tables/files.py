@@ -1,5 +1,7 @@
 """Files on disk or inside zip archives, read in memory and never unpacked."""
 
+from __future__ import annotations
+
 import atexit
 import io
 import lzma
@@ -13,13 +15,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias, TypeVar
 
+import msgspec
 import pandas as pd
 
 from mmkit.errors import MmkitError
-from mmkit.notes import Notes, note
-from mmkit.storage import STATE, DiskFile, absolute, expanded, record, recorded, write
+from mmkit.notes import protect, record, recorded
+from mmkit.storage import STATE, DiskFile, absolute, expanded, write
+
+T = TypeVar("T")
 
 MAX_BYTES = 512 * 2**20  # per file, packed or unpacked; Massey's ordinals are 130 MB
 MAX_FILES = 20_000
@@ -150,7 +155,7 @@ def local_file(path: str | Path, protected: bool = True) -> File:
 
 def _located(named: str | Path) -> File:
     path, columns = split_columns(named)
-    disk = recorded(path)
+    disk = recorded(absolute(path))
     if disk is None:
         if not path.exists():
             return replace(_member(path), columns=columns)
@@ -163,7 +168,7 @@ def _located(named: str | Path) -> File:
 def _member(path: Path) -> File:
     """The file at a path that leads into a zip."""
     for parent in path.parents:
-        if parent.suffix.lower() == ".zip" and (recorded(parent) or parent.is_file()):
+        if parent.suffix.lower() == ".zip" and (recorded(absolute(parent)) or parent.is_file()):
             for file in list_files(parent):
                 if file.name == path.as_posix():
                     return file
@@ -176,7 +181,10 @@ def memory_file(name: str, text: str) -> File:
 
 
 def list_files(path: str | Path) -> list[File]:
-    """Every file at a path, looking inside folders and zips and passing over hidden files."""
+    """Every file at a path, looking inside folders and zips and passing over hidden files.
+
+    No output of the run may replace any of them.
+    """
     path, columns = split_columns(path)
     found: list[File] = []
     read = []
@@ -189,7 +197,7 @@ def list_files(path: str | Path) -> list[File]:
                 raise MmkitError(
                     f"{path} holds more than {MAX_FILES:,} files. Name the folder that you mean."
                 )
-    note(Notes(inputs=read))  # at once, since each note takes as long as there are notes
+    protect(read)  # at once, since each note takes as long as there are notes
     return sorted(found, key=lambda file: file.name)
 
 
@@ -232,3 +240,27 @@ def _expand(file: File, depth: int = 0) -> Iterator[File]:
 
 def _hidden(parts: tuple[str, ...]) -> bool:
     return any(part.startswith((".", "__MACOSX", "~$")) for part in parts)
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def read_stored(
+    path: Path, kind: type[T], newest: int, migrate: Callable[[Any], Any] | None = None
+) -> T:
+    """Open one of mmkit's own JSON files. One of an earlier format goes through `migrate`."""
+    content = local_file(path, protected=False).read()
+    try:
+        format = msgspec.json.decode(content, type=_Versioned).format
+        if format > newest:
+            raise MmkitError(
+                f"{path} is in format {format}, from a newer mmkit. Upgrade to open it."
+            )
+        stored = msgspec.json.decode(content)
+        if migrate and format < newest:
+            stored = migrate(stored)
+        return msgspec.convert(stored, kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        what = kind.__name__.lower()
+        raise MmkitError(f"{path} is damaged, or is not a {what}: {error}.") from error

@@ -1,5 +1,7 @@
 """Which row of a table is its header, and which column is which."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence

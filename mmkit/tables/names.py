@@ -1,5 +1,7 @@
 """Team names to Kaggle's IDs."""
 
+from __future__ import annotations
+
 import csv
 import re
 import unicodedata
@@ -251,8 +253,8 @@ class TeamNames:
             self._lexicon.add(self._read_aliases(aliases))
 
     def match(
-        self, names: "pd.Series[Any]", season: Seasons = None, seeds: "pd.Series[Any] | None" = None
-    ) -> "pd.Series[Any]":
+        self, names: pd.Series[Any], season: Seasons = None, seeds: pd.Series[Any] | None = None
+    ) -> pd.Series[Any]:
         """The ID for each name or ID, or NA. The season's field and any seed settle a name that teams share."""
         codes, distinct = names.factorize()
         cells = [str(name).strip() for name in distinct]
@@ -272,7 +274,7 @@ class TeamNames:
                 )
         return pd.Series(teams, index=names.index, name="TeamID")
 
-    def ids(self, sheet: Sheet, column: str, season: Seasons = None) -> "pd.Series[int]":
+    def ids(self, sheet: Sheet, column: str, season: Seasons = None) -> pd.Series[int]:
         """The ID for each cell of a column; one that matches no team is an error."""
         sheet.refuse(sheet.empty(column), f"{column} needs a team", column)
         return self.ids_of(sheet, [column], season)[column].astype("int64").rename("TeamID")
@@ -297,9 +299,9 @@ class TeamNames:
     def unmatched(
         self,
         file: str,
-        names: "pd.Series[Any]",
+        names: pd.Series[Any],
         season: Seasons = None,
-        seeds: "pd.Series[Any] | None" = None,
+        seeds: pd.Series[Any] | None = None,
     ) -> MmkitError:
         """The error for those of `names` that match no team, with a row of an aliases file for each."""
         rows = self._rows(names, season, seeds).assign(Team=self.match(names, season, seeds).array)
@@ -372,7 +374,7 @@ class TeamNames:
         return set(seeds.TeamID[fitting].tolist())
 
     def _rows(
-        self, names: "pd.Series[Any]", season: Seasons, seeds: "pd.Series[Any] | None"
+        self, names: pd.Series[Any], season: Seasons, seeds: pd.Series[Any] | None
     ) -> pd.DataFrame:
         """Name, Season and Seed by position, with 0 for what is not stated."""
         cells = names.astype(str).where(names.notna(), "").str.strip()

@@ -1,5 +1,7 @@
 """The one reader of tables: text, workbook or DataFrame, however it was saved."""
 
+from __future__ import annotations
+
 import csv
 import io
 import json

@@ -1,5 +1,7 @@
 """Which season and gender the rows of a user's file are about."""
 
+from __future__ import annotations
+
 import re
 from datetime import date
 from pathlib import PurePosixPath
@@ -88,7 +90,7 @@ def _gender_in(label: str) -> str | None:
     return genders[0] if len(genders) == 1 else None
 
 
-def seasons_of(sheet: Sheet, season: int | None = None) -> "pd.Series[int]":
+def seasons_of(sheet: Sheet, season: int | None = None) -> pd.Series[int]:
     """From a Season or Date column, the sheet's name, the file's name or the option `season`, in that order."""
     if "Season" in sheet.cells:
         labels = sheet.text("Season")
@@ -113,7 +115,7 @@ def seasons_of(sheet: Sheet, season: int | None = None) -> "pd.Series[int]":
 
 def genders_of(
     sheet: Sheet, teams: str, gender: str | None = None, default: str | None = None
-) -> "pd.Series[Any]":
+) -> pd.Series[Any]:
     """Tell whether each row is about men or women.
 
     The first of these decides: a Gender column, Kaggle's team IDs, `gender`, the sheet's name,

@@ -1,5 +1,7 @@
 """A table's cells as text, numbers or dates, with errors that name the row."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -60,7 +62,7 @@ class Sheet:
         spaced = re.sub(BETWEEN_CAMEL_WORDS, " ", self.headings.get(column, column))
         return set(re.findall(r"[a-z]+|%", spaced.lower()))
 
-    def renamed(self, column: str, name: str) -> "Sheet":
+    def renamed(self, column: str, name: str) -> Sheet:
         """Give a column one of our names. `headings` still has the file's own.
 
         Parameters
@@ -78,15 +80,15 @@ class Sheet:
         cells = self.cells.rename(columns={column: name})
         return replace(self, cells=cells, header=replace(self.header, names=names))
 
-    def only(self, rows: "pd.Series[bool]") -> "Sheet":
+    def only(self, rows: pd.Series[bool]) -> Sheet:
         return replace(self, cells=self.cells[rows])
 
-    def leave_out(self, rows: "pd.Series[bool]", reason: str, *quoted: str) -> "Sheet":
+    def leave_out(self, rows: pd.Series[bool], reason: str, *quoted: str) -> Sheet:
         """The other rows. A notice names these, each with its cells in the `quoted` columns."""
         self.name_unused({reason: rows}, *quoted)
         return self.only(~rows)
 
-    def name_unused(self, reasons: Mapping[str, "pd.Series[bool]"], *quoted: str) -> None:
+    def name_unused(self, reasons: Mapping[str, pd.Series[bool]], *quoted: str) -> None:
         """Tell which rows go unused, each under its first reason: one by one, or if many, in a single notice."""
         rest, unused = self.cells.index, {}
         for reason, rows in reasons.items():
@@ -106,7 +108,7 @@ class Sheet:
             ]
             notice(f"{self.name}: left out {row_numbers(named, MOST_NAMED)}: {reason}.")
 
-    def refuse(self, bad: "pd.Series[bool]", cause: str, column: str | None = None) -> None:
+    def refuse(self, bad: pd.Series[bool], cause: str, column: str | None = None) -> None:
         """Raise if any row is bad, naming the rows and, given a column, the first one's cell."""
         if bad.any():
             rows = bad.index[bad.to_numpy()]
@@ -137,16 +139,16 @@ class Sheet:
                 ]
                 self.refuse(whole[0] & whole[1], cause)
 
-    def text(self, column: str) -> "pd.Series[str]":
+    def text(self, column: str) -> pd.Series[str]:
         """Stripped text; an empty cell is ''."""
         cells = self.cells[column]
         return cells.astype(str).where(cells.notna(), "").str.strip()
 
-    def empty(self, column: str) -> "pd.Series[bool]":
+    def empty(self, column: str) -> pd.Series[bool]:
         """Where a cell is blank, or says that it is: NA, NULL, a dash."""
         return self.text(column).str.lower().isin(NOTHING)
 
-    def errors(self, column: str) -> "pd.Series[bool]":
+    def errors(self, column: str) -> pd.Series[bool]:
         """Where a formula failed, as with #N/A. Such a cell is never an empty one."""
         return self.text(column).str.fullmatch(_ERROR)
 
@@ -157,7 +159,7 @@ class Sheet:
             column,
         )
 
-    def numbers(self, column: str, required: bool = True, whole: bool = False) -> "pd.Series[Any]":
+    def numbers(self, column: str, required: bool = True, whole: bool = False) -> pd.Series[Any]:
         """Floats, from decimal points or commas, thousands marks, halves and percentages ('55%' is 0.55)."""
         values = self.cells[column]
         if values.dtype.kind in "iu":
@@ -169,7 +171,7 @@ class Sheet:
             self.refuse(values.isna(), f"{column} needs a number", column)
         return values
 
-    def integers(self, column: str) -> "pd.Series[int]":
+    def integers(self, column: str) -> pd.Series[int]:
         values = self.numbers(column, whole=True)
         if values.dtype.kind == "f" or values.max() >= 2**31 or values.min() <= -(2**31):
             bad = (values % 1 != 0) | (values.abs() >= 2**31)
@@ -178,7 +180,7 @@ class Sheet:
 
     def dates(
         self, column: str, season: int | None = None, guess: bool = False
-    ) -> "pd.Series[pd.Timestamp]":
+    ) -> pd.Series[pd.Timestamp]:
         """Read a column of days.
 
         Parameters
@@ -227,7 +229,7 @@ class Sheet:
         chosen = text.map(lambda cell: meant[cell][0])
         return pd.to_datetime(chosen).reindex(self.cells.index)
 
-    def _parse(self, column: str, whole: bool) -> "pd.Series[float]":
+    def _parse(self, column: str, whole: bool) -> pd.Series[float]:
         self.refuse_errors(column)
         text = self.text(column).str.replace("[\u2212\u2013]", "-", regex=True)
         text = text.str.replace("[\\s\xa0\u202f'\u2019$]", "", regex=True)
@@ -242,8 +244,8 @@ class Sheet:
         return values.mask(percent, (values / 100).round(15))
 
     def _with_decimal_points(
-        self, text: "pd.Series[str]", column: str, whole: bool
-    ) -> "pd.Series[str]":
+        self, text: pd.Series[str], column: str, whole: bool
+    ) -> pd.Series[str]:
         """1,850 and 1.850 follow the column's other numbers, or else the table's."""
         grouped = text.str.fullmatch(_THOUSANDS.format(",."))
         marks = _decimal_marks(text)
@@ -261,7 +263,7 @@ class Sheet:
         return text.str.replace(",", ".", regex=False)
 
 
-def _decimal_marks(text: "pd.Series[str]") -> set[str]:
+def _decimal_marks(text: pd.Series[str]) -> set[str]:
     """The marks that can only be decimal, as in 0,5 or 1,234.5."""
     marks = set()
     for mark, other in [(".", ","), (",", ".")]:
@@ -271,7 +273,7 @@ def _decimal_marks(text: "pd.Series[str]") -> set[str]:
     return marks
 
 
-def _ranges(rows: "pd.Index[int]") -> str:
+def _ranges(rows: pd.Index[int]) -> str:
     ranges = spans(rows).split(", ")
     return f"{'rows' if len(rows) > 1 else 'row'} {', '.join(ranges[:3])}{', ...' if ranges[3:] else ''}"
 

@@ -1,5 +1,7 @@
 """Contract checks for plugin authors, and starter packages."""
 
+from __future__ import annotations
+
 from mmkit.testing.check import CheckResult, check_plugin, run_checks
 
 __all__ = ["CheckResult", "check_plugin", "run_checks"]

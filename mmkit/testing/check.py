@@ -1,5 +1,7 @@
 """Run the contract checks on a plugin."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -9,10 +11,11 @@ from typing import Any, Literal
 from mmkit.data.conventions import Gender
 from mmkit.data.dataset import Dataset
 from mmkit.errors import MmkitError
+from mmkit.evaluation.leaks import LeakTest
 from mmkit.evaluation.schedules import LATEST, Schedule, late_weeks, tournaments
-from mmkit.forecasting.games import weeks
-from mmkit.forecasting.matchups import MIN_SEASONS
-from mmkit.forecasting.pipeline import Pipeline
+from mmkit.forecasting.game_sets import weeks
+from mmkit.forecasting.pipeline import Setup
+from mmkit.forecasting.training import MIN_SEASONS
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import gathering, track
 from mmkit.plugin.kinds import Feature, Plugin, Source
@@ -63,9 +66,10 @@ class RealData:
         """Deleting the future from the data cannot show one in the feature's own table. Its gain can."""
         step = Step(self.entry.plugin.name, dict(self.options))
         with Workers(jobs=1) as workers:
-            pipeline = Pipeline(self.data, load_recipe("default"), self.registry, workers)
+            setup = Setup(load_recipe("default"), self.data, self.registry, workers)
             for schedule in self._schedules():
-                test = schedule.leak_test(pipeline)
+                test = LeakTest(schedule, setup)
+                pipeline = schedule.pipeline(setup)
                 if cause := test.of_feature(pipeline, step):
                     return cause
         return None

@@ -1,5 +1,7 @@
 """The checks. Each returns what is wrong, or None."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, cached_property, partial

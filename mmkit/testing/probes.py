@@ -1,5 +1,7 @@
 """Call a plugin of any kind on a league, as the pipeline would, so that its answers can be compared."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial, wraps
@@ -12,9 +14,9 @@ from mmkit.data.conventions import DEADLINE
 from mmkit.data.forecast import all_pairs, from_log_odds
 from mmkit.data.league import League
 from mmkit.data.metrics import seed_benchmark
-from mmkit.data.ratings import rate_teams
+from mmkit.data.ratings import plain_ratings
 from mmkit.data.snapshot import FinishedSeason
-from mmkit.forecasting.ensembles import fit_blend
+from mmkit.forecasting.ensembles import fit_ensemble
 from mmkit.forecasting.features import compute_feature, ordered_pairs
 from mmkit.forecasting.folds import fit
 from mmkit.forecasting.postprocessing import apply_postprocessor
@@ -51,7 +53,7 @@ class Probe:
         }
         return kinds[self.entry.plugin.kind](self, league).sort_index()
 
-    def through(self, wrapper: Callable[..., Any]) -> "Probe":
+    def through(self, wrapper: Callable[..., Any]) -> Probe:
         """The same probe, calling `wrapper(function, *arguments)` in place of the plugin's function."""
         function = self.entry.plugin.function
         plugin = replace(self.entry.plugin, function=wraps(function)(partial(wrapper, function)))
@@ -100,7 +102,7 @@ def _model(probe: Probe, league: League) -> pd.DataFrame:
         margins=past.Margin.to_numpy(float),
         weights=np.ones(count),
     )
-    views = fit(entry, probe.options, 0, training, SEASON).views(sides(asked))
+    views = fit(entry, probe.options, 0, training, SEASON).chances_by_side(sides(asked))
     return asked.assign(own=views[0], opposed=views[1]).set_index(["TeamA", "TeamB"])[
         ["own", "opposed"]
     ]
@@ -113,8 +115,8 @@ def _ensemble(probe: Probe, league: League) -> pd.DataFrame:
         return pd.DataFrame({"rating": pairs.Pred, "seed": seed_benchmark(pairs.SeedGap)})
 
     past, asked = _past_games(league), probe.arrange(_field_pairs(league))
-    blend = fit_blend(probe.entry, probe.options, members(past), past.Won, [None, None], SEASON)
-    return _in_both_orders(asked, blend(members(asked).to_numpy()))
+    blend = fit_ensemble(probe.entry, probe.options, members(past), past.Won, [None, None], SEASON)
+    return _in_both_orders(asked, blend.combine(members(asked).to_numpy()))
 
 
 def _post(probe: Probe, league: League) -> pd.DataFrame:
@@ -147,8 +149,8 @@ def _repair(probe: Probe, league: League) -> pd.DataFrame:
     )
 
 
-def _rating(games: pd.DataFrame, teams: "pd.Index[int]") -> "pd.Series[float]":
-    return rate_teams(games, games.WScore - games.LScore, pd.Series(0.0, teams), penalty=1).round(6)
+def _rating(games: pd.DataFrame, teams: pd.Index[int]) -> pd.Series[float]:
+    return plain_ratings(games, teams).round(6)
 
 
 def _described(league: League, season: int, pairs: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """Starter packages for plugin authors."""
 
+from __future__ import annotations
+
 import json
 import re
 from importlib.metadata import distribution

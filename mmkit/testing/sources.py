@@ -1,5 +1,7 @@
 """The checks of a source, which reads back the files that its `write` makes of the simulated league."""
 
+from __future__ import annotations
+
 import io
 from collections.abc import Callable
 from functools import cached_property, partial

@@ -1,5 +1,7 @@
 """Built-in decontamination."""
 
+from __future__ import annotations
+
 import mmkit
 
 from .by_round import model_1, model_2

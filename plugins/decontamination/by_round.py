@@ -1,5 +1,7 @@
 """Yuan et al. (2015), section 6.2: regressions on the round in which a team was eliminated."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 import pandas as pd
@@ -48,6 +50,6 @@ def model_2(
     ).reset_index()
 
 
-def _rounds(ratings: pd.DataFrame, seasons: Mapping[int, mmkit.FinishedSeason]) -> "pd.Series[int]":
+def _rounds(ratings: pd.DataFrame, seasons: Mapping[int, mmkit.FinishedSeason]) -> pd.Series[int]:
     rounds = pd.concat({year: season.rounds for year, season in seasons.items()}, names=KEY)
     return rounds.reindex(ratings.index, fill_value=NOT_SEEDED)

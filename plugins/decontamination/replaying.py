@@ -1,5 +1,7 @@
 """Undo the post-season by replaying it on our own imitation of each column."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 import numpy as np
@@ -38,7 +40,7 @@ def _undo_season(before: pd.DataFrame, season: mmkit.FinishedSeason) -> pd.DataF
     )[before.columns]
 
 
-def _undo(values: "pd.Series[float]", season: mmkit.FinishedSeason) -> "pd.Series[float]":
+def _undo(values: pd.Series[float], season: mmkit.FinishedSeason) -> pd.Series[float]:
     found = mmkit.trace(values, season)
     if found is None or found.fit < LEAST_FIT:
         return values

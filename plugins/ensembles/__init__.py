@@ -1,5 +1,7 @@
 """Built-in ensembles."""
 
+from __future__ import annotations
+
 import mmkit
 
 from .weighing import equal, stack, weights

@@ -1,5 +1,7 @@
 """Ways to weigh an ensemble's members."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,12 @@ import mmkit
 Floats = NDArray[np.float64]
 
 
-def equal(history: pd.DataFrame, won: "pd.Series[int]") -> Floats:
+def equal(history: pd.DataFrame, won: pd.Series[int]) -> Floats:
     """The same weight for every member."""
     return np.full(history.shape[1], 1 / history.shape[1])
 
 
-def weights(history: pd.DataFrame, won: "pd.Series[int]", metric: str = "log_loss") -> Floats:
+def weights(history: pd.DataFrame, won: pd.Series[int], metric: str = "log_loss") -> Floats:
     """The best weights on log-odds that are not negative and add up to 1."""
     from scipy.optimize import LinearConstraint
 
@@ -26,14 +28,14 @@ def weights(history: pd.DataFrame, won: "pd.Series[int]", metric: str = "log_los
 
 
 def stack(
-    history: pd.DataFrame, won: "pd.Series[int]", metric: str = "log_loss", penalty: float = 1e-4
+    history: pd.DataFrame, won: pd.Series[int], metric: str = "log_loss", penalty: float = 1e-4
 ) -> Floats:
     """The best weights on log-odds, of any sign. `penalty` keeps like members from taking huge opposite ones."""
     return _minimise(history, won, metric, penalty, {})
 
 
 def _minimise(
-    history: pd.DataFrame, won: "pd.Series[int]", metric: str, penalty: float, limits: Any
+    history: pd.DataFrame, won: pd.Series[int], metric: str, penalty: float, limits: Any
 ) -> Floats:
     from scipy.optimize import minimize
 

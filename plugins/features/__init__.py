@@ -1,5 +1,7 @@
 """Built-in features."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import mmkit

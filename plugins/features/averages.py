@@ -1,5 +1,7 @@
 """Season averages and percentages, with no regard to the strength of opponents."""
 
+from __future__ import annotations
+
 import pandas as pd
 
 import mmkit
@@ -9,7 +11,7 @@ from .teams import by_team
 EXPONENT = 11.5
 
 
-def pythagorean(scored: "pd.Series[float]", allowed: "pd.Series[float]") -> "pd.Series[float]":
+def pythagorean(scored: pd.Series[float], allowed: pd.Series[float]) -> pd.Series[float]:
     """The share of games that a team with this offence and defence should win."""
     return 1 / (1 + (allowed / scored) ** EXPONENT)
 

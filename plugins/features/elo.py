@@ -1,5 +1,7 @@
 """Elo ratings, which carry over from season to season."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,7 @@ AVERAGE = 1500.0
 
 def elo(
     snapshot: mmkit.Snapshot, k: float = 32.0, home_edge: float = 100.0, carry_over: float = 0.75
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     """The Elo rating after the regular season; an average team has 1500."""
     return AVERAGE + snapshot.derive(_above_average, k, home_edge, carry_over).reindex(
         snapshot.teams
@@ -19,7 +21,7 @@ def elo(
 
 def _above_average(
     snapshot: mmkit.Snapshot, k: float, home_edge: float, carry_over: float
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     start = pd.Series(0.0, index=snapshot.teams)
     if previous := snapshot.previous:  # teams that sit out a season keep their place
         start = start.add(

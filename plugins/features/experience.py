@@ -1,5 +1,7 @@
 """How far a programme and its coach have gone in earlier tournaments."""
 
+from __future__ import annotations
+
 import pandas as pd
 
 import mmkit

@@ -1,5 +1,7 @@
 """What a team gains or loses by who is playing, with players' values fitted to regular-season margins."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -26,7 +28,7 @@ class Evidence:
     products: Floats | float = 0.0
     """Of each pair among the terms and, last, the surprise."""
 
-    def plus(self, terms: Floats, surprises: Floats) -> "Evidence":
+    def plus(self, terms: Floats, surprises: Floats) -> Evidence:
         both = np.column_stack([terms, surprises])
         return Evidence(self.games + len(both), self.products + np.einsum("gi,gj->ij", both, both))
 
@@ -41,18 +43,18 @@ class Evidence:
 class Lineups:
     """A season's players as of a snapshot."""
 
-    teams: "pd.Index[int]"
+    teams: pd.Index[int]
     roster: pd.DataFrame
     """TeamID, PlayerID and Name, with the Row and Place of the player in the arrays of `squads`."""
     squads: Squads
     evidence: Evidence
     """From this season and the earlier ones."""
 
-    def points(self, chances: Floats) -> "pd.Series[float]":
+    def points(self, chances: Floats) -> pd.Series[float]:
         """What each team is worth beyond its rating, given each player's chance of playing."""
         return pd.Series((self.squads.terms(chances) * self.evidence.fit()).sum(axis=1), self.teams)
 
-    def gains(self, players: pd.DataFrame, chances: Floats, instead: Floats) -> "pd.Series[float]":
+    def gains(self, players: pd.DataFrame, chances: Floats, instead: Floats) -> pd.Series[float]:
         """For some rows of the roster, what the team gains if only that player has the chance in `instead`."""
         gains, before = pd.Series(0.0, players.index), self.points(chances)
         for _, some in players.groupby(
@@ -64,7 +66,7 @@ class Lineups:
         return gains
 
 
-def lineup(snapshot: mmkit.Snapshot) -> "pd.Series[float]":
+def lineup(snapshot: mmkit.Snapshot) -> pd.Series[float]:
     """Points to add to `strength`: the players now available against those who earned the rating."""
     found = snapshot.derive(lineups)
     if found is None:

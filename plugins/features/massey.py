@@ -1,5 +1,7 @@
 """Other people's rankings, from Kenneth Massey's collection."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from difflib import get_close_matches
 

@@ -1,5 +1,7 @@
 """Efficiency ratings after Ken Pomeroy's, worked out from Kaggle's own games."""
 
+from __future__ import annotations
+
 from statistics import NormalDist
 
 import numpy as np
@@ -64,8 +66,8 @@ def pomeroy(snapshot: mmkit.Snapshot) -> pd.DataFrame:
 
 
 def _shared(
-    games: pd.DataFrame, values: "pd.Series[float]", teams: "pd.Series[float]"
-) -> "pd.Series[float]":
+    games: pd.DataFrame, values: pd.Series[float], teams: pd.Series[float]
+) -> pd.Series[float]:
     """Each team's value against an average opponent, for a number that both sides add to."""
     shares = mmkit.rate_teams(games, values - values.mean(), teams, PENALTY, shared=True)
     return shares + shares.mean() + float(values.mean())

@@ -1,5 +1,7 @@
 """Classic ways to rate teams from one season's scores."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 
@@ -11,7 +13,7 @@ NEWTON_STEPS = 50
 RESTART = 1e-6  # lets the Markov chain reach teams that no chain of games links
 
 
-def moore(snapshot: mmkit.Snapshot, home_edge: float = 3.7) -> "pd.Series[float]":
+def moore(snapshot: mmkit.Snapshot, home_edge: float = 3.7) -> pd.Series[float]:
     """A power rating after Sonny Moore's: two teams differ by their expected margin on a neutral court."""
     games = mmkit.boxed_games(snapshot)
     margin = games.WScore - games.LScore - home_edge * mmkit.winner_at_home(games)
@@ -19,7 +21,7 @@ def moore(snapshot: mmkit.Snapshot, home_edge: float = 3.7) -> "pd.Series[float]
     return rating.reindex(snapshot.teams)
 
 
-def bradley_terry(snapshot: mmkit.Snapshot, penalty: float = 0.5) -> "pd.Series[float]":
+def bradley_terry(snapshot: mmkit.Snapshot, penalty: float = 0.5) -> pd.Series[float]:
     """Log odds of beating an average team, from wins and losses alone."""
     if penalty <= 0:
         raise mmkit.MmkitError(
@@ -46,7 +48,7 @@ def bradley_terry(snapshot: mmkit.Snapshot, penalty: float = 0.5) -> "pd.Series[
 
 def lrmc(
     snapshot: mmkit.Snapshot, slope: float = 0.0292, home_edge: float = 10.5
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     """Kvam and Sokol's logistic regression/Markov chain rating, as a logarithm: 0 is an even share."""
     games = mmkit.boxed_games(snapshot)
     teams = average_teams(games).index

@@ -1,5 +1,7 @@
 """A team's strength in points, by ridge regression of game margins."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 
@@ -12,7 +14,7 @@ CARRY_OVER = 0.85
 LATEST_WEIGHT = 0.6
 
 
-def ridge_rating(snapshot: mmkit.Snapshot) -> "pd.Series[float]":
+def ridge_rating(snapshot: mmkit.Snapshot) -> pd.Series[float]:
     """Points better than average, from softened margins, shrunk toward the team's past seasons."""
     games, teams = snapshot.games, snapshot.teams
     margin = np.where(games.NumOT > 0, 1, games.WScore - games.LScore)
@@ -26,7 +28,7 @@ def ridge_rating(snapshot: mmkit.Snapshot) -> "pd.Series[float]":
     )
 
 
-def _past_average(snapshot: mmkit.Snapshot) -> "pd.Series[float]":
+def _past_average(snapshot: mmkit.Snapshot) -> pd.Series[float]:
     if snapshot.previous is None:
         return pd.Series(dtype=float)
     latest, older = snapshot.previous.derive(ridge_rating), snapshot.previous.derive(_past_average)

@@ -1,11 +1,13 @@
 """The Rating Percentage Index, which the NCAA once used to pick the field."""
 
+from __future__ import annotations
+
 import pandas as pd
 
 import mmkit
 
 
-def rpi(snapshot: mmkit.Snapshot) -> "pd.Series[float]":
+def rpi(snapshot: mmkit.Snapshot) -> pd.Series[float]:
     """A quarter of the win %, half of opponents' win % and a quarter of their opponents'."""
     rows = mmkit.team_games(snapshot)
     record = rows.groupby("TeamID").Won

@@ -1,5 +1,7 @@
 """What the bracket itself says about a team."""
 
+from __future__ import annotations
+
 import pandas as pd
 
 import mmkit
@@ -7,14 +9,14 @@ import mmkit
 UNSEEDED = 17
 
 
-def seed(snapshot: mmkit.Snapshot) -> "pd.Series[float]":
+def seed(snapshot: mmkit.Snapshot) -> pd.Series[float]:
     """The seed line, 1 to 16; teams outside the field get 17."""
     if snapshot.field is None:
         return pd.Series(dtype=float)
     return snapshot.field.lines.reindex(snapshot.teams, fill_value=UNSEEDED).astype(float)
 
 
-def home_court(snapshot: mmkit.Snapshot, pairs: pd.DataFrame) -> "pd.Series[float]":
+def home_court(snapshot: mmkit.Snapshot, pairs: pd.DataFrame) -> pd.Series[float]:
     """1 if TeamA would host and -1 if TeamB would: the women's top four seeds host two rounds."""
     if "Home" in pairs:
         return pairs.Home.astype(float)

@@ -1,5 +1,7 @@
 """Follow every team's players through a season, one game at a time, knowing only the games before."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np

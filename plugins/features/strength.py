@@ -1,5 +1,7 @@
 """The default rating: expect a strength of each team from its past, then update on the season's games."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -27,7 +29,7 @@ ID_LIMIT = 10**8
 
 
 class Season(NamedTuple):
-    teams: "pd.Index[int]"
+    teams: pd.Index[int]
     games: Games
     conference: Integers
     new_coach: NDArray[np.bool_]
@@ -40,7 +42,7 @@ class Past(NamedTuple):
     average: dict[int, float]
 
 
-def strength(snapshot: mmkit.Snapshot) -> "pd.Series[float]":
+def strength(snapshot: mmkit.Snapshot) -> pd.Series[float]:
     """Points better than average, from a state-space model of scores, box scores and past seasons."""
     return snapshot.derive(_rated)[0].copy()
 
@@ -55,7 +57,7 @@ def strength_parts(snapshot: mmkit.Snapshot) -> pd.DataFrame:
     return pd.DataFrame({"this season": rest, "pre-season": before, "shooting": shooting})
 
 
-def _rated(snapshot: mmkit.Snapshot) -> "tuple[pd.Series[float], Past]":
+def _rated(snapshot: mmkit.Snapshot) -> tuple[pd.Series[float], Past]:
     previous = snapshot.previous
     past = previous.derive(_rated)[1] if previous else None
     return advance(snapshot.derive(read_season), past, CONSTANTS[snapshot.gender])
@@ -69,7 +71,7 @@ def expectation(snapshot: mmkit.Snapshot) -> tuple[Floats, float]:
     return expect(snapshot.derive(read_season), previous.derive(_rated)[1], c), c.spread
 
 
-def advance(season: Season, past: Past | None, c: Constants) -> "tuple[pd.Series[float], Past]":
+def advance(season: Season, past: Past | None, c: Constants) -> tuple[pd.Series[float], Past]:
     """The season's ratings, and the past as the next season will see it."""
     if past is None:
         past, c = Past({}, {}), replace(c, spread=FIRST_SEASON_SPREAD)
@@ -146,7 +148,7 @@ def _games(snapshot: mmkit.Snapshot) -> Games:
     )
 
 
-def _keys(games: pd.DataFrame) -> "pd.Index[int]":
+def _keys(games: pd.DataFrame) -> pd.Index[int]:
     """Each game's day and teams as one number."""
     day, winner, loser = (
         games[name].to_numpy(np.int64) for name in ("DayNum", "WTeamID", "LTeamID")

@@ -1,5 +1,7 @@
 """The state-space model behind `strength`: what a game says, and the strengths that best explain a season."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """Built-in models. Each imports its library only when it is built, so that listing them is quick."""
 
+from __future__ import annotations
+
 from functools import partial
 
 import mmkit

@@ -1,5 +1,7 @@
 """Kaggle's two benchmarks of 2014, which learn nothing."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from .seed_rule import SeedRule
@@ -20,5 +22,5 @@ def seed_benchmark(seed: int, slope: float = 0.03) -> Any:
     return SeedRule(slope)
 
 
-def slope_space(trial: "Trial") -> dict[str, Any]:
+def slope_space(trial: Trial) -> dict[str, Any]:
     return {"slope": trial.suggest_float("slope", 0.01, 0.031)}

@@ -1,5 +1,7 @@
 """Gradient-boosted trees."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -41,7 +43,7 @@ def _settings(
     }
 
 
-def catboost_space(trial: "Trial") -> dict[str, Any]:
+def catboost_space(trial: Trial) -> dict[str, Any]:
     return {
         "trees": trial.suggest_int("trees", 50, 400, log=True),
         "depth": trial.suggest_int("depth", 1, 6),

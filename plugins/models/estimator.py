@@ -1,5 +1,7 @@
 """What the papers' estimators share: standardised inputs, and scikit-learn's interface."""
 
+from __future__ import annotations
+
 from typing import Any, Self
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Penalised linear models. They have no intercept, since neither side of a pairing is special."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -39,5 +41,5 @@ class Ridge:
         return np.asarray(inputs) @ self.coef_
 
 
-def penalty_space(trial: "Trial") -> dict[str, Any]:
+def penalty_space(trial: Trial) -> dict[str, Any]:
     return {"penalty": trial.suggest_float("penalty", 0.01, 1000, log=True)}

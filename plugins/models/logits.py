@@ -3,6 +3,8 @@
 scikit-learn fits one at a time, and on so few games it is much slower: see benchmarks/solvers.py.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Linear regressions of the margin, each with its own way to the chance of a win."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import lru_cache
 

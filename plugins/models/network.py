@@ -1,5 +1,7 @@
 """A network with one hidden layer of logistic nodes, trained by RPROP+."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """The estimator behind the seed benchmark."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Logistic regressions that choose their own inputs or their own penalty."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The six models of the 2016 study."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -19,7 +21,7 @@ def bayesian_linear(seed: int, prior_variance: float = 1e6) -> Any:
     return BayesianLinear(prior_variance)
 
 
-def prior_space(trial: "Trial") -> dict[str, Any]:
+def prior_space(trial: Trial) -> dict[str, Any]:
     return {"prior_variance": trial.suggest_float("prior_variance", 1e-3, 1e6, log=True)}
 
 
@@ -30,7 +32,7 @@ def bootstrap_least_squares(seed: int, resamples: int = 1000, steepness: float =
     return BootstrapLeastSquares(resamples, steepness, seed)
 
 
-def bootstrap_space(trial: "Trial") -> dict[str, Any]:
+def bootstrap_space(trial: Trial) -> dict[str, Any]:
     return {
         "resamples": trial.suggest_int("resamples", 100, 1000, log=True),
         "steepness": trial.suggest_float("steepness", 0.5, 4, log=True),
@@ -44,7 +46,7 @@ def aic_logistic(seed: int, shortlist: int = 64, cost: float = 2.0) -> Any:
     return BestSubsetLogistic(shortlist, cost)
 
 
-def subset_space(trial: "Trial") -> dict[str, Any]:
+def subset_space(trial: Trial) -> dict[str, Any]:
     return {
         "shortlist": trial.suggest_int("shortlist", 1, 128, log=True),
         "cost": trial.suggest_float("cost", 1, 8, log=True),
@@ -64,7 +66,7 @@ def fewer_trees(params: dict[str, Any]) -> dict[str, Any]:
     return {"trees": min(params["trees"], ENOUGH_TREES)}
 
 
-def forest_space(trial: "Trial") -> dict[str, Any]:
+def forest_space(trial: Trial) -> dict[str, Any]:
     return {
         "trees": trial.suggest_int("trees", 50, 300, log=True),
         "smallest_leaf": trial.suggest_int("smallest_leaf", 1, 100, log=True),
@@ -88,7 +90,7 @@ def exponential_boosting(
     )
 
 
-def exponential_space(trial: "Trial") -> dict[str, Any]:
+def exponential_space(trial: Trial) -> dict[str, Any]:
     return {
         "trees": trial.suggest_int("trees", 50, 300, log=True),
         "learning_rate": trial.suggest_float("learning_rate", 0.01, 0.2, log=True),
@@ -104,7 +106,7 @@ def decay_network(seed: int, hidden: int = 1, decay: float = 1.0) -> Any:
     return Network(hidden, decay, squared_error=True, start_spread=0.3, seed=seed)
 
 
-def decay_space(trial: "Trial") -> dict[str, Any]:
+def decay_space(trial: Trial) -> dict[str, Any]:
     return {
         "hidden": trial.suggest_int("hidden", 1, 5),
         "decay": trial.suggest_float("decay", 0.01, 3, log=True),

@@ -1,5 +1,7 @@
 """Models A to E of Yuan et al. (2015), and the support vector machine that they also tried."""
 
+from __future__ import annotations
+
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +22,7 @@ def backward_logistic(seed: int, level: float = 0.1) -> Any:
     return BackwardLogistic(level)
 
 
-def level_space(trial: "Trial") -> dict[str, Any]:
+def level_space(trial: Trial) -> dict[str, Any]:
     return {"level": trial.suggest_float("level", 0.001, 0.5, log=True)}
 
 
@@ -38,7 +40,7 @@ def cv_lasso(seed: int, standard_errors: float = 1.0) -> Any:
     return CrossValidatedLogistic(True, standard_errors, seed)
 
 
-def rule_space(trial: "Trial") -> dict[str, Any]:
+def rule_space(trial: Trial) -> dict[str, Any]:
     return {"standard_errors": trial.suggest_float("standard_errors", 0, 1.5)}
 
 
@@ -69,7 +71,7 @@ def longer_steps(params: dict[str, Any]) -> dict[str, Any]:
     return {"trees": trees, "learning_rate": distance / trees}
 
 
-def stochastic_boosting_space(trial: "Trial") -> dict[str, Any]:
+def stochastic_boosting_space(trial: Trial) -> dict[str, Any]:
     return {
         "trees": trial.suggest_int("trees", 50, 500, log=True),
         "learning_rate": trial.suggest_float("learning_rate", 0.005, 0.1, log=True),
@@ -85,7 +87,7 @@ def rprop_network(seed: int, hidden: int = 5, threshold: float = 4.0) -> Any:
     return Network(hidden, threshold=threshold, seed=seed)
 
 
-def rprop_space(trial: "Trial") -> dict[str, Any]:
+def rprop_space(trial: Trial) -> dict[str, Any]:
     return {
         "hidden": trial.suggest_int("hidden", 1, 8),
         "threshold": trial.suggest_float("threshold", 1, 16, log=True),
@@ -111,5 +113,5 @@ def fit_svm(pipeline: Any, training: mmkit.Training) -> None:
     )
 
 
-def svm_space(trial: "Trial") -> dict[str, Any]:
+def svm_space(trial: Trial) -> dict[str, Any]:
     return {"cost": trial.suggest_float("cost", 1e-4, 10, log=True)}

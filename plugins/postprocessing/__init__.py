@@ -1,5 +1,7 @@
 """Built-in post-processing."""
 
+from __future__ import annotations
+
 import mmkit
 
 from .adjustments import adjust

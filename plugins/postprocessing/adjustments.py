@@ -1,5 +1,8 @@
 """Points for or against a team, as the user gives them or from an injury report."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -39,6 +42,9 @@ def adjust(
     season: int | None = None,
     sigma: float = GAME_SPREAD,
     aliases_file: str | None = None,
+    *,
+    run_genders: Sequence[str] = (),
+    recipe_features: Sequence[str] = ("lineup",),
 ) -> ArrayLike:
     """Make teams better or worse by some points a game, or by what an injury report's players are worth."""
     check_spread(sigma)
@@ -46,7 +52,7 @@ def adjust(
     sheet = mmkit.markets.with_date_columns(sheet, READ)
     sheet = _without_class_years(with_report_columns(sheet, READ))
     names = mmkit.TeamNames(snapshot, aliases_file)
-    default_gender = gender_of_run(forecasts)
+    default_gender = gender_of_run(run_genders)
     if "Points" not in sheet.cells:
         if "Player" not in sheet.cells:
             raise sheet.missing("Points")
@@ -64,7 +70,7 @@ def adjust(
     moves = _given_moves(sheet.only(given.notna()), given.dropna())
     if given.isna().any():
         report = sheet.only(given.isna())
-        with_lineup = "lineup" in forecasts.attrs.get("features", ["lineup"])
+        with_lineup = "lineup" in recipe_features
         valued = absences(report, teams, snapshot, _lineups(report, snapshot), with_lineup)
         moves = pd.concat([moves, valued]).sort_index()
     points = _team_totals(sheet, moves.assign(TeamID=teams[moves.index]), names)
@@ -128,7 +134,7 @@ def _own_report(
     return sheet.leave_out(pd.Series(True, sheet.cells.index), reason, "Player", "Team")
 
 
-def _given_points(sheet: mmkit.Sheet) -> "pd.Series[float]":
+def _given_points(sheet: mmkit.Sheet) -> pd.Series[float]:
     """NaN where a row names a player and leaves the points to us."""
     if "Points" not in sheet.cells:
         return pd.Series(np.nan, sheet.cells.index)
@@ -144,7 +150,7 @@ def _given_points(sheet: mmkit.Sheet) -> "pd.Series[float]":
     return points
 
 
-def _names_a_player(sheet: mmkit.Sheet, points: "pd.Series[float]") -> "pd.Series[bool]":
+def _names_a_player(sheet: mmkit.Sheet, points: pd.Series[float]) -> pd.Series[bool]:
     """A Name may be a label, such as "hot streak", unless it or its points look like a player's."""
     if "Player" not in sheet.cells:
         return pd.Series(False, sheet.cells.index)
@@ -157,7 +163,7 @@ def _names_a_player(sheet: mmkit.Sheet, points: "pd.Series[float]") -> "pd.Serie
     return named & ((capitals >= 2) | (points > LARGEST_HUNCH))
 
 
-def _given_moves(sheet: mmkit.Sheet, points: "pd.Series[float]") -> pd.DataFrame:
+def _given_moves(sheet: mmkit.Sheet, points: pd.Series[float]) -> pd.DataFrame:
     """Each row's Move and its Reason. Points count as far as the player is likely to be missing."""
     playing = chances_of_playing(sheet, required=False)
     moves = points * (1 - playing.Chance.fillna(0))
@@ -177,7 +183,7 @@ def _given_moves(sheet: mmkit.Sheet, points: "pd.Series[float]") -> pd.DataFrame
 
 def _team_totals(
     sheet: mmkit.Sheet, moves: pd.DataFrame, names: mmkit.TeamNames
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     """Add up the rows' moves by team. A notice lists each total, and an absurd one is refused."""
     totals = moves.groupby("TeamID", sort=False).Move.sum()
     for team, total in zip(totals.index, totals, strict=True):
@@ -195,7 +201,7 @@ def _team_totals(
     return totals
 
 
-def _in_play(sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapshot) -> mmkit.Sheet:
+def _in_play(sheet: mmkit.Sheet, teams: pd.Series[int], snapshot: mmkit.Snapshot) -> mmkit.Sheet:
     whose = f"the {snapshot.gender}'s {snapshot.season}"
     if snapshot.field:
         return sheet.leave_out(~teams.isin(snapshot.field.teams), f"outside {whose} field", "Team")

@@ -1,5 +1,9 @@
 """Blend in the betting market's chances."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -30,6 +34,8 @@ def odds(
     weight: float | None = None,
     sigma: float = GAME_SPREAD,
     aliases_file: str | None = None,
+    *,
+    run_genders: Sequence[str] = (),
 ) -> ArrayLike:
     """Blend in betting lines for the opening games, title odds, or chances of winning each round."""
     check_spread(sigma)
@@ -37,7 +43,7 @@ def odds(
         raise mmkit.MmkitError(f"The weight of the odds lies between 0 and 1, not {weight}.")
     sheet, names = mmkit.markets.read_market(file), mmkit.TeamNames(snapshot, aliases_file)
     season = season_of_download(snapshot, season)
-    default_gender = gender_of_run(forecasts)
+    default_gender = gender_of_run(run_genders)
     has_games = "Opponent" in sheet.cells
     if not has_games:
         sheet = sheet.only(

@@ -1,5 +1,7 @@
 """Make forecasts as confident as their record says they should be."""
 
+from __future__ import annotations
+
 import pandas as pd
 from numpy.typing import ArrayLike
 

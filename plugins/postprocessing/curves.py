@@ -1,5 +1,7 @@
 """Calibration by a rising curve. Each treats a forecast and its reverse alike, and stops short of certainty."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray

@@ -1,5 +1,7 @@
 """An injury report's players, and what their absences are worth in points."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from dataclasses import replace
@@ -19,8 +21,8 @@ _SUFFIXES = {"jr", "sr", "ii", "iii", "iv"}
 
 
 def overtaken(
-    sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapshot
-) -> "pd.Series[bool]":
+    sheet: mmkit.Sheet, teams: pd.Series[int], snapshot: mmkit.Snapshot
+) -> pd.Series[bool]:
     """The rows whose player has later news from before the data's last game."""
     if "Player" not in sheet.cells:
         return pd.Series(False, sheet.cells.index)
@@ -29,7 +31,7 @@ def overtaken(
     return past < past.groupby([teams, _identities(sheet, teams)]).transform("max")
 
 
-def _identities(sheet: mmkit.Sheet, teams: "pd.Series[int]") -> "pd.Series[str]":
+def _identities(sheet: mmkit.Sheet, teams: pd.Series[int]) -> pd.Series[str]:
     """One spelling for each player. "A. Guard" and "Guard" are the team's Ann Guard, if it lists no other."""
     names = sheet.text("Player").map(_words)
     identities = pd.Series("", names.index, str)
@@ -52,9 +54,7 @@ def _is_short_for(short: tuple[str, ...], full: tuple[str, ...]) -> bool:
     return list(short) in (surname, [initial, *surname])
 
 
-def latest_rows(
-    sheet: mmkit.Sheet, teams: "pd.Series[int]", snapshot: mmkit.Snapshot
-) -> mmkit.Sheet:
+def latest_rows(sheet: mmkit.Sheet, teams: pd.Series[int], snapshot: mmkit.Snapshot) -> mmkit.Sheet:
     """One row for each player, so that nobody is missed twice. The latest news replaces the rest."""
     if "Player" not in sheet.cells:
         return sheet
@@ -81,7 +81,7 @@ def latest_rows(
     return replace(sheet, cells=sheet.cells.drop(named.cells.index.difference(conflicting.index)))
 
 
-def names_players(sheet: mmkit.Sheet, teams: "pd.Series[int]", found: Lineups) -> bool:
+def names_players(sheet: mmkit.Sheet, teams: pd.Series[int], found: Lineups) -> bool:
     """Whether any row has the full name of one of that team's players."""
     known = set(zip(found.roster.TeamID, map(_words, found.roster["Name"]), strict=True))
     return not known.isdisjoint(
@@ -91,7 +91,7 @@ def names_players(sheet: mmkit.Sheet, teams: "pd.Series[int]", found: Lineups) -
 
 def absences(
     sheet: mmkit.Sheet,
-    teams: "pd.Series[int]",
+    teams: pd.Series[int],
     snapshot: mmkit.Snapshot,
     found: Lineups,
     with_lineup: bool,
@@ -125,7 +125,7 @@ def absences(
 
 def _moves(
     listed: pd.DataFrame, found: Lineups, held: Floats, reported: Floats
-) -> tuple["pd.Series[float]", Floats]:
+) -> tuple[pd.Series[float], Floats]:
     """What each row adds to the rows before it, and the chances of playing after them all.
 
     The fitted values say that a team gains by losing a weak player. But its coach could have
@@ -159,7 +159,7 @@ def _without_old_news(
     return listed[~old]
 
 
-def _listed(sheet: mmkit.Sheet, teams: "pd.Series[int]", found: Lineups) -> pd.DataFrame:
+def _listed(sheet: mmkit.Sheet, teams: pd.Series[int], found: Lineups) -> pd.DataFrame:
     """The roster's row for each player in the report, with Team, Status and Chance, by the file's rows."""
     sheet.refuse(sheet.empty("Player"), "a row needs a Player or Points")
     rows = chances_of_playing(sheet).assign(

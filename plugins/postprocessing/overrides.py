@@ -1,5 +1,9 @@
 """Results that the user fixes in advance."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -24,11 +28,13 @@ def override(
     gender: str | None = None,
     season: int | None = None,
     aliases_file: str | None = None,
+    *,
+    run_genders: Sequence[str] = (),
 ) -> ArrayLike:
     """Fix the chance of a game, or of all of a champion's games."""
     sheet = mmkit.read_sheet(file, WINNER, OPTIONAL)
     sheet = mmkit.markets.with_date_columns(sheet, KNOWN)
-    sheet = own_rows(sheet, "Winner", snapshot, gender, season, gender_of_run(forecasts))
+    sheet = own_rows(sheet, "Winner", snapshot, gender, season, gender_of_run(run_genders))
     rows = _rows(sheet, mmkit.TeamNames(snapshot, aliases_file))
     sheet = mmkit.markets.current_news(sheet, snapshot, _rounds(rows, snapshot))
     rows = rows.loc[sheet.cells.index]
@@ -55,7 +61,7 @@ def override(
     return for_pairs(forecasts, games.Winner, games.Loser, games.Chance).fillna(chances)
 
 
-def _rounds(rows: pd.DataFrame, snapshot: mmkit.Snapshot) -> "pd.Series[int]":
+def _rounds(rows: pd.DataFrame, snapshot: mmkit.Snapshot) -> pd.Series[int]:
     """The last round that each row can be about."""
     if snapshot.field is None:
         return pd.Series(FINAL, rows.index)

@@ -1,5 +1,7 @@
 """What a table's rows say about absences: whose they are, how likely, and for how long."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import replace
 
@@ -125,7 +127,7 @@ def _only_one(sheet: mmkit.Sheet, columns: list[str], name: str) -> str:
 
 
 def with_noted_statuses(
-    sheet: mmkit.Sheet, notes: list[str], gains: "pd.Series[bool]"
+    sheet: mmkit.Sheet, notes: list[str], gains: pd.Series[bool]
 ) -> mmkit.Sheet:
     """Give a row that has no Status or Chance the status in its `notes`, as in "Wrist (probable)".
 
@@ -168,7 +170,7 @@ def _noted(note: str, about_a_player: bool) -> list[str]:
     return found
 
 
-def tells_of_absence(sheet: mmkit.Sheet, notes: list[str]) -> "pd.Series[bool]":
+def tells_of_absence(sheet: mmkit.Sheet, notes: list[str]) -> pd.Series[bool]:
     """The rows with a Status, a Chance, or anything under a heading about injuries or absences."""
     told = _filled(sheet, ["Status", "Chance"])
     for column in notes:
@@ -179,7 +181,7 @@ def tells_of_absence(sheet: mmkit.Sheet, notes: list[str]) -> "pd.Series[bool]":
     return told
 
 
-def ends_the_season(sheet: mmkit.Sheet, notes: list[str]) -> "pd.Series[bool]":
+def ends_the_season(sheet: mmkit.Sheet, notes: list[str]) -> pd.Series[bool]:
     """The rows whose player will not be back this season."""
     status = _text(sheet, "Status")
     ends = _words(status).str.match("redshirt|transferred")
@@ -218,7 +220,7 @@ def chances_of_playing(sheet: mmkit.Sheet, required: bool = True) -> pd.DataFram
     return pd.DataFrame({"Chance": chances, "Status": status})
 
 
-def _status_chances(statuses: "pd.Series[str]") -> "pd.Series[float]":
+def _status_chances(statuses: pd.Series[str]) -> pd.Series[float]:
     """The chance of playing that each status stands for; NaN for words that we do not know."""
     words = _words(statuses)
     chances = pd.Series(np.nan, words.index)
@@ -227,15 +229,15 @@ def _status_chances(statuses: "pd.Series[str]") -> "pd.Series[float]":
     return chances
 
 
-def _words(cells: "pd.Series[str]") -> "pd.Series[str]":
+def _words(cells: pd.Series[str]) -> pd.Series[str]:
     return cells.str.lower().str.replace(r"[\W_]+", " ", regex=True).str.strip()
 
 
-def _text(sheet: mmkit.Sheet, column: str) -> "pd.Series[str]":
+def _text(sheet: mmkit.Sheet, column: str) -> pd.Series[str]:
     return sheet.text(column) if column in sheet.cells else pd.Series("", sheet.cells.index, str)
 
 
-def _filled(sheet: mmkit.Sheet, columns: list[str]) -> "pd.Series[bool]":
+def _filled(sheet: mmkit.Sheet, columns: list[str]) -> pd.Series[bool]:
     """The rows that have something in any of these columns."""
     filled = pd.Series(False, sheet.cells.index)
     for column in sheet.cells.columns.intersection(columns):

@@ -1,5 +1,9 @@
 """What the steps that read a user's file share."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -8,9 +12,8 @@ import mmkit
 GAME_SPREAD = mmkit.markets.GAME_SPREAD
 
 
-def gender_of_run(forecasts: pd.DataFrame) -> str | None:
+def gender_of_run(genders: Sequence[str]) -> str | None:
     """The run's gender, if it has only one. A file that does not say is about that."""
-    genders = forecasts.attrs.get("genders", [])
     return genders[0] if len(genders) == 1 else None
 
 
@@ -36,7 +39,7 @@ def season_of_download(snapshot: mmkit.Snapshot, season: int | None) -> int | No
 
 def for_pairs(
     forecasts: pd.DataFrame, teams: ArrayLike, opponents: ArrayLike, chances: ArrayLike
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     """TeamA's mean chance in each row of `forecasts`, from chances listed in either order; else NaN."""
     listed = pd.DataFrame({"TeamA": teams, "TeamB": opponents, "Chance": chances})
     reverse = listed.assign(TeamA=listed.TeamB, TeamB=listed.TeamA, Chance=1 - listed.Chance)

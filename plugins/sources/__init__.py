@@ -1,5 +1,7 @@
 """Built-in sources of data."""
 
+from __future__ import annotations
+
 import mmkit
 
 from .espn import copies, files, players, tables, writing

@@ -37,7 +37,7 @@ class Desk:
         forecasts = pd.DataFrame(
             {"TeamA": [self.a, self.b, self.outsider], "TeamB": self.c, "Pred": 0.5}
         )
-        forecasts.attrs["features"] = features
+        options["recipe_features"] = features
         with gathering() as self.notes:
             chances = adjust(forecasts, pd.DataFrame(), self.snapshot, file, **options)
         return [NORMAL.inv_cdf(chance) for chance in chances]

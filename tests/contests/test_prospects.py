@@ -12,7 +12,7 @@ from test_gamble import with_open_games
 
 import mmkit
 from mmkit.contests.rivals import HABITS, RATING_PENALTY, Crowd, Rivals, ScoredGames
-from mmkit.data.ratings import rate_margins
+from mmkit.data.ratings import plain_ratings
 
 # The chances of the four 8 seeds. Everybody is sure of the other 59 games, and is right.
 OURS = np.array([0.8, 0.35, 0.6, 0.7])
@@ -137,7 +137,7 @@ def test_modelled_rivals_go_by_ratings_and_seeds(unplayed):
     league = unplayed["men"]
     snapshot = league.snapshot(2016)
     lines = snapshot.field.lines
-    ratings = rate_margins(snapshot.games, snapshot.teams, RATING_PENALTY)
+    ratings = plain_ratings(snapshot.games, snapshot.teams, RATING_PENALTY)
     points_a_line = stats.linregress(lines, ratings[lines.index]).slope
     five = snapshot.field.seeds["W05"]
     twelve = snapshot.field.seeds["W12"]

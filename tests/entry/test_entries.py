@@ -122,9 +122,7 @@ def test_an_entry_reproduces_from_elsewhere_once_its_file_is_gone(
         mmkit.reproduce("entry/manifest.json", small)
 
 
-def test_a_plugin_is_kept_with_all_that_it_declares_and_its_print_spares_the_json(
-    cli, small_folder
-):
+def test_a_plugin_is_kept_with_all_that_it_declares(cli, small_folder):
     Path("code").mkdir()
     files = {"code/mine.py": PLUGIN}
     files |= {
@@ -145,9 +143,7 @@ def test_a_plugin_is_kept_with_all_that_it_declares_and_its_print_spares_the_jso
         "--trials",
         0,
     )
-    result = cli("submit", "--data", small_folder, *options, "--out", "out", "--json")
-    assert "chatter" in result.stderr
-    assert json.loads(result.stdout)["files"] == ["out/submission.csv"]
+    cli("submit", "--data", small_folder, *options, "--out", "out")
     assert sorted(path.read_text() for path in Path("out/inputs").glob("*/*")) == sorted(
         files.values()
     )

@@ -7,9 +7,9 @@ from running import edited, run
 
 import mmkit
 from mmkit.evaluation.comparison import margin_of_error
-from mmkit.evaluation.schedules import for_regular_seasons
-from mmkit.forecasting.forecast import open_run
-from mmkit.forecasting.games import weeks
+from mmkit.evaluation.schedules import Schedule
+from mmkit.forecasting.forecast import open_setups
+from mmkit.forecasting.game_sets import weeks
 
 EVERYTHING = {
     "features": ["strength", "elo", "massey", "pomeroy", "seed", "experience", "home-court"],
@@ -53,8 +53,9 @@ def test_nothing_after_a_cut_changes_a_byte_of_that_weeks_forecasts(small, fate)
         return table.assign(WTeamID=winners, LTeamID=losers, WScore=table.WScore + 9 * later)
 
     def forecast(data):
-        with open_run(data, "default", EVERYTHING) as pipeline:
-            return for_regular_seasons(pipeline).forecast(week).table.Pred.to_numpy().tobytes()
+        with open_setups(data, [("default", EVERYTHING)]) as (setup,):
+            pipeline = Schedule([week], week.pairs).pipeline(setup)
+            return pipeline.forecast(week).table.Pred.to_numpy().tobytes()
 
     assert forecast(edited(small, edit)) == forecast(small)
 

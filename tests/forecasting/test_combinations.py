@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 
 import mmkit
 from mmkit.cli.recipes import parse_model
-from mmkit.outside.repair import OutsideTable
+from mmkit.outside.policy import OutsideTable
 
 NEVER = mmkit.Model("never", lambda seed: pytest.fail("a model was fitted"))
 TUNED_ELO = {"name": "elo", "tune": "k"}

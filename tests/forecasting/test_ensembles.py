@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 import mmkit
 from mmkit import from_log_odds, log_odds
-from mmkit.forecasting.ensembles import fit_blend
+from mmkit.forecasting.ensembles import fit_ensemble
 
 REGISTRY = mmkit.Registry()
 BY_SEED = {"name": "logistic", "label": "by seed", "features": "seed"}
@@ -17,7 +17,7 @@ BY_RATING = {"name": "ridge", "label": "by rating", "features": "strength"}
 
 
 def blend(name, history, won=(), fixed=(None, None), **options):
-    return fit_blend(
+    return fit_ensemble(
         REGISTRY.get(mmkit.Ensemble, name),
         options,
         pd.DataFrame(history, columns=["a", "b", "c"][: len(fixed)]),
@@ -29,13 +29,13 @@ def blend(name, history, won=(), fixed=(None, None), **options):
 
 def test_ensembles_by_hand():
     pair, none = np.array([[0.5, 0.9]]), np.empty((0, 2))
-    assert blend("mean", none)(pair) == pytest.approx([0.7])
-    assert blend("log-odds", none)(pair) == pytest.approx([0.75])
-    assert blend("mean", none, fixed=[3, 1])(pair) == pytest.approx([0.6])
-    assert blend("weights", none, fixed=[None, 0.25])(pair) == pytest.approx(
+    assert blend("mean", none).combine(pair) == pytest.approx([0.7])
+    assert blend("log-odds", none).combine(pair) == pytest.approx([0.75])
+    assert blend("mean", none, fixed=[3, 1]).combine(pair) == pytest.approx([0.6])
+    assert blend("weights", none, fixed=[None, 0.25]).combine(pair) == pytest.approx(
         [3**0.5 / (1 + 3**0.5)]
     )
-    assert blend("log-odds", none)(np.array([[np.nan, 0.9]])) == pytest.approx([0.9])
+    assert blend("log-odds", none).combine(np.array([[np.nan, 0.9]])) == pytest.approx([0.9])
     assert blend("mean", np.empty((0, 3)), fixed=[None, 0.2, None]).weights == pytest.approx(
         [0.4, 0.2, 0.4]
     )
@@ -82,7 +82,7 @@ def test_an_ensemble_may_be_any_function_and_stays_symmetric(small):
         ensemble="learnt",
         plugins=mmkit.Ensemble("learnt", learnt),
     )
-    assert found.parts[0].blend(np.array([[0.5, 0.5]])) == pytest.approx(0.5)
+    assert found.parts[0].ensemble.combine(np.array([[0.5, 0.5]])) == pytest.approx(0.5)
     assert found.forecast.table.Pred.corr(found.members["by rating"].table.Pred) > 0.95
     assert [fit.weight for fit in found.fits] == [None, None]
 
@@ -178,7 +178,7 @@ def test_a_files_certainties_do_not_outweigh_the_models(small, theirs):
 
 
 def test_the_others_speak_for_an_absent_member_at_their_own_weights():
-    combine = blend("log-odds", np.empty((0, 3)), fixed=[3, 1, 4])
+    combine = blend("log-odds", np.empty((0, 3)), fixed=[3, 1, 4]).combine
     # Three parts of even odds to one part of 81 to 1 give 3 to 1.
     assert combine(np.array([[0.5, 81 / 82, np.nan]])) == pytest.approx([0.75])
 

@@ -8,8 +8,9 @@ from sklearn.pipeline import make_pipeline
 
 import mmkit
 from mmkit.data.forecast import all_pairs
-from mmkit.forecasting.forecast import open_run
-from mmkit.forecasting.games import Slate
+from mmkit.forecasting.forecast import open_setups
+from mmkit.forecasting.game_sets import GameSet
+from mmkit.forecasting.pipeline import Pipeline
 
 
 def test_a_model_can_see_names_margins_weights_seasons_and_genders(small):
@@ -217,8 +218,9 @@ def test_a_seeded_team_without_a_value_gets_the_fields_mean(small):
 @pytest.mark.parametrize("feature", ["strength", "seed", "massey", "rpi"])
 def test_a_team_with_no_games_is_rated_like_the_weakest(small, feature):
     teams = np.append(small["men"].snapshot(2016).teams, 59_999)
-    with open_run(small, "default", {"features": feature}) as pipeline:
-        table = pipeline.forecast(Slate("men", 2016, all_pairs(2016, teams))).table
+    games = GameSet("men", 2016, all_pairs(2016, teams))
+    with open_setups(small, [("default", {"features": feature})]) as (setup,):
+        table = Pipeline(setup, [games]).forecast(games).table
     assert 0.05 < 1 - table.Pred[table.TeamB == 59_999].mean() < 0.35
 
 

@@ -13,7 +13,7 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from sklearn.linear_model import Ridge
 
 import mmkit
-from mmkit.forecasting.studies import open_study
+from mmkit.forecasting.search import open_study
 from mmkit.forecasting.tuned_models import load_record
 
 STORED = Path(__file__).parent.parent / "stored"

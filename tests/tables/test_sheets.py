@@ -283,6 +283,6 @@ def test_every_file_of_a_folder_is_protected_by_one_note(monkeypatch):
     for file in files:
         file.touch()
     notes = []
-    monkeypatch.setattr("mmkit.tables.files.note", notes.append)
+    monkeypatch.setattr("mmkit.tables.files.protect", notes.append)
     list_files("many")
-    assert [set(note.inputs) for note in notes] == [files]
+    assert [set(note) for note in notes] == [files]

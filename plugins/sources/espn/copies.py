@@ -1,5 +1,7 @@
 """Which file is used for each table. Of two copies, each game comes from the one that has more of it."""
 
+from __future__ import annotations
+
 import io
 from collections import defaultdict
 from collections.abc import Sequence
@@ -108,7 +110,7 @@ def _emptied(
     return {column: gone.index[gone[column]].tolist() for column in columns}
 
 
-def _known(kind: str, rows: pd.DataFrame) -> "pd.Series[float]":
+def _known(kind: str, rows: pd.DataFrame) -> pd.Series[float]:
     """By game_id, a count of what a file tells of the game. It only serves to compare two copies."""
     if kind == "schedule":
         final = is_final(rows)

@@ -1,5 +1,7 @@
 """Where ESPN's files are published, and how to read one."""
 
+from __future__ import annotations
+
 import os
 import re
 import tempfile
@@ -133,7 +135,7 @@ def read(file: mmkit.File, *more: str) -> pd.DataFrame:
     return rows
 
 
-def team_total(players: pd.DataFrame, values: "pd.Series[Any]") -> "pd.Series[float]":
+def team_total(players: pd.DataFrame, values: pd.Series[Any]) -> pd.Series[float]:
     """For each player's row, the sum of `values` over the team in that game."""
     sides = players.side.to_numpy()
     return pd.Series(np.bincount(sides, values.to_numpy(float))[sides], players.index)
@@ -227,7 +229,7 @@ def to_parquet(rows: pd.DataFrame) -> bytes:
 
 
 @cache
-def _database() -> "DuckDBPyConnection":
+def _database() -> DuckDBPyConnection:
     """DuckDB, because pandas imports pyarrow, and CatBoost polars, in every run once those are installed.
 
     fastparquet is being retired.
@@ -238,7 +240,7 @@ def _database() -> "DuckDBPyConnection":
 
 
 @contextmanager
-def _on_disk(file: mmkit.File) -> "Iterator[tuple[DuckDBPyConnection, Path]]":
+def _on_disk(file: mmkit.File) -> Iterator[tuple[DuckDBPyConnection, Path]]:
     """A database, and a copy of the file for it to read: the file may be in a zip, or not yet saved."""
     import duckdb
 
@@ -266,7 +268,7 @@ def _columns(file: mmkit.File, required: Sequence[str], optional: Sequence[str])
         return rows
 
 
-def _cast(table: "DuckDBPyRelation", name: str) -> str:
+def _cast(table: DuckDBPyRelation, name: str) -> str:
     """The same column has different types in different years."""
     value = name if name in table.columns else "NULL"
     if name.endswith("home_away"):

@@ -1,5 +1,7 @@
 """One season's results and box scores in Kaggle's columns, and their places among the games already known."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 import numpy as np
@@ -81,7 +83,7 @@ def _sides(kind: str, rows: pd.DataFrame) -> pd.DataFrame:
     return rows[["game_id", "DayNum", "at_home", *theirs]].rename(columns=names)
 
 
-def _overtimes(feed: Mapping[str, pd.DataFrame]) -> "pd.Series[float]":
+def _overtimes(feed: Mapping[str, pd.DataFrame]) -> pd.Series[float]:
     if "player_box" not in feed:
         return pd.Series(dtype=float)
     players = feed["player_box"]
@@ -130,7 +132,7 @@ def _without_blanks(sides: pd.DataFrame) -> pd.DataFrame:
     return sides.mask(blank.reindex(sides.index.get_level_values("game_id")).to_numpy())
 
 
-def with_ids(games: pd.DataFrame, ids: "pd.Series[int]") -> pd.DataFrame:
+def with_ids(games: pd.DataFrame, ids: pd.Series[int]) -> pd.DataFrame:
     """The games between teams of `ids`, under Kaggle's IDs."""
     games = games[games.WTeamID.isin(ids.index) & games.LTeamID.isin(ids.index)]
     return games.assign(**{side: games[side].map(ids).astype("int64") for side in TEAMS})

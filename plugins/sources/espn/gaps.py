@@ -1,5 +1,7 @@
 """What a season's files lack, and what was done about it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -117,7 +119,7 @@ def _in_scores(season: Season) -> Iterator[Gap]:
         )
 
 
-def _in_players(season: Season, days: "pd.Series[int]") -> Iterator[Gap]:
+def _in_players(season: Season, days: pd.Series[int]) -> Iterator[Gap]:
     """`days` has the day of each regular-season game, whether or not ESPN has it."""
     if "player_box" not in season.files:
         yield Gap("there are no players, and any box scores count the team's own rebounds")

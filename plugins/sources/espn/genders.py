@@ -1,5 +1,7 @@
 """Whose a file is. Men's and women's box scores have the same names and the same team IDs."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath

@@ -1,5 +1,7 @@
 """A season's `players` table."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import pandas as pd

@@ -1,5 +1,7 @@
 """Find the counts that a file of box scores has lost, and work out its points and minutes from the rest."""
 
+from __future__ import annotations
+
 import pandas as pd
 
 from .files import MANY, MINUTES, STRAY_MINUTES, team_total
@@ -61,7 +63,7 @@ def _with_minutes(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(minutes=rows.minutes.mask(lost, estimate.fillna(0)))
 
 
-def _with_scores(rows: pd.DataFrame, points: "pd.Series[float]") -> pd.DataFrame:
+def _with_scores(rows: pd.DataFrame, points: pd.Series[float]) -> pd.DataFrame:
     """`points` are those of each row's team."""
     if not _lacks_scores(rows).any():
         return rows
@@ -73,9 +75,9 @@ def _with_scores(rows: pd.DataFrame, points: "pd.Series[float]") -> pd.DataFrame
     return rows.assign(team_score=own, opponent_team_score=other)
 
 
-def _lacks_scores(rows: pd.DataFrame) -> "pd.Series[bool]":
+def _lacks_scores(rows: pd.DataFrame) -> pd.Series[bool]:
     return ~((rows.team_score > 0) & (rows.opponent_team_score > 0))
 
 
-def _points(rows: pd.DataFrame) -> "pd.Series[float]":
+def _points(rows: pd.DataFrame) -> pd.Series[float]:
     return 2 * rows.field_goals_made + rows.three_point_field_goals_made + rows.free_throws_made

@@ -1,5 +1,7 @@
 """What one season of ESPN's files adds to a league."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 
@@ -49,7 +51,7 @@ class Season:
         parts = [part for part in (old, self.new) if len(part)]  # pandas 2 warns of an empty one
         self.games = pd.concat(parts or [old])
 
-    def _division_one(self, games: pd.DataFrame, known: pd.DataFrame) -> "pd.Series[int]":
+    def _division_one(self, games: pd.DataFrame, known: pd.DataFrame) -> pd.Series[int]:
         """Kaggle's ID for each of ESPN's teams in Division I."""
         names = locations(self.published)
         ids = kaggle_ids(names, known, self.league, self.year)

@@ -1,5 +1,7 @@
 """Which games are over. A box score does not prove it, since it is filled in as the game goes on."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 import pandas as pd
@@ -10,7 +12,7 @@ SCHEDULED = "STATUS_SCHEDULED"
 CALLED_OFF = ("STATUS_POSTPONED", "STATUS_CANCELED", "STATUS_FORFEIT")
 
 
-def is_final(schedule: pd.DataFrame) -> "pd.Series[bool]":
+def is_final(schedule: pd.DataFrame) -> pd.Series[bool]:
     return schedule.status_type_name.isin(["STATUS_FINAL", "STATUS_FINAL_OT"])
 
 

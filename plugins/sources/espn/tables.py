@@ -1,5 +1,7 @@
 """What ESPN's files add to a league, season by season, and what they lack."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Sequence
 

@@ -1,5 +1,7 @@
 """ESPN's teams under Kaggle's IDs, and which of them are in Division I."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast
@@ -43,7 +45,7 @@ def directory(files: Sequence[mmkit.File], gender: str) -> pd.DataFrame:
     )
 
 
-def locations(feed: Mapping[str, pd.DataFrame]) -> "pd.Series[str]":
+def locations(feed: Mapping[str, pd.DataFrame]) -> pd.Series[str]:
     """The name of each team in a season's tables, by ESPN's ID."""
     named = [
         rows.drop_duplicates(f"{side}_id")
@@ -57,8 +59,8 @@ def locations(feed: Mapping[str, pd.DataFrame]) -> "pd.Series[str]":
 
 
 def kaggle_ids(
-    names: "pd.Series[str]", known: pd.DataFrame, league: mmkit.League, season: int
-) -> "pd.Series[int]":
+    names: pd.Series[str], known: pd.DataFrame, league: mmkit.League, season: int
+) -> pd.Series[int]:
     """By ESPN's ID. Names decide only for those of the league's teams that the directory lacks."""
     ids = known.TeamID.reindex(names.index)
     latest = [year for year in league.seasons if year <= season][-1:]
@@ -70,13 +72,13 @@ def kaggle_ids(
     return ids.dropna().astype("int64")
 
 
-def conferences(schedule: pd.DataFrame) -> "pd.Series[float]":
+def conferences(schedule: pd.DataFrame) -> pd.Series[float]:
     """By ESPN's ID. Teams outside Division I have none."""
     sides = [schedule.set_index(f"{side}_id")[f"{side}_conference_id"] for side in ("home", "away")]
     return cast("pd.Series[float]", pd.concat(sides).dropna().groupby(level=0).min())
 
 
-def division_one(season: int, games: pd.DataFrame, known: pd.DataFrame) -> "pd.Index[int]":
+def division_one(season: int, games: pd.DataFrame, known: pd.DataFrame) -> pd.Index[int]:
     """ESPN's IDs, as far as they can be told without a schedule."""
     played = pd.concat([games.WTeamID, games.LTeamID]).value_counts()
     listed = known.index[~(known.First > season) & ~(known.Last < season)]

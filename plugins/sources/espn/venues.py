@@ -1,5 +1,7 @@
 """Which courts were neutral. Only the schedule says so; box scores always call one team the host."""
 
+from __future__ import annotations
+
 import pandas as pd
 
 from .files import MANY, SELECTION_SUNDAY
@@ -10,7 +12,7 @@ PANDEMIC = 2021  # teams then played two days running on one of their own courts
 MANY_GAMES = 500  # no real schedule of so many has none on a neutral court
 
 
-def lost_marks(games: pd.DataFrame, marks: "pd.Series[float]", season: int) -> "pd.Series[bool]":
+def lost_marks(games: pd.DataFrame, marks: pd.Series[float], season: int) -> pd.Series[bool]:
     """Which games lie in a run of days with no court marked as neutral, though many must have been."""
     regular = games.DayNum <= SELECTION_SUNDAY
     is_marked = regular & (marks == 1)
@@ -27,13 +29,13 @@ def lost_marks(games: pd.DataFrame, marks: "pd.Series[float]", season: int) -> "
     return unmarked & (doubted.groupby(run).transform("sum") >= MANY)
 
 
-def likely_neutral(games: pd.DataFrame) -> "pd.Series[bool]":
+def likely_neutral(games: pd.DataFrame) -> pd.Series[bool]:
     """A guess for each of a season's games: teams that play two days running are at a tournament."""
     regular = games[games.DayNum <= SELECTION_SUNDAY]
     played = {*zip(regular.WTeamID, regular.DayNum, strict=True)}
     played |= {*zip(regular.LTeamID, regular.DayNum, strict=True)}
 
-    def plays_two_days_running(teams: "pd.Series[int]") -> "pd.Series[bool]":
+    def plays_two_days_running(teams: pd.Series[int]) -> pd.Series[bool]:
         answers = [
             (team, day - 1) in played or (team, day + 1) in played
             for team, day in zip(teams, games.DayNum, strict=True)

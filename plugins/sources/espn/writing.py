@@ -1,5 +1,7 @@
 """A league in ESPN's layout, so that the simulated one can stand in for the real files."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 import pandas as pd
@@ -46,7 +48,7 @@ def write(league: mmkit.League) -> Iterator[tuple[str, bytes]]:
             yield f"{kind}_{season}.parquet", to_parquet(rows.filter(regex="^[a-z]"))
 
 
-def _side(games: pd.DataFrame, own: str, other: str, names: "pd.Series[str]") -> pd.DataFrame:
+def _side(games: pd.DataFrame, own: str, other: str, names: pd.Series[str]) -> pd.DataFrame:
     team = games[f"{own}TeamID"]
     # On a neutral court ESPN still calls one team the home team.
     at_home = (games.WLoc == ("H" if own == "W" else "A")) | (

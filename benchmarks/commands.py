@@ -1,6 +1,7 @@
-"""Time every command and every built-in plugin, on a small input and a large one, from an empty cache.
+"""Time every command and built-in plugin, on a small input and a large one, from an empty cache.
 
-The API column leaves out Python's start-up and imports. Name a part (commands, plugins) to run only that.
+The API column leaves out Python's start-up and imports. Name a part (commands, plugins) to run
+only that.
 """
 
 import contextlib
@@ -8,13 +9,13 @@ import shutil
 import sys
 import tempfile
 import time
+from functools import partial
 
 import pandas as pd
 from measure import DATA, KAGGLE
 from measure import mmkit as command_line
 
 import mmkit
-from mmkit.cli.recipes import parse_step
 
 SMALL = DATA / "kaggle/2016.zip"
 ENTRIES = DATA / "field/entries-2015.zip"
@@ -25,13 +26,12 @@ FIELD, ALL_PAIRS = "field/submission.csv", "all/submission.csv"
 def job(command, *files, call=None, **options):
     """The same work as command-line arguments and as a call."""
     flags = [word for name, value in options.items() for word in (f"--{name}", value)]
-    return [*command.split(), *files, *flags], call or (
-        lambda: getattr(mmkit, command)(*files, **options)
-    )
+    call = call or partial(getattr(mmkit, command), *files, **options)
+    return [*command.split(), *files, *flags], call
 
 
 def backtest(seasons, data, recipe="default", **options):
-    call = lambda: mmkit.backtest(seasons, data, recipe, **options)  # noqa: E731
+    call = partial(mmkit.backtest, seasons, data, recipe, **options)
     return job("backtest", season=seasons, data=data, recipe=recipe, **options, call=call)
 
 
@@ -41,8 +41,10 @@ def blend(file):
 
 
 def describe(data):
-    leagues = lambda: mmkit.load_data(data).leagues.values()  # noqa: E731
-    return job("data", data=data, call=lambda: [league.table("games") for league in leagues()])
+    def call():
+        return [league.table("games") for league in mmkit.load_data(data).leagues.values()]
+
+    return job("data", data=data, call=call)
 
 
 JOBS = {
@@ -121,32 +123,44 @@ def commands():
         row(label, work)
 
 
+def as_typed(step):
+    """A recipe's step as the command line writes it."""
+    options = [f"{key}={value}" for key, value in step.items() if key != "name"]
+    return ":".join([step["name"], *options])
+
+
 def with_plugin(entry, season, data, gender):
-    """A whole untuned `submit`, with this plugin in the default recipe."""
-    name, kind = entry.plugin.name, entry.plugin.kind
-    options = {"file": f"{name}-{season}.csv"} if "file" in entry.needs else {}
-    text = name + "".join(f":{key}={value}" for key, value in options.items())
+    """A whole untuned `submit` that uses this plugin; for decontamination, a repair."""
+    name = entry.plugin.name
+    kind = entry.plugin.kind
     if kind == "decontamination":
-        extra = {"pre_file": str(DATA / "ratings/kenpom-pre.csv")} if entry.needs else {}
-        method = name + "".join(f":{key}={value}" for key, value in extra.items())
-        call = lambda: mmkit.decontaminate(KENPOM, "out.csv", name, extra, data)  # noqa: E731
+        options = {"pre_file": str(DATA / "ratings/kenpom-pre.csv")} if entry.needs else {}
+        call = partial(mmkit.decontaminate, KENPOM, "out.csv", name, options, data)
+        method = as_typed({"name": name} | options)
         return job("decontaminate", KENPOM, out="out.csv", method=method, data=data, call=call)
-    key = {"feature": "features", "model": "models", "ensemble": "ensemble"}.get(kind, "post")
-    changes = {"features": ["seed", "strength"], "models": ["ridge"], "post": []}
-    if kind == "ensemble":
-        changes["models"].append("logistic")
-    changes[key] = [text] if kind != "feature" or name == "seed" else ["seed", text]
-    words = [
-        word
-        for key, items in changes.items()
-        for item in items
-        for word in (f"--{key.rstrip('s')}", item)
-    ]
-    steps = {key: list(map(parse_step, items)) for key, items in changes.items()}
-    if kind == "ensemble":
-        steps["ensemble"] = name
-    call = lambda: mmkit.submit(season, data, gender=gender, trials=0, **steps)  # noqa: E731
-    return job("submit", *words, season=season, data=data, gender=gender, trials=0, call=call)
+
+    step = {"name": name}
+    if "file" in entry.needs:
+        step["file"] = f"{name}-{season}.csv"
+    seed, strength, ridge = {"name": "seed"}, {"name": "strength"}, {"name": "ridge"}
+    keys = {"features": [seed, strength], "models": [ridge], "post": []}
+    ensemble = "weights"
+    if kind == "feature":
+        keys["features"] = [seed] if name == "seed" else [seed, step]
+    elif kind == "model":
+        keys["models"] = [step]
+    elif kind == "ensemble":
+        keys["models"] = [ridge, {"name": "logistic"}]
+        ensemble = name
+    else:
+        keys["post"] = [step]
+
+    words = []
+    for key, steps in keys.items():
+        for each in steps:
+            words += [f"--{key.removesuffix('s')}", as_typed(each)]
+    shared = {"season": season, "data": data, "gender": gender, "trials": 0, "ensemble": ensemble}
+    return job("submit", *words, **shared, call=partial(mmkit.submit, **shared, **keys))
 
 
 def plugins():

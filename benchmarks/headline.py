@@ -1,7 +1,7 @@
 """mmkit's main timings beside an earlier release's, and how they grow with the league.
 
-Name the Python of an environment that has the release installed; runs alternate, so both meet the same machine.
-With no argument, it times larger and larger simulated leagues.
+Name the Python of an environment that has the release installed. Runs alternate, so both meet the
+same machine. With no argument, it times larger and larger simulated leagues.
 """
 
 import shutil
@@ -39,7 +39,8 @@ def side_by_side(release):
             ]
             now, memory, before, memory_before = map(statistics.median, zip(*runs, strict=True))
             print(
-                f"{label}: {now:.2f} s, {memory:.0f} MB; the release {before:.2f} s, {memory_before:.0f} MB; "
+                f"{label}: {now:.2f} s, {memory:.0f} MB; "
+                f"the release {before:.2f} s, {memory_before:.0f} MB; "
                 f"{before / now:.2f} times as fast",
                 flush=True,
             )
@@ -53,7 +54,8 @@ def growth():
                 arguments = (*SUBMIT, "--data", teams, "--format", format)
                 seconds, megabytes = timed(sys.executable, folder, arguments, cold=True)
                 print(
-                    f"SIMULATED, {teams} teams a gender, {format}: {seconds:.1f} s, {megabytes:.0f} MB",
+                    f"SIMULATED, {teams} teams a gender, {format}: "
+                    f"{seconds:.1f} s, {megabytes:.0f} MB",
                     flush=True,
                 )
 

@@ -1,6 +1,7 @@
-"""How often a regular-season backtest's 95% interval holds the truth, in SIMULATED seasons on the real schedule.
+"""How often a regular-season backtest's 95% interval holds the truth.
 
-Two forecasters misjudge each team all season, and one also misjudges home court by a different amount each week.
+The seasons are SIMULATED, on the real schedule. Two forecasters misjudge each team all season, and
+one also misjudges home court by a different amount each week.
 """
 
 import numpy as np
@@ -11,36 +12,49 @@ import mmkit
 from mmkit.evaluation.comparison import margin_of_error
 from mmkit.forecasting.game_sets import weeks
 
-REPEATS, SPREAD = 1000, 11.0
+REPEATS = 1000
+SPREAD = 11.0
 random = np.random.default_rng(0)
 men = mmkit.load_data(KAGGLE)["men"]
 
-for seasons in (range(2024, 2025), range(2022, 2025), range(2015, 2025)):
-    slates = [week for season in seasons for week in weeks(men, season)]
-    games = pd.concat(
-        [week.pairs.assign(Week=week.day, Gender="men") for week in slates], ignore_index=True
-    )
-    sides = pd.factorize(
-        np.ravel([games.Season * 10_000 + games[side] for side in ("TeamA", "TeamB")])
-    )[0]
-    week, home = games.groupby(["Season", "Week"]).ngroup().to_numpy(), games.Home.to_numpy()
 
-    def gaps(spread, sides=sides):
-        first, second = random.normal(0, spread, sides.max() + 1)[sides].reshape(2, -1)
-        return first - second
+def gaps(teams, spread):
+    """Draw a number for each team's season, and give TeamA's less TeamB's in each game."""
+    team_a, team_b = random.normal(0, spread, teams.max() + 1)[teams]
+    return team_a - team_b
 
-    means, margins = [], []
+
+def coverage(games):
+    """How often mmkit's interval holds the truth, and one that takes games as independent."""
+    team_seasons = [games.Season * 10_000 + games[side] for side in ("TeamA", "TeamB")]
+    teams = pd.factorize(np.ravel(team_seasons))[0].reshape(2, -1)
+    week = games.groupby(["Season", "Week"]).ngroup().to_numpy()
+    home = games.Home.to_numpy()
+
+    means = []
+    margins = []
     for _ in range(REPEATS):
-        edge = gaps(5) + 3 * home
+        edge = gaps(teams, 5) + 3 * home
         won = random.normal(edge, SPREAD) > 0
-        errors = [gaps(2), gaps(2.2) + home * random.normal(0, 1.5, week.max() + 1)[week]]
-        first, second = ((mmkit.from_margins(edge + error, SPREAD) - won) ** 2 for error in errors)
-        difference = pd.Series(second - first)
+        first = edge + gaps(teams, 2)
+        second = edge + gaps(teams, 2.2) + home * random.normal(0, 1.5, week.max() + 1)[week]
+        first_losses = (mmkit.from_margins(first, SPREAD) - won) ** 2
+        second_losses = (mmkit.from_margins(second, SPREAD) - won) ** 2
+        difference = pd.Series(second_losses - first_losses)
         means.append(difference.mean())
-        margins.append(
-            [margin_of_error(difference, games), margin_of_error(difference, games[["Season"]])]
-        )
-    ours, naive = (np.abs(means - np.mean(means))[:, None] < margins).mean(axis=0)
+        naive = margin_of_error(difference, games[["Season"]])
+        margins.append([margin_of_error(difference, games), naive])
+
+    errors = np.abs(means - np.mean(means))
+    return (errors[:, None] < margins).mean(axis=0)
+
+
+for seasons in (range(2024, 2025), range(2022, 2025), range(2015, 2025)):
+    late_weeks = [week for season in seasons for week in weeks(men, season)]
+    tables = [week.pairs.assign(Week=week.day, Gender="men") for week in late_weeks]
+    games = pd.concat(tables, ignore_index=True)
+    ours, naive = coverage(games)
     print(
-        f"{len(seasons)} seasons, {len(games):,} games: {ours:.1%}; taking games as independent, {naive:.1%}"
+        f"{len(seasons)} seasons, {len(games):,} games: {ours:.1%}; "
+        f"taking games as independent, {naive:.1%}"
     )

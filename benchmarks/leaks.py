@@ -1,6 +1,6 @@
-"""What a backtest says of honest and leaky features, and how well each foretells `default`'s errors.
+"""A backtest's verdicts on honest and leaky features, and how each foretells `default`'s errors.
 
-The limits in mmkit/forecasting/leaks.py are the honest features' correlations, rounded up.
+The limits in mmkit/evaluation/leaks.py are the honest features' correlations, rounded up.
 """
 
 import contextlib

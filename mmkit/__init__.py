@@ -1,6 +1,7 @@
 """Forecast the NCAA basketball tournaments for Kaggle's March Machine Learning Mania.
 
-The public API is listed in `__init__.pyi`. Each name is imported on first use, which keeps commands quick.
+Start with `submit`, `forecast` and `backtest`; `help()` on any name has its parameters.
+`__init__.pyi` lists the public API. Each name is imported on first use, which keeps commands quick.
 """
 
 from __future__ import annotations

@@ -26,7 +26,7 @@ from mmkit.storage import DiskFile, absolute
 Arrays = dict[str, NDArray[Any]]
 FOLDER = storage.STATE / "cache"
 MAX_BYTES = 500 * 2**20
-_READ = ".read"  # among a result's arrays: the path and checksum of each file that was read for it
+_FILES_READ = ".read"  # among a result's arrays: the path and checksum of each file behind it
 
 
 def digest(*parts: object) -> str:
@@ -36,26 +36,28 @@ def digest(*parts: object) -> str:
         if isinstance(part, pd.DataFrame):
             total.update(repr(list(part.columns)).encode())
             part = pd.util.hash_pandas_object(part).to_numpy()
-        if isinstance(part, np.ndarray):
-            part = f"{part.dtype}{part.shape}".encode() + part.tobytes()
-        content = (
-            part
-            if isinstance(part, bytes)
-            else json.dumps(part, sort_keys=True, default=str).encode()
-        )
-        total.update(hashlib.sha256(content).digest())
+        total.update(hashlib.sha256(_as_bytes(part)).digest())
     return total.hexdigest()[:32]
 
 
+def _as_bytes(part: object) -> bytes:
+    if isinstance(part, np.ndarray):
+        return f"{part.dtype}{part.shape}".encode() + part.tobytes()
+    if isinstance(part, bytes):
+        return part
+    return json.dumps(part, sort_keys=True, default=str).encode()
+
+
 def source_digest(path: Path) -> str:
-    """Of one file, or of every file of a package."""
-    files = sorted(file for file in path.rglob("*") if "__pycache__" not in file.parts) or [path]
-    return digest(*(file.read_bytes() for file in files if file.is_file()))
+    """A hash of one file, or of every file of a package."""
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    sources = [file for file in files if file.is_file() and "__pycache__" not in file.parts]
+    return digest(*(file.read_bytes() for file in sources))
 
 
 @cache
 def _environment() -> str:
-    """mmkit's own source and the version of everything installed: any of them can change a result."""
+    """A hash of mmkit's source and of all installed versions, as any can change a result."""
     installed = {entry.name for folder in sys.path for entry in Path(folder).glob("*.dist-info")}
     return digest(source_digest(Path(__file__).parent), sorted(installed), sys.version)
 
@@ -65,18 +67,19 @@ def _path(key: str) -> Path:
 
 
 def load(key: str) -> Arrays | None:
-    """None for a file that is absent or damaged; the archive's checksums reveal damage."""
+    """What was saved under a key; None if that is absent, or the zip's checksums show damage."""
+    arrays = {}
     try:
         with zipfile.ZipFile(_path(key)) as archive:
-            return {
-                Path(name).stem: np.load(io.BytesIO(archive.read(name)))
-                for name in archive.namelist()
-            } or None
+            for name in archive.namelist():
+                arrays[Path(name).stem] = np.load(io.BytesIO(archive.read(name)))
     except Exception:  # damage surfaces as many kinds of error, and computing again cures them all
         return None
+    return arrays or None
 
 
 def save(key: str, arrays: Arrays) -> None:
+    """Keep arrays under a key, if that can be done."""
     if in_doubt():  # the key may describe one version of a file, and the result another
         return
     content = io.BytesIO()
@@ -87,21 +90,27 @@ def save(key: str, arrays: Arrays) -> None:
 
 
 def remember(key: str, compute: Callable[[], Arrays], keep: bool = True) -> Arrays:
-    """`keep=False` is for results that may depend on something outside the key."""
+    """The result of `compute`, from the cache if neither the key nor a file it read has changed.
+
+    `keep=False` is for results that may depend on something else too.
+    """
     if not keep:
         return compute()
     arrays = load(key)
-    if arrays is not None and _read_again(arrays.pop(_READ, ())):
+    if arrays is not None and _read_again(arrays.pop(_FILES_READ, ())):
         return arrays
+
     with recording() as read:
         arrays = compute()
-    files = [(str(file.named), file.checksum) for file in read.values()]
-    save(key, {**arrays, _READ: np.array(files)} if files else arrays)
+    stored = dict(arrays)
+    if read:
+        stored[_FILES_READ] = np.array([(str(file.named), file.checksum) for file in read.values()])
+    save(key, stored)
     return arrays
 
 
 def _read_again(files: Iterable[tuple[str, str]]) -> bool:
-    """Whether a result's files are unchanged. If so they count as read, just as if it were computed."""
+    """Whether a result's files are unchanged. If so they count as read, as if it were computed."""
     found = []
     for name, checksum in files:
         try:
@@ -117,23 +126,26 @@ def _read_again(files: Iterable[tuple[str, str]]) -> bool:
 
 
 def remember_text(key: str, compute: Callable[[], str], keep: bool = True) -> str:
-    arrays = remember(key, lambda: {"text": np.frombuffer(compute().encode(), np.uint8)}, keep)
-    return arrays["text"].tobytes().decode()
+    """As `remember`, for a result that is text."""
+
+    def as_arrays() -> Arrays:
+        return {"text": np.frombuffer(compute().encode(), np.uint8)}
+
+    return remember(key, as_arrays, keep)["text"].tobytes().decode()
 
 
-@cache
+@cache  # once a process
 def _trim(folder: Path) -> None:
-    """Once a process, delete the oldest files beyond the limit."""
-    files = sorted(
-        ((path.stat(), path) for path in folder.glob("*.npz")), key=lambda file: -file[0].st_mtime
-    )
+    """Delete the oldest files beyond the limit."""
+    files = {path: path.stat() for path in folder.glob("*.npz")}
     total = 0
-    for found, path in files:
-        total += found.st_size
+    for path in sorted(files, key=lambda path: files[path].st_mtime, reverse=True):
+        total += files[path].st_size
         if total > MAX_BYTES:
             path.unlink()
 
 
 def clear_cache() -> None:
+    """Delete the cached features and forecasts. Tuned models, studies and downloads stay."""
     if FOLDER.exists():
         shutil.rmtree(FOLDER)

@@ -7,21 +7,20 @@ from difflib import get_close_matches
 
 
 class MmkitError(Exception):
-    """Something that the user can put right."""
+    """Something that the user can put right: a fault in a file, name, argument or recipe."""
 
 
 class PluginError(MmkitError):
-    """A plugin raised, or broke its contract."""
+    """A plugin raised an error, or broke its contract. The message names the plugin."""
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> MmkitError:
+    """The error for a name that is not known, with the closest one or else the choices."""
     choices = sorted(known)
-    close = get_close_matches(name.lower(), choices, n=1)
-    hint = (
-        f"Did you mean '{close[0]}'?"
-        if close
-        else f"Choose from: {some(choices, 30) or 'nothing yet'}."
-    )
+    if close := get_close_matches(name.lower(), choices, n=1):
+        hint = f"Did you mean '{close[0]}'?"
+    else:
+        hint = f"Choose from: {some(choices, 30) or 'nothing yet'}."
     return MmkitError(f"Unknown {what} '{name}'. {hint}")
 
 

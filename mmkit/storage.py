@@ -1,4 +1,7 @@
-"""Where mmkit keeps its state, and how it writes files without spoiling, losing or leaving half of one."""
+"""Files on disk: write them without spoiling, losing or leaving half of one, and read one version.
+
+Everything is first written as a hidden draft, and then renamed. What it replaces can be kept.
+"""
 
 from __future__ import annotations
 
@@ -23,15 +26,17 @@ from mmkit.errors import MmkitError
 from mmkit.notes import gathered, notice
 
 STATE: Path = Path(".mmkit")
+"""All that mmkit keeps, apart from entries."""
 EARLIER = "earlier"
 ABANDONED_AFTER = 24 * 3600  # seconds; for a draft whose writer cannot be looked for
 
 _MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
+# A draft's name says who is writing it, so that a later run can tell if they still are.
 _DRAFT = re.compile(r"\.[0-9a-f]{32}(-(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9}))?\.tmp")
 
 
 def destination(path: str | Path, replaceable: Collection[Path] = ()) -> Path:
-    """Where a file may be written, with `~` expanded. Ask before slow work, to be refused sooner."""
+    """The path with `~` expanded, if it may be written. Ask before slow work, to hear sooner."""
     path = expanded(path)
     with _writing(path):
         if path.is_dir():
@@ -45,10 +50,23 @@ def destination(path: str | Path, replaceable: Collection[Path] = ()) -> Path:
 
 
 def expanded(path: str | Path) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for a name such as ~old.csv)
+    """With `~` as the home folder."""
+    # pathlib's own raises an error for a name such as ~old.csv.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def absolute(path: str | Path) -> Path:
+    """Without `..`, and with symbolic links left under the names that the user knows them by."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def file_name(text: str) -> str:
+    """Users' text made safe as one part of a path."""
+    return re.sub(r"[^\w.-]+", "-", text).strip(".-")
 
 
 def write(path: str | Path, content: str | bytes) -> Path:
+    """Write one file, whole or not at all."""
     write_together({Path(path): content})
     return expanded(path)
 
@@ -58,15 +76,75 @@ def write_together(
 ) -> None:
     """Replace files only once all of them are on disk, so that a full disk spoils none.
 
-    Each is first written as a hidden draft: beside it, or in the folder `drafts_in`.
+    Files that need not be `durable` are written faster, but may not outlast a power cut.
     """
     contents = {destination(path): _encoded(content) for path, content in files.items()}
     _replace_together(contents, durable, drafts_in)
 
 
+def publish(
+    folder: str | Path,
+    files: Mapping[str, str | bytes],
+    former: Callable[[Path], Iterable[str]] = lambda folder: (),
+    replaceable: Collection[Path] = (),
+) -> Path:
+    """Write files into a folder. If that changes any, the old set is first kept under `earlier`.
+
+    `former` names further files of the old set. They are kept with it, and leave the folder.
+    The run may have come across the `replaceable` files, but they are not among its inputs.
+    """
+    folder = expanded(folder)
+    new = {name: _encoded(content) for name, content in files.items()}
+    with _writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    with _writing(folder), locked(folder):
+        paths = {name: destination(folder / name, replaceable) for name in [*new, *former(folder)]}
+        old = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
+        if any(new.get(name) != content for name, content in old.items()):
+            notice(f"Kept what was there before in {_keep(folder, old)}")
+
+        contents = {paths[name]: content for name, content in new.items()}
+        _replace_together(contents, drafts_in=folder)
+        for name in old.keys() - new.keys():
+            paths[name].unlink()
+            with suppress(OSError):
+                os.removedirs(paths[name].parent)  # as far up as they are empty
+    return folder
+
+
+def earlier(folder: Path) -> list[Path]:
+    """The folders in which `publish` has kept files, oldest first."""
+    return sorted((folder / EARLIER).glob("????-??-??-??????-*"))
+
+
+def _keep(folder: Path, files: Mapping[str, bytes]) -> Path:
+    """A copy, named for the time when the files were written. It appears whole or not at all."""
+    for kept in earlier(folder):
+        if all(_holds(kept / name, content) for name, content in files.items()):
+            return kept
+
+    written = {name: (folder / name).stat().st_mtime for name in files}
+    stamp = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(max(written.values())))
+    kept = folder / EARLIER / f"{stamp}-{uuid.uuid4().hex[:4]}"
+    draft = _draft(folder)
+    try:
+        write_together({draft / name: content for name, content in files.items()})
+        for name, seconds in written.items():
+            os.utime(draft / name, (seconds, seconds))
+        kept.parent.mkdir(exist_ok=True)
+        return draft.rename(kept)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
+
+
 def _replace_together(
-    contents: Mapping[Path, bytes], durable: bool, drafts_in: Path | None
+    contents: Mapping[Path, bytes], durable: bool = True, drafts_in: Path | None = None
 ) -> None:
+    """Each draft is beside its file, unless they are to be in one folder."""
     drafts = {path: _draft(drafts_in or path.parent) for path in contents}
     try:
         for path, content in contents.items():
@@ -85,65 +163,6 @@ def _replace_together(
             leftover.unlink()
 
 
-def publish(
-    folder: str | Path,
-    files: Mapping[str, str | bytes],
-    former: Callable[[Path], Iterable[str]] = lambda folder: (),
-    replaceable: Collection[Path] = (),
-) -> Path:
-    """Write files into a folder. If that changes any, all that they replace is first kept under `earlier`.
-
-    `former` names further files of the set that is there now. They are kept with it, and leave the folder.
-    The run may have come across `replaceable` files, but they are not among its inputs.
-    """
-    folder = expanded(folder)
-    new = {name: _encoded(content) for name, content in files.items()}
-    with _writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-    with _writing(folder), locked(folder):
-        paths = {name: destination(folder / name, replaceable) for name in [*new, *former(folder)]}
-        old = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
-        if not old.items() <= new.items():
-            notice(f"Kept what was there before in {_keep(folder, old)}")
-        _replace_together({paths[name]: content for name, content in new.items()}, True, folder)
-        for name in old.keys() - new.keys():
-            paths[name].unlink()
-            with suppress(OSError):
-                os.removedirs(paths[name].parent)  # as far up as they are empty
-    return folder
-
-
-def earlier(folder: Path) -> list[Path]:
-    """The folders in which `publish` has kept files, oldest first."""
-    return sorted((folder / EARLIER).glob("????-??-??-??????-*"))
-
-
-def file_name(text: str) -> str:
-    """Users' text made safe as one part of a path."""
-    return re.sub(r"[^\w.-]+", "-", text).strip(".-")
-
-
-def _keep(folder: Path, files: Mapping[str, bytes]) -> Path:
-    """A copy, named for the time at which the files were written. It appears whole or not at all."""
-    for kept in earlier(folder):
-        if all(
-            (kept / name).is_file() and (kept / name).read_bytes() == files[name] for name in files
-        ):
-            return kept
-    written = {name: (folder / name).stat().st_mtime for name in files}
-    stamp = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(max(written.values())))
-    kept = folder / EARLIER / f"{stamp}-{uuid.uuid4().hex[:4]}"
-    draft = _draft(folder)
-    try:
-        write_together({draft / name: content for name, content in files.items()})
-        for name, moment in written.items():
-            os.utime(draft / name, (moment, moment))
-        kept.parent.mkdir(exist_ok=True)
-        return draft.rename(kept)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
 @contextmanager
 def _writing(path: Path) -> Iterator[None]:
     try:
@@ -153,7 +172,6 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def _draft(folder: Path) -> Path:
-    """A new name in the folder. It says who is writing, so that a later run can tell if they still are."""
     _clear_abandoned_drafts(folder.absolute())
     return folder / f".{uuid.uuid4().hex}-{_MACHINE}-{os.getpid()}.tmp"
 
@@ -237,12 +255,14 @@ def _lock_by_file(path: Path, wait: bool, held: ExitStack) -> None:
 
 
 class DiskFile:
-    """One version of a file. Once held in memory, it outlasts whatever happens on the disk."""
+    """One version of a file. Once held in memory, it outlasts whatever happens on the disk.
+
+    `content` stands in for what is on the disk, if anything is. It may come from an `archive`.
+    """
 
     def __init__(
         self, named: Path, content: bytes | None = None, archive: DiskFile | None = None
     ) -> None:
-        """`content` stands in for what is on the disk, if anything is. It may come from an `archive`."""
         self._archive = archive
         self.named = named
         self.path = absolute(named)
@@ -255,6 +275,7 @@ class DiskFile:
         self.size = self._target.stat().st_size if content is None else len(content)
 
     def open(self) -> IO[bytes]:
+        """For reading a part of it, without holding it all."""
         if self._content is not None:
             return io.BytesIO(self._content)
         self._require_unchanged()
@@ -274,6 +295,7 @@ class DiskFile:
 
     @cached_property
     def checksum(self) -> str:
+        """Its SHA-256."""
         return hashlib.sha256(self.hold()).hexdigest()
 
     def has_changed(self) -> bool:
@@ -292,12 +314,8 @@ class DiskFile:
             )
 
 
-def absolute(path: str | Path) -> Path:
-    """Without `..`, and with symbolic links left under the names that the user knows them by."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
-
-
 def _stamp(path: Path) -> tuple[int, int, int] | None:
+    """What changes whenever a file is written. None if it is gone."""
     try:
         found = path.stat()
     except OSError:

@@ -25,10 +25,12 @@ CONNECT_SECONDS = 5
 
 
 class Workers:
+    """Where model fits run. Open it as a context manager, to connect to any cluster."""
+
     def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
         if not isinstance(jobs or -1, int | np.integer):
             raise MmkitError(f"`jobs` is a number of worker processes, not {jobs!r}.")
-        self._jobs = int(jobs or -1)
+        self._jobs = int(jobs or -1)  # to joblib, -1 is one for each core
         self._scheduler = scheduler
         self._client: Any = None
         self._exits = ExitStack()
@@ -44,7 +46,7 @@ class Workers:
     def map(
         self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], quick: bool
     ) -> Iterator[T]:
-        """`function(*task)` for each task, in order. `quick` tasks are over before local workers could start."""
+        """`function(*task)` for each task, in order. `quick` ones are not worth a local worker."""
         if self._client:
             return self._on_cluster(function, tasks)
         if quick or self._jobs == 1 or len(tasks) < 2:
@@ -55,12 +57,17 @@ class Workers:
         import joblib
         from joblib.externals.loky.process_executor import BrokenProcessPool
 
-        start = {"initializer": _start_worker, "initargs": (os.getpid(), Path.cwd())}
+        settings = joblib.parallel_config(
+            "loky",
+            inner_max_num_threads=1,
+            max_nbytes=None,  # shared arrays would be read-only
+            initializer=_start_worker,
+            initargs=(os.getpid(), Path.cwd()),
+        )
         try:
-            with joblib.parallel_config("loky", inner_max_num_threads=1, max_nbytes=None, **start):
-                return list(
-                    joblib.Parallel(self._jobs)(joblib.delayed(function)(*task) for task in tasks)
-                )
+            with settings:
+                calls = (joblib.delayed(function)(*task) for task in tasks)
+                return list(joblib.Parallel(self._jobs)(calls))
         except BrokenProcessPool as error:
             raise MmkitError(
                 "A worker process died, perhaps out of memory. Try again with --jobs 1."
@@ -71,11 +78,11 @@ class Workers:
             from distributed import Client
         except ImportError as error:
             raise MmkitError('--scheduler needs Dask: pip install "dask[distributed]".') from error
-        logging.getLogger("distributed").setLevel(
-            logging.CRITICAL
-        )  # it logs a traceback for what we explain
+        # It logs a traceback for what the error below explains.
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        connect: Any = Client
         try:
-            return Client(str(self._scheduler), timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+            return connect(str(self._scheduler), timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise MmkitError(
                 f"No Dask scheduler answers at {self._scheduler}. Start one with `dask scheduler`."
@@ -86,7 +93,8 @@ class Workers:
     ) -> Iterator[T]:
         """Dask's own futures, which can be polled, so that a dead scheduler is noticed."""
         try:
-            for future in [self._client.submit(function, *task, pure=False) for task in tasks]:
+            futures = [self._client.submit(function, *task, pure=False) for task in tasks]
+            for future in futures:
                 while not _finishes(future):
                     self._client.wait_for_workers(1, timeout=2 * CONNECT_SECONDS)
                 yield future.result()
@@ -94,8 +102,9 @@ class Workers:
             raise
         except Exception as error:
             raise MmkitError(
-                f"The Dask cluster at {self._scheduler} is not working ({type(error).__name__}: {error}). Check "
-                "that the scheduler is up and that `dask worker` runs where mmkit and its plugins are installed."
+                f"The Dask cluster at {self._scheduler} is not working "
+                f"({type(error).__name__}: {error}). Check that the scheduler is up and that "
+                "`dask worker` runs where mmkit and its plugins are installed."
             ) from error
 
 
@@ -108,6 +117,8 @@ def _finishes(future: Any) -> bool:
 
 
 def _start_worker(parent: int, folder: Path) -> None:
+    """Runs in each new worker process, which must not outlive a run that is killed."""
+
     def end_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
@@ -120,6 +131,7 @@ def _start_worker(parent: int, folder: Path) -> None:
 
 
 def one_thread() -> AbstractContextManager[Any]:
+    """Threads would oversubscribe the cores, and their number changes how sums are rounded."""
     limit: AbstractContextManager[Any] = _thread_pools(len(sys.modules)).limit(limits=1)
     return limit
 

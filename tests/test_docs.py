@@ -1,4 +1,7 @@
-"""Run the docs' examples. In each page, titled blocks are saved as files, and sh and python blocks run in order."""
+"""Run the docs' examples.
+
+In each page, titled blocks are saved as files, and sh and python blocks run in order.
+"""
 
 import inspect
 import re

@@ -125,7 +125,8 @@ def test_a_scaffold_overwrites_and_shadows_nothing(cli, name, cause):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, mmkit.cli as c; c.main(['--help'], standalone_mode=False); print(sorted(sys.modules))"
+    code = "import sys, mmkit.cli; mmkit.cli.main(['--help'], standalone_mode=False)"
+    code += "; print(sorted(sys.modules))"
     printed = run(sys.executable, "-c", code)
     assert "submit" in printed
     assert "'numpy'" not in printed

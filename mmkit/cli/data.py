@@ -1,3 +1,5 @@
+"""`mmkit data`: describe, download or simulate the data."""
+
 from __future__ import annotations
 
 from pathlib import Path
@@ -7,6 +9,7 @@ import click
 import mmkit
 from mmkit.cli import options
 from mmkit.cli.output import show
+from mmkit.report.listings import data_page
 
 
 @click.group(invoke_without_command=True)
@@ -24,7 +27,7 @@ def data(
 ) -> None:
     """Say what the data holds."""
     if context.invoked_subcommand is None:
-        _describe(mmkit.load_data(data, plugins=plugins), check, as_json)
+        show(data_page(mmkit.load_data(data, plugins=plugins), read_all=check), as_json)
 
 
 @data.command()
@@ -39,7 +42,7 @@ def download(
     source: str, season: str | None, gender: str | None, plugins: tuple[Path, ...], as_json: bool
 ) -> None:
     """Get the newest data. It replaces the previous download, and other commands then find it."""
-    _describe(mmkit.download(season, gender, source, plugins), False, as_json)
+    show(data_page(mmkit.download(season, gender, source, plugins)), as_json)
 
 
 @data.command()
@@ -53,7 +56,8 @@ def download(
 )
 def simulate(out: Path, seed: int, teams: int, source: str | None) -> None:
     """Write a fictional league in Kaggle's layout."""
-    folder = mmkit.write_data(mmkit.simulate(seed, teams, players=bool(source)), out, source)
+    league = mmkit.simulate(seed, teams, players=bool(source))
+    folder = mmkit.write_data(league, out, source)
     click.echo(f"Wrote a SIMULATED league to {folder}. Use it with --data {folder}")
 
 
@@ -62,15 +66,3 @@ def clear_cache() -> None:
     """Delete cached features and forecasts. Tuned models, studies and downloads stay."""
     mmkit.clear_cache()
     click.echo("The cache is empty.")
-
-
-def _describe(data: mmkit.Dataset, check: bool, as_json: bool) -> None:
-    from mmkit.report.listings import data_page, inventory
-
-    tables = inventory(data, check)
-    summary = {
-        "origin": data.origin,
-        "simulated": data.simulated,
-        "tables": tables.to_dict("records"),
-    }
-    show(data_page(data, tables), summary if as_json else None)

@@ -10,7 +10,6 @@ from typing import Any
 import click
 
 from mmkit.brackets.bracket import ESPN
-from mmkit.cli import options
 
 PATH = click.Path(path_type=Path)
 
@@ -29,7 +28,8 @@ data = click.option(
     type=PATH,
     multiple=True,
     callback=lambda context, option, paths: paths or None,
-    help="A folder, zip or file of data; repeat it to join several. [default: MMKIT_DATA, ./data, downloads]",
+    help="A folder, zip or file of data; repeat it to join several. "
+    "[default: MMKIT_DATA, ./data, downloads]",
 )
 gender = click.option("--gender", type=click.Choice(["men", "women", "both"], case_sensitive=False))
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -60,14 +60,14 @@ Option = Callable[[Any], Any]
 
 def stated(given: Mapping[str, Any]) -> dict[str, Any]:
     """The options that the user gave. The API has the defaults for the rest."""
-    return {
-        name: value
-        for name, value in given.items()
-        if value not in (None, ()) and value is not False
-    }
+    # A flag that is off is False, which equals a 0 that the user gave.
+    flags_off = [name for name, value in given.items() if value is False]
+    unset = [name for name, value in given.items() if value in (None, ())]
+    return {name: value for name, value in given.items() if name not in [*flags_off, *unset]}
 
 
 def numbers(name: str, default: str, meaning: str) -> Option:
+    """An option that takes numbers with commas between them."""
     return click.option(
         name, type=_numbers, default=default, show_default=True, metavar="N,...", help=meaning
     )
@@ -80,7 +80,9 @@ def _numbers(text: str) -> list[float]:
         raise ValueError(f"'{text}' is not a list of numbers such as 70,20,10") from None
 
 
-def _together(*group: Option) -> Option:
+def together(*group: Option) -> Option:
+    """Several options as one decorator."""
+
     def add(command: Any) -> Any:
         for option in reversed(group):
             command = option(command)
@@ -90,23 +92,23 @@ def _together(*group: Option) -> Option:
 
 
 season = click.option("--season", type=int, help="Needed if the file has several.")
-ratings = _together(
-    click.argument("files", type=options.PATH, nargs=-1, required=True, metavar="FILE..."),
-    options.data,
-    options.gender,
+ratings = together(
+    click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE..."),
+    data,
+    gender,
     click.option(
         "--column", "columns", multiple=True, help="Use only this column. May be repeated."
     ),
     click.option(
         "--season", type=int, help="The season to read, or that of a file that does not say."
     ),
-    options.aliases,
+    aliases,
 )
-tournament = _together(
-    click.argument("file", type=options.PATH),
-    options.data,
+tournament = together(
+    click.argument("file", type=PATH),
+    data,
     season,
-    options.gender,
+    gender,
     numbers("--points", ",".join(map(str, ESPN)), "Points for a right pick in each round."),
     numbers(
         "--seed-bonus", "0", "Extra points times the winner's seed: one value, or one a round."
@@ -129,13 +131,13 @@ tournament = _together(
         type=int,
         help="Take the data's results this far as played (0: opening games).",
     ),
-    options.results,
-    options.aliases,
-    options.report,
-    options.as_json,
+    results,
+    aliases,
+    report,
+    as_json,
 )
 _THAT_YEARS = "[default: that year's; assumed, but for 2026]"
-contest = _together(
+contest = together(
     click.option("--entries", type=int, help=f"The size of the contest, with yours. {_THAT_YEARS}"),
     click.option(
         "--payout",
@@ -145,7 +147,7 @@ contest = _together(
     ),
     click.option(
         "--rivals",
-        type=options.PATH,
+        type=PATH,
         multiple=True,
         help="Submissions known to be entered: a file, folder or zip. The rest are modelled.",
     ),

@@ -1,8 +1,9 @@
+"""`mmkit plugins`: list, start and check plugins."""
+
 from __future__ import annotations
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
@@ -10,14 +11,22 @@ import mmkit
 from mmkit.cli import options
 from mmkit.cli.output import show
 from mmkit.cli.recipes import parse_step
-from mmkit.plugin.kinds import Kind
+from mmkit.plugin.kinds import Kind, Plugin
+from mmkit.plugin.registry import Registered, Registry
+from mmkit.recipes.reading import named_recipes
+from mmkit.report.listings import checks_page, plugins_page
+
+BACKTEST_OPTIONS = {"feature": "--add-feature", "model": "--model"}
 
 
 class _Kinds(click.Choice[str]):
     def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
-        """Also takes "post-processing", "features" and the like."""
+        """Four letters tell the kinds apart, so "post-processing" and "features" will do too."""
         word = str(choice).lower().replace("-", "")
-        return next((kind for kind in self.choices if kind[:4] == word[:4]), word)
+        for kind in self.choices:
+            if kind[:4] == word[:4]:
+                return kind
+        return word
 
 
 @click.group(invoke_without_command=True)
@@ -26,19 +35,8 @@ class _Kinds(click.Choice[str]):
 @click.pass_context
 def plugins(context: click.Context, plugins: tuple[Path, ...], as_json: bool) -> None:
     """List the plugins and recipes that are installed."""
-    if context.invoked_subcommand is not None:
-        return
-    from mmkit.recipes.reading import named_recipes
-    from mmkit.report.listings import describe, plugins_page
-
-    registry, recipes = mmkit.Registry(plugins), list(named_recipes())
-    summary = {
-        "plugins": list(map(describe, registry.plugins)),
-        "recipes": recipes,
-        "errors": list(map(asdict, registry.failures)),
-        "clashes": registry.clashes(),
-    }
-    show(plugins_page(registry, recipes), summary if as_json else None)
+    if context.invoked_subcommand is None:
+        show(plugins_page(Registry(plugins), list(named_recipes())), as_json)
 
 
 @plugins.command()
@@ -48,7 +46,7 @@ def new(name: str, kind: Kind) -> None:
     """Create the folder NAME: an installable package with a working plugin and its test."""
     mmkit.new_plugin(name, kind)
     steps = [f"pip install -e ./{name}", f"mmkit plugins check {name}"]
-    if option := {"feature": "--add-feature", "model": "--model"}.get(kind):
+    if option := BACKTEST_OPTIONS.get(kind):
         steps.append(f"mmkit backtest --season 2015-2024 --games regular {option} {name}")
     click.echo("\n  ".join([f"Created {name}/. Next:", *steps]))
 
@@ -68,23 +66,34 @@ def check(
 
     They use the simulated league. Your own features are tried on your data too, if you have any.
     """
-    from mmkit.report.listings import checks_page
-    from mmkit.testing.check import check_registered
+    from mmkit.testing.runner import check_registered
 
     files = [*plugins, *(Path(target) for target in targets if target.endswith(".py"))]
-    named = [parse_step(target) for target in targets if not target.endswith(".py")]
-    registry = mmkit.Registry(files)
-    chosen = [(entry, step) for step in named for entry in registry.named(step.pop("name"))]
-    if not named:
-        own = {file.name for file in files}
-        chosen = [(entry, {}) for entry in registry.plugins if not own or entry.distribution in own]
-    results = check_registered(chosen, registry, data)
-    show(checks_page(results), {"checks": list(map(asdict, results))} if as_json else None)
-    faults = [f"{r.plugin} fails {r.check}: {r.detail}" for r in results if r.outcome == "failed"]
-    if not targets and not files:
+    names = [target for target in targets if not target.endswith(".py")]
+    registry = Registry(files)
+    results = check_registered(_chosen(registry, names), registry, data)
+    show(checks_page(results), as_json)
+
+    failed = [result for result in results if result.outcome == "failed"]
+    faults = [f"{result.plugin} fails {result.check}: {result.detail}" for result in failed]
+    if not names and not files:
+        faults += registry.clashes()
         faults += [
-            *registry.clashes(),
-            *(f"{f.distribution} failed to load: {f.error}" for f in registry.failures),
+            f"{each.distribution} failed to load: {each.error}" for each in registry.failures
         ]
     if faults:
         raise mmkit.PluginError("\n".join(faults))
+
+
+def _chosen(
+    registry: Registry, names: list[str]
+) -> list[tuple[Registered[Plugin], dict[str, Any]]]:
+    """The plugins that are named, with their options; else those of the files; else all."""
+    chosen = []
+    for step in map(parse_step, names):
+        name = step.pop("name")
+        chosen += [(entry, step) for entry in registry.named(name)]
+    if names:
+        return chosen
+    in_files = [entry for file in registry.files for entry in file.plugins]
+    return [(entry, {}) for entry in (in_files if registry.files else registry.plugins)]

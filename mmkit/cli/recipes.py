@@ -63,9 +63,9 @@ def _option_for(key: Key) -> Callable[[F], F]:
 
 
 def parse_step(text: str) -> dict[str, Any]:
-    """`fence:distance=0.05` becomes {"name": "fence", "distance": 0.05}; `systems=POM,SAG` is a list.
+    """Turn `fence:distance=0.05` into {"name": "fence", "distance": 0.05}.
 
-    The text alone decides. Whether a file of that name exists changes nothing.
+    `systems=POM,SAG` is a list. The text alone decides, whatever files exist.
     """
     name, _, _ = text.partition(":")
     options = {key: _option(key, value) for key, value in _written_options(text).items()}

@@ -151,7 +151,7 @@ def like_with_like(entrants: dict[str, Entrant], schedule: Schedule) -> dict[str
 
 
 def _on_shared_games(entrant: Entrant, other: Entrant, schedule: Schedule) -> Entrant | None:
-    """A recipe that learns only from games that another learnt from too; None if it already does."""
+    """The entrant, learning only from games that the other did too. None if it already does."""
     if not entrant.pipeline or not other.pipeline:
         return None
     twins = zip(entrant.parts, other.parts, strict=True)

@@ -304,7 +304,7 @@ def partial_correlation(first: Floats, second: Floats, known: Floats) -> float:
 
 
 def _features_to_test(pipeline: Pipeline, parts: Sequence[SeasonRun]) -> Iterator[list[Step]]:
-    """For each part, those that `default` lacks. A built-in one may read a table that was added to."""
+    """For each part, those that `default` lacks. Even a built-in may read rows of the user's."""
     default = load_recipe("default")
     trusted = set()
     if pipeline.setup.data.simulated:  # its rankings know the teams' true strengths

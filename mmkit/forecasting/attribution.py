@@ -56,7 +56,7 @@ def shapley(count: int, margins: Callable[[Revealed], Floats], orders: int) -> F
 def shares_of_margin(
     part: SeasonRun, sides: Mapping[str, Floats], borrowed: Mapping[str, float]
 ) -> pd.DataFrame:
-    """The points that each input adds to the ensemble's margin, in each game of its models' `sides`.
+    """The points that each input adds to the ensemble's margin, in each game of `sides`.
 
     A borrowed member counts as one more input if its chance is given, and is otherwise absent.
     """

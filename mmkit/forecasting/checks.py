@@ -39,7 +39,8 @@ def check_recipe(
         members = [member for gender in genders for member in recipe[gender].models]
         if borrowed := [member.title for member in members if not member.learns]:
             raise MmkitError(
-                f"'{borrowed[0]}' is dated at the deadline, so it cannot forecast the regular season."
+                f"'{borrowed[0]}' is dated at the deadline, "
+                "so it cannot forecast the regular season."
             )
 
 
@@ -100,7 +101,8 @@ def _check_features(model: ModelSpec, gender: Gender, tables: set[str], features
             features.check(step, gender)
         elif idle := [*step.options, *step.tune]:
             raise MmkitError(
-                f"'{step.name}' is an outside table, so it has no option '{idle[0]}' to set or tune."
+                f"'{step.name}' is an outside table, "
+                f"so it has no option '{idle[0]}' to set or tune."
             )
         if step.add_to and step.add_to not in bases:
             raise unknown(f"feature to add '{step.name}' to:", step.add_to, bases)

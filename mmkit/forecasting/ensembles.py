@@ -1,4 +1,4 @@
-"""Combine members' forecasts: at the recipe's weights, and otherwise as the ensemble plugin says."""
+"""Combine members' forecasts: at the recipe's weights, or else as the ensemble plugin says."""
 
 from __future__ import annotations
 

@@ -73,7 +73,7 @@ class SeasonRun:
 
     @property
     def out_of_fold(self) -> pd.DataFrame:
-        """This gender's rows of `history`."""
+        """The rows of `history` that are of this gender."""
         return self.history[self.history.Gender == self.gender]
 
     @property

@@ -1,4 +1,4 @@
-"""What a search chooses among, and what it finds. Only `search.py` imports Optuna, which is slow."""
+"""What a search chooses among, and what it finds. Optuna, slow to import, is in `search.py`."""
 
 from __future__ import annotations
 

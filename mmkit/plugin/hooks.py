@@ -13,6 +13,8 @@ hookimpl = pluggy.HookimplMarker("mmkit")
 
 
 class Hooks:
+    """A module implements any of these as a function with `@mmkit.hookimpl`."""
+
     @hookspec
     def mmkit_sources(self) -> Iterable[Source]:
         """Tables found among the user's files, each declaring how its rows are dated."""

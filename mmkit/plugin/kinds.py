@@ -8,56 +8,29 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
-import pandas as pd
-
 from mmkit.data.conventions import Gender, listed
-from mmkit.data.league import League
 from mmkit.data.schema import TABLES, Table
 from mmkit.errors import PluginError
-from mmkit.tables.files import File
 
 if TYPE_CHECKING:
     import optuna
     import pandas as pd
     from numpy.typing import ArrayLike
 
+    from mmkit.data.league import League
+    from mmkit.tables.files import File
 
 Kind = Literal["feature", "decontamination", "model", "postprocessing", "ensemble", "source"]
 Target = Literal["win", "margin"]
 Averages = Literal["log-odds", "chances"]
 
 
-def names_a_file(option: str) -> bool:
-    return option == "file" or option.endswith("_file")
-
-
 @dataclass(frozen=True)
 class Plugin:
-    """What every kind of plugin takes.
-
-    Parameters
-    ----------
-    name : str
-        What recipes call it.
-    function : callable
-        Its keyword arguments are the plugin's options. Those called `file`, or ending in `_file`,
-        name files, which an entry keeps.
-    cache : bool, default False
-        Keep its results between runs. That promises that they depend only on its arguments, its
-        own package, and the files in its options and in `reads`.
-    reads : path or list of path, optional
-        Files that it opens without an option to name them. An entry keeps them, and a change to
-        one renews cached results. A relative path starts from the working folder.
-
-    Examples
-    --------
-    >>> table = Path(__file__).with_name("budgets.csv")
-    >>> mmkit.Feature("budget", budget, reads=table, cache=True)
-    """
+    """What every kind of plugin has."""
 
     name: str
     function: Callable[..., Any]
-
     cache: bool = field(default=False, kw_only=True)
     reads: str | Path | Sequence[str | Path] = field(default=(), kw_only=True, compare=False)
 
@@ -68,38 +41,63 @@ class Plugin:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
             raise PluginError(f"A plugin's first argument is its name, not {self.name!r}.")
-        for key, choices in {"target": Target, "averages": Averages}.items():
-            if hasattr(self, key) and getattr(self, key) not in get_args(choices):
-                raise PluginError(f"The {key} of '{self.name}' must be one of {get_args(choices)}.")
         if not callable(self.function):
-            raise PluginError(
-                f"The plugin '{self.name}' needs a function, not a {type(self.function).__name__}."
-            )
+            found = type(self.function).__name__
+            raise PluginError(f"The plugin '{self.name}' needs a function, not a {found}.")
         if not all(isinstance(path, str | Path) for path in listed(self.reads)):
             raise PluginError(f"The `reads` of '{self.name}' must be a path or a list of paths.")
 
     @property
     def summary(self) -> str:
-        return (self.function.__doc__ or "").strip().partition("\n")[0]
+        """The first line of its function's docstring."""
+        first_line, _, _ = (self.function.__doc__ or "").strip().partition("\n")
+        return first_line
+
+    def _require_choice(self, key: str, choices: object) -> None:
+        if getattr(self, key) not in get_args(choices):
+            raise PluginError(f"The {key} of '{self.name}' must be one of {get_args(choices)}.")
 
 
 @dataclass(frozen=True)
 class Feature(Plugin):
-    """`function(snapshot)` returns numbers per team: a Series or DataFrame indexed by TeamID.
+    """Numbers about each team, from what was known on a day of a season.
 
-    An empty result says that the season lacks what the feature needs.
+    Parameters
+    ----------
+    name : str
+        What recipes call it.
+    function : callable
+        `function(snapshot, **options)` returns a Series or DataFrame indexed by TeamID. An empty
+        one says that the season lacks what the feature needs. Options called `file`, or ending in
+        `_file`, name files, which an entry keeps.
+    cache : bool, default False
+        Keep its results between runs. That promises that they depend only on its arguments, its
+        own package, and the files in its options and in `reads`.
+    reads : path or list of path, optional
+        Files that it opens without an option to name them. An entry keeps them, and a change to
+        one renews cached results. A relative path starts from the working folder.
+    ranges : dict of str to (float, float), optional
+        Where a search looks for each option that a recipe may `tune`.
+    check : callable, optional
+        `check(snapshot, **options)` sees the data's latest snapshot, and raises MmkitError if an
+        option is wrong.
+    parts : callable, optional
+        `parts(snapshot, **options)` gives columns that add up to a feature of one number, for
+        `explain` to show.
+
+    Examples
+    --------
+    >>> wins = mmkit.Feature("wins", lambda snapshot: snapshot.games.WTeamID.value_counts())
+    >>> run = mmkit.forecast(2016, mmkit.simulate(), gender="men", features="wins", plugins=wins)
+    >>> run.features().columns.tolist()
+    ['Team', 'wins']
     """
 
     function: Callable[..., pd.Series[Any] | pd.DataFrame]
-    ranges: Mapping[str, tuple[float, float]] = field(
-        default_factory=dict, kw_only=True, compare=False
-    )
-    """Where a search looks for each option that a recipe may `tune`."""
-    check: Callable[..., None] | None = field(default=None, kw_only=True)
-    """`check(snapshot, **options)` sees the data's latest snapshot, and raises MmkitError if an option is wrong."""
-
-    parts: Callable[..., pd.DataFrame] | None = field(default=None, kw_only=True)
-    """`parts(snapshot, **options)` gives columns that add up to a feature of one number, for `explain` to show."""
+    _: KW_ONLY
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict, compare=False)
+    check: Callable[..., None] | None = None
+    parts: Callable[..., pd.DataFrame] | None = None
 
     kind = "feature"
     given = 1
@@ -107,10 +105,19 @@ class Feature(Plugin):
 
 @dataclass(frozen=True)
 class PairFeature(Feature):
-    """`function(snapshot, pairs)` returns TeamA's numbers against TeamB, on the index of `pairs`.
+    """Numbers about two teams that meet, such as who has home court.
 
-    `pairs` has the columns Season, TeamA and TeamB, and holds every pair in both orders. In a regular season
-    it holds one day's games of the coming week, and Home: 1 if TeamA hosts, -1 if TeamB does, or 0.
+    Parameters
+    ----------
+    name : str
+        What recipes call it.
+    function : callable
+        `function(snapshot, pairs, **options)` returns TeamA's numbers against TeamB, on the index
+        of `pairs`. That has Season, TeamA and TeamB, and holds every pair in both orders. In a
+        regular season it holds one day's games of the coming week, and Home: 1 if TeamA hosts,
+        -1 if TeamB does, or 0.
+    cache, reads, ranges, check, parts : optional
+        As for a `Feature`.
     """
 
     given = 2
@@ -118,65 +125,132 @@ class PairFeature(Feature):
 
 @dataclass(frozen=True)
 class Decontaminator(Plugin):
-    """`function(table, seasons)` returns `table` with the post-season taken out of its numbers.
+    """A way to take tournament results back out of outside ratings.
 
-    `table` has Season, TeamID and numeric columns. `seasons` maps each of its seasons to a `FinishedSeason`.
+    Parameters
+    ----------
+    name : str
+        What recipes call it.
+    function : callable
+        `function(table, seasons, **options)` returns `table` with the post-season taken out of
+        its numbers. `table` has Season, TeamID and numeric columns. `seasons` maps each of its
+        seasons to a `FinishedSeason`.
+    cache, reads : optional
+        As for a `Feature`.
     """
 
     function: Callable[..., pd.DataFrame]
+
     kind = "decontamination"
     given = 2
 
 
 @dataclass(frozen=True)
 class Model(Plugin):
-    """`function(seed, **parameters)` returns a fresh scikit-learn estimator. Defaults are trial 0."""
+    """An estimator of wins or of margins, and the space in which Optuna tunes it.
+
+    Parameters
+    ----------
+    name : str
+        What recipes call it.
+    function : callable
+        `function(seed, **parameters)` returns a fresh scikit-learn estimator. A search tries the
+        parameters' defaults first.
+    space : callable, optional
+        `space(trial)` draws one Optuna trial's parameters, as a dict for `function`.
+    target : {"win", "margin"}, default "win"
+        A classifier of wins; or a regressor of margins, which a normal curve turns into chances.
+    chance : callable, optional
+        `chance(fitted, inputs)`, for a model with its own way from inputs to the chance of a win.
+    both_orders : bool, default True
+        Train on each game twice, once from each side. Turn it off if the estimator counts its rows.
+    fit : callable, optional
+        `fit(estimator, training)`, for a model that needs a `Training`. It is then asked about
+        DataFrames, and not arrays.
+    quick : bool, default False
+        A fit takes a few milliseconds, which is less than sending it to a worker would.
+    lighter : callable, optional
+        `lighter(parameters)` returns cheaper values of some, which forecast alike, for
+        cross-validation to use.
+    cache, reads : optional
+        As for a `Feature`.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> line = mmkit.Model("line", lambda seed: LinearRegression(), target="margin", quick=True)
+    >>> run = mmkit.forecast(2016, mmkit.simulate(), gender="men", models="line", plugins=line)
+    >>> run.estimator()
+    LinearRegression()
+    """
 
     space: Callable[[optuna.Trial], dict[str, Any]] | None = None
-    """Draws the parameters for one trial, named as in `function`."""
     target: Target = "win"
-    """A classifier of wins, or a regressor of margins, which a normal curve turns into chances."""
     chance: Callable[[Any, Any], ArrayLike] | None = None
-    """`chance(fitted, inputs)`, for a model with its own way from inputs to the chance of a win."""
     both_orders: bool = True
-    """Train on each game twice, once from each side. Turn it off if the estimator counts its rows."""
-
-    fit: Callable[[Any, Any], object] | None = field(default=None, kw_only=True)
-    """`fit(estimator, training)`, for a model that needs a `Training`. It is then asked about DataFrames."""
-    quick: bool = field(default=False, kw_only=True)
-    """A fit takes a few milliseconds, less than sending it to a worker would."""
-    lighter: Callable[[dict[str, Any]], dict[str, Any]] | None = field(default=None, kw_only=True)
-    """`lighter(parameters)` returns cheaper values of some, which forecast alike, for cross-validation to use."""
+    _: KW_ONLY
+    fit: Callable[[Any, Any], object] | None = None
+    quick: bool = False
+    lighter: Callable[[dict[str, Any]], dict[str, Any]] | None = None
 
     kind = "model"
     given = 1
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_choice("target", Target)
+
 
 @dataclass(frozen=True)
 class Ensemble(Plugin):
-    """`function(history, won)` returns a weight for each member, or a function from such a frame to chances.
+    """A way to combine several models' forecasts.
 
-    `history` has a column of out-of-fold chances for each member, with each game in both orders.
+    Parameters
+    ----------
+    name : str
+        What recipes call it.
+    function : callable
+        `function(history, won, **options)` returns a weight for each member, or a function from
+        such a frame to chances. `history` has a column of out-of-fold chances for each member,
+        with each game in both orders. An option called `metric` gets the recipe's.
+    averages : {"log-odds", "chances"}, default "log-odds"
+        What the weights apply to.
+    cache, reads : optional
+        As for a `Feature`.
     """
 
     averages: Averages = "log-odds"
-    """What the weights apply to."""
 
     kind = "ensemble"
     given = 2
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_choice("averages", Averages)
+
 
 @dataclass(frozen=True)
 class Postprocessor(Plugin):
-    """`function(forecasts, history, snapshot)` returns a new chance for each row of `forecasts`.
+    """A last change to the ensemble's forecasts.
 
-    Both frames have Season, TeamA, TeamB, Pred and the Margin that goes with it. `history` holds out-of-fold
-    forecasts of earlier games, each in both orders, with Won and ActualMargin.
+    Parameters
+    ----------
+    name : str
+        What recipes call it.
+    function : callable
+        `function(forecasts, history, snapshot, **options)` returns a new chance for each row of
+        `forecasts`. Both frames have Season, TeamA, TeamB, Pred and the Margin that goes with it.
+        `history` holds out-of-fold forecasts of earlier games, each in both orders, with Won and
+        ActualMargin. Options called `metric`, `recipe_features` and `run_genders` get the recipe's
+        metric, the names of its features, and the genders that are being forecast.
+    calibrates : bool, default False
+        It suits any season, so it is applied to `history` too before the next step fits on that.
+    cache, reads : optional
+        As for a `Feature`.
     """
 
     function: Callable[..., ArrayLike]
     calibrates: bool = False
-    """It suits any season, so it is applied to `history` too before the next step fits on that."""
 
     kind = "postprocessing"
     given = 3
@@ -184,32 +258,51 @@ class Postprocessor(Plugin):
 
 @dataclass(frozen=True)
 class Source(Plugin):
-    """`function(files, league)` returns, by the table's name, the rows that the files add to one gender's data.
+    """Tables that are found among the user's files, and added to the data.
 
-    `league` holds what Kaggle and earlier sources gave, and its rows win wherever a table has a key.
+    Parameters
+    ----------
+    name : str
+        What `--source` calls it.
+    function : callable
+        `function(files, league)` returns, by the table's name, the rows that the files add to one
+        gender's data. `league` holds what Kaggle and earlier sources gave, and its rows win
+        wherever a table has a key.
+    files : str or tuple of str
+        The names of its files, as patterns such as `travel*.csv`.
+    tables : dict of str to Table, optional
+        The tables that it brings, besides mmkit's own.
+    by_season : dict of str to callable, optional
+        `read(files, league, season)` for each table that is too large to keep whole.
+    standalone : bool, default False
+        It can give teams and games, so it is asked about a gender that has no data yet.
+    addresses : callable, optional
+        For `data download`: `addresses(gender, season)` gives the name of each file, and the
+        address to fetch it from.
+    verify : callable, optional
+        `verify(file)` raises MmkitError if a file that was fetched is not fit to replace the last.
+    write : callable, optional
+        For `data simulate`: `write(league)` gives the name and content of each file of a league
+        in this source's layout.
+    merge : callable, optional
+        `merge(old, new)` gives the content to keep when a fetched file differs from a sound
+        earlier copy, so that what the new one has lost need not go. By default the new one is kept.
+    cache, reads : optional
+        As for a `Feature`.
     """
 
     function: Callable[..., Mapping[str, pd.DataFrame]]
     files: str | tuple[str, ...]
-    """The names of its files, as patterns such as `travel*.csv`."""
     tables: Mapping[str, Table] = field(default_factory=dict, hash=False)
-    """The tables that it brings, besides mmkit's own."""
     by_season: Mapping[str, Callable[[Sequence[File], League, int], pd.DataFrame]] = field(
         default_factory=dict, hash=False
     )
-    """`read(files, league, season)` for each table that is too large to keep whole."""
     standalone: bool = False
-    """It can give teams and games, so it is asked about a gender that has no data yet."""
     addresses: Callable[[Gender, int], Mapping[str, str]] | None = None
-    """For `data download`: the name of each file of a season, and the address to fetch it from."""
     verify: Callable[[File], object] = lambda file: None
-    """Raises an MmkitError if a file that was fetched is not fit to replace the last one."""
     write: Callable[[League], Iterable[tuple[str, bytes]]] | None = None
-    """For `data simulate`: a league in this source's layout, as the name and content of each file."""
     _: KW_ONLY
     merge: Callable[[File, File], bytes] | None = None
-    """`merge(old, new)` gives the content to keep when a fetched file differs from a sound earlier copy,
-    so that what the new one has lost need not go. By default the new one is kept."""
 
     kind = "source"
     given = 2
@@ -217,31 +310,42 @@ class Source(Plugin):
     def __post_init__(self) -> None:
         super().__post_init__()
         for name, table in self.tables.items():
-            if cause := _unfit(name, table):
+            if cause := _why_unfit(name, table):
                 raise PluginError(
                     f"The source '{self.name}' cannot add the table '{name}': {cause}."
                 )
 
     def claim(self, files: Iterable[File]) -> list[File]:
+        """Those of some files whose names say that they are this source's."""
         patterns = [pattern.lower() for pattern in listed(self.files)]
-        return [
-            file
-            for file in files
-            if any(fnmatchcase(file.basename.lower(), each) for each in patterns)
-        ]
+
+        def is_own(file: File) -> bool:
+            return any(fnmatchcase(file.basename.lower(), pattern) for pattern in patterns)
+
+        return list(filter(is_own, files))
 
 
-def _unfit(name: str, table: Table) -> str | None:
+def _why_unfit(name: str, table: Table) -> str | None:
     if name in TABLES:
         return "mmkit has a table of that name. To add rows to it, return them without declaring it"
     if not isinstance(table, Table):
         return "declare it as mmkit.Table(columns, dated=...)"
-    undated = table.dated is None or (
-        isinstance(table.dated, str) and table.dated not in table.columns
-    )
-    if undated or "Season" not in table.columns:
+    lacks_its_days = isinstance(table.dated, str) and table.dated not in table.columns
+    if table.dated is None or lacks_its_days or "Season" not in table.columns:
         return (
-            "it cannot be cut at a day, so it could show a feature the future. It needs a Season column, and "
-            "`dated` must be one of its columns of days, or the day by which a season's rows are all known"
+            "it cannot be cut at a day, so it could show a feature the future. It needs a Season "
+            "column, and `dated` must be one of its columns of days, or the day by which a "
+            "season's rows are all known"
         )
     return None
+
+
+def names_a_file(option: str) -> bool:
+    """Whether a plugin's option is a path, which its name alone decides."""
+    return option == "file" or option.endswith("_file")
+
+
+def files_among(options: Mapping[str, Any]) -> list[str]:
+    """The paths that some options name."""
+    paths = [value for option, value in options.items() if names_a_file(option)]
+    return [str(path) for path in paths if isinstance(path, str | Path)]

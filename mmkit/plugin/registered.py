@@ -1,21 +1,17 @@
-"""One plugin in use: its file, its options, and whose fault an error is."""
+"""One plugin in use: its options, its files, and whose fault an error is."""
 
 from __future__ import annotations
 
 import inspect
 import math
-import sys
-import sysconfig
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from numbers import Real
 from pathlib import Path
-from types import CodeType, ModuleType
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,72 +19,21 @@ from numpy.typing import NDArray
 from mmkit.cache import digest
 from mmkit.data.conventions import listed
 from mmkit.errors import MmkitError, PluginError, unknown
-from mmkit.plugin.kinds import Plugin, names_a_file
+from mmkit.plugin.kinds import Plugin, files_among
 from mmkit.tables.files import local_file
 
-_LIBRARIES = [sysconfig.get_path("purelib"), sysconfig.get_path("platlib")]
-
-
-class _FromSource(SourceFileLoader):
-    def get_code(self, fullname: str) -> CodeType:
-        """Python trusts its bytecode if the source's size and time are unchanged, which an edit can leave them."""
-        return compile(local_file(self.path).read(), self.path, "exec")
-
-
-class Neighbours:
-    """The modules in a folder. They are in `sys.modules` only while a plugin runs, so workers get them by value."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._modules: dict[str, ModuleType] = {}
-        names = {path.stem for path in folder.iterdir() if path.suffix == ".py" or path.is_dir()}
-        names -= {*sys.stdlib_module_names, "mmkit", "mmkit_plugins", "__main__"}
-        self._names = {name for name in names if not PathFinder.find_spec(name, _LIBRARIES)}
-
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_modules": {}}
-
-    def run(self, path: Path) -> ModuleType:
-        module = ModuleType(f"mmkit_file_{path.stem}")
-        module.__file__ = str(path)
-        with self.importable():
-            _FromSource(module.__name__, str(path)).exec_module(module)
-        return module
-
-    @contextmanager
-    def importable(self) -> Iterator[None]:
-        others = self._swap_in(self._modules)
-        sys.meta_path.insert(0, self)
-        try:
-            yield
-        finally:
-            sys.meta_path.remove(self)
-            self._modules = self._swap_in(others)
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: object = None
-    ) -> ModuleSpec | None:
-        if name.partition(".")[0] not in self._names:
-            return None
-        PathFinder.invalidate_caches()
-        spec = PathFinder.find_spec(name, path or [str(self._folder)])
-        if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
-            spec.loader = _FromSource(name, spec.origin)
-        return spec
-
-    def _swap_in(self, modules: dict[str, ModuleType]) -> dict[str, ModuleType]:
-        clashing = [name for name in sys.modules if name.partition(".")[0] in self._names]
-        removed = {name: sys.modules.pop(name) for name in clashing}
-        sys.modules.update(modules)
-        return removed
-
+if TYPE_CHECKING:
+    from mmkit.plugin.registry import Neighbours
 
 P = TypeVar("P", bound=Plugin, covariant=True)
+
+# An annotation is text if the plugin's module has `from __future__ import annotations`.
+NUMBER_ANNOTATIONS = (int, float, "int", "float")
 
 
 @dataclass(frozen=True)
 class Registered(Generic[P]):
-    """A plugin and where it came from."""
+    """A plugin, and where it came from."""
 
     plugin: P
     distribution: str
@@ -96,69 +41,33 @@ class Registered(Generic[P]):
     code: str
     """A hash of the plugin's own source."""
     neighbours: Neighbours | None = None
+    """For a plugin from a file, the modules beside it."""
 
     @property
     def built_in(self) -> bool:
+        """Whether it ships with mmkit."""
         return self.distribution == "mmkit"
 
-    @property
-    def fingerprint(self) -> str:
-        """Of its source, and of the files that it reads without being given an option."""
-        return self.fingerprint_with({})
-
-    def fingerprint_with(self, options: Mapping[str, Any]) -> str:
-        """Of its source, and of the files that it reads when given these options."""
-        files = []
-        for path in [*listed(self.plugin.reads), *self._option_files(options)]:
-            with suppress(MmkitError):  # a missing file matters only if the plugin is used
-                files.append(local_file(path, protected=False).fingerprint)
-        return digest(self.code, files) if files else self.code
-
-    def read_files(self, options: Mapping[str, Any]) -> None:
-        """Read what the plugin declares, so that an entry keeps it even if the plugin is never called."""
-        try:
-            files = [local_file(path) for path in listed(self.plugin.reads)]
-        except MmkitError as error:
-            raise MmkitError(
-                f"The {self.plugin.kind} '{self.plugin.name}' reads a file: {error}"
-            ) from error
-        for path in self._option_files(options):
-            with suppress(
-                MmkitError
-            ):  # it may be a pattern, or a file that the plugin can do without
-                files.append(local_file(path))
-        for file in files:
-            if file.disk and not self.built_in:  # ours open nothing but through mmkit
-                file.disk.opened_by_plugin = True
-
-    def _option_files(self, options: Mapping[str, Any]) -> list[str | Path]:
-        values = {**self.defaults, **options}
-        return [
-            path
-            for name, path in values.items()
-            if names_a_file(name) and isinstance(path, str | Path)
-        ]
+    @cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        """Those of its function that follow the ones that mmkit passes."""
+        parameters = list(inspect.signature(self.plugin.function).parameters.values())
+        return parameters[self.plugin.given :]
 
     @cached_property
-    def _options(self) -> list[inspect.Parameter]:
-        return list(inspect.signature(self.plugin.function).parameters.values())[
-            self.plugin.given :
-        ]
+    def _options(self) -> dict[str, inspect.Parameter]:
+        return {each.name: each for each in self._parameters if each.kind is not each.VAR_KEYWORD}
 
     @property
     def defaults(self) -> dict[str, Any]:
-        return {
-            option.name: option.default
-            for option in self._options
-            if option.default is not option.empty
-        }
+        """The options that have a default, with it."""
+        options = self._options.values()
+        return {each.name: each.default for each in options if each.default is not each.empty}
 
     @property
     def needs(self) -> list[str]:
         """The options that have no default."""
-        return [
-            o.name for o in self._options if o.default is o.empty and o.kind is not o.VAR_KEYWORD
-        ]
+        return [each.name for each in self._options.values() if each.default is each.empty]
 
     def with_facts(self, options: Mapping[str, Any], facts: Mapping[str, Any]) -> dict[str, Any]:
         """The options, with each fact about the run that the plugin has an option for."""
@@ -166,49 +75,57 @@ class Registered(Generic[P]):
         return wanted | dict(options)
 
     def check_options(self, options: Mapping[str, Any]) -> None:
-        """Every use of a plugin starts here, so this also reads its files."""
-        named = [option.name for option in self._options if option.kind is not option.VAR_KEYWORD]
-        if len(named) == len(self._options) and (stray := sorted(set(options) - set(named))):
-            raise unknown(f"option of {self.plugin.kind} '{self.plugin.name}':", stray[0], named)
-        for name in (
-            option.name
-            for option in self._options
-            if option.annotation in (int, float, "int", "float")
-        ):
-            if not isinstance(value := options.get(name, 0), Real) or not math.isfinite(value):
-                raise MmkitError(
-                    f"The option '{name}' of '{self.plugin.name}' takes a number, not {options[name]!r}."
-                )
-        if self.plugin.kind == "feature" and "pairs" in self.needs:
-            raise MmkitError(
-                f"The feature '{self.plugin.name}' takes `pairs`, so make it a mmkit.PairFeature."
-            )
-        if needed := [name for name in self.needs if name not in options]:
-            raise MmkitError(
-                f"The {self.plugin.kind} '{self.plugin.name}' needs the option '{needed[0]}'."
-            )
+        """Raise an error for a wrong option. Every use starts here, so this reads its files too."""
+        name = self.plugin.name
+        kind = self.plugin.kind
+        takes_any_option = len(self._options) < len(self._parameters)
+        stray = sorted(options.keys() - self._options.keys())
+        if stray and not takes_any_option:
+            raise unknown(f"option of {kind} '{name}':", stray[0], self._options)
+
+        for option, parameter in self._options.items():
+            if option in options and parameter.annotation in NUMBER_ANNOTATIONS:
+                value = options[option]
+                if not isinstance(value, Real) or not math.isfinite(value):
+                    raise MmkitError(
+                        f"The option '{option}' of '{name}' takes a number, not {value!r}."
+                    )
+
+        if kind == "feature" and "pairs" in self.needs:
+            raise MmkitError(f"The feature '{name}' takes `pairs`, so make it a mmkit.PairFeature.")
+        if lacking := [option for option in self.needs if option not in options]:
+            raise MmkitError(f"The {kind} '{name}' needs the option '{lacking[0]}'.")
         self.read_files(options)
 
-    def fault(self, season: object, what: str) -> PluginError:
-        origin = f"{self.distribution} {self.version}".strip()
-        return PluginError(
-            f"The {self.plugin.kind} plugin '{self.plugin.name}' ({origin}), season {season}: {what}"
-        )
+    def read_files(self, options: Mapping[str, Any]) -> None:
+        """Read what the plugin declares, so that an entry keeps it even if it is never called."""
+        try:
+            files = [local_file(path) for path in listed(self.plugin.reads)]
+        except MmkitError as error:
+            raise MmkitError(
+                f"The {self.plugin.kind} '{self.plugin.name}' reads a file: {error}"
+            ) from error
+        for path in files_among({**self.defaults, **options}):
+            # It may be a pattern, or a file that the plugin can do without.
+            with suppress(MmkitError):
+                files.append(local_file(path))
 
-    def chances(self, result: Any, count: int, season: object) -> NDArray[np.float64]:
-        """What the plugin returned, checked to be `count` chances."""
-        with self.blamed(season):
-            chances = np.asarray(result, dtype=float)
-        if chances.shape != (count,):
-            raise self.fault(
-                season,
-                f"it must give one chance for each of {count} rows, not shape {chances.shape}.",
-            )
-        if (bad := ~((chances >= 0) & (chances <= 1))).any():
-            raise self.fault(
-                season, f"a forecast must lie between 0 and 1, but it gave {chances[bad][0]:.4g}."
-            )
-        return chances
+        for file in files:
+            if file.disk and not self.built_in:  # ours open nothing but through mmkit
+                file.disk.opened_by_plugin = True
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of its source, and of the files that it reads without being given an option."""
+        return self.fingerprint_with({})
+
+    def fingerprint_with(self, options: Mapping[str, Any]) -> str:
+        """A hash of its source, and of the files that it reads when given these options."""
+        files = []
+        for path in [*listed(self.plugin.reads), *files_among({**self.defaults, **options})]:
+            with suppress(MmkitError):  # a missing file matters only if the plugin is used
+                files.append(local_file(path, protected=False).fingerprint)
+        return digest(self.code, files) if files else self.code
 
     @contextmanager
     def blamed(self, season: object) -> Iterator[None]:
@@ -221,21 +138,42 @@ class Registered(Generic[P]):
         except SystemExit as error:
             raise self.fault(season, f"it called sys.exit({error.code!r}).") from error
         except Exception as error:
-            raise self.fault(season, f"it raised an error.\n{_foreign_traceback(error)}") from error
+            raise self.fault(season, f"it raised an error.\n{_own_traceback(error)}") from error
+
+    def fault(self, season: object, what: str) -> PluginError:
+        """An error that names this plugin and its package."""
+        origin = f"{self.distribution} {self.version}".strip()
+        return PluginError(
+            f"The {self.plugin.kind} plugin '{self.plugin.name}' ({origin}), "
+            f"season {season}: {what}"
+        )
+
+    def chances(self, result: Any, count: int, season: object) -> NDArray[np.float64]:
+        """What the plugin returned, checked to be `count` chances."""
+        with self.blamed(season):
+            chances = np.asarray(result, dtype=float)
+        if chances.shape != (count,):
+            what = f"it must give one chance for each of {count} rows, not shape {chances.shape}."
+            raise self.fault(season, what)
+        wrong = chances[~((chances >= 0) & (chances <= 1))]  # written so that NaN is wrong too
+        if len(wrong):
+            what = f"a forecast must lie between 0 and 1, but it gave {wrong[0]:.4g}."
+            raise self.fault(season, what)
+        return chances
 
 
 def cause_of(error: BaseException) -> str:
-    return str(error) if isinstance(error, MmkitError) else _foreign_traceback(error)
+    """What to tell the user of an error in a plugin."""
+    return str(error) if isinstance(error, MmkitError) else _own_traceback(error)
 
 
-def _foreign_traceback(error: BaseException) -> str:
-    """The traceback without mmkit's own frames and those that only lead to the plugin."""
-    summary = traceback.TracebackException.from_exception(error)
+def _own_traceback(error: BaseException) -> str:
+    """The traceback without mmkit's frames, or those of Python's that only lead to the plugin."""
     machinery = (f"{Path(__file__).parents[1]}/", "<frozen", inspect.getfile(contextmanager))
-    frames = [
-        f
-        for f in summary.stack
-        if not f.filename.startswith(machinery) and "importlib" not in f.filename
-    ]
+    summary = traceback.TracebackException.from_exception(error)
+    frames = []
+    for frame in summary.stack:
+        if not frame.filename.startswith(machinery) and "importlib" not in frame.filename:
+            frames.append(frame)
     summary.stack = traceback.StackSummary.from_list(frames)
     return "".join(summary.format(chain=False)).rstrip()

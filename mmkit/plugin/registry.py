@@ -1,16 +1,19 @@
-"""Discover plugins, and keep a broken one from stopping the rest."""
+"""Discover plugins, installed or in files, and keep a broken one from stopping the rest."""
 
 from __future__ import annotations
 
 import inspect
 import marshal
 import sys
-from collections.abc import Iterable
+import sysconfig
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, cast
 
 import cloudpickle
@@ -22,13 +25,16 @@ from mmkit.errors import MmkitError, PluginError, unknown
 from mmkit.notes import recording
 from mmkit.plugin.hooks import HOOKS, Hooks
 from mmkit.plugin.kinds import Feature, Plugin
-from mmkit.plugin.registered import Neighbours, P, Registered, cause_of
+from mmkit.plugin.registered import P, Registered, cause_of
 from mmkit.storage import DiskFile
+from mmkit.tables.files import local_file
 
 __all__ = ["PluginSource", "Registered", "Registry"]
 
 PluginSource = str | Path | Plugin
 """A plugin that is not installed: the path of a Python file, or the object itself."""
+
+_INSTALLED_LIBRARIES = [sysconfig.get_path("purelib"), sysconfig.get_path("platlib")]
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class Failure:
 
 @dataclass(frozen=True)
 class PluginFile:
+    """A Python file of plugins that the user named."""
+
     path: Path
     plugins: list[Registered[Plugin]]
     read: list[DiskFile]
@@ -49,42 +57,69 @@ class PluginFile:
 
 
 class Registry:
-    """The installed plugins, and any `extra` ones. Each run has its own."""
+    """The plugins that are installed, and any others that are given. Each run has its own.
+
+    Parameters
+    ----------
+    extra : path, plugin or a list of them, optional
+        Python files of plugins, or plugin objects such as a `Feature`.
+
+    Attributes
+    ----------
+    plugins : list of Registered
+        Each has the `plugin` itself, its `distribution`, and its options' `defaults`.
+    failures : list of Failure
+        The installed modules that did not load, each with its `error`.
+    files : list of PluginFile
+        The Python files among `extra`.
+
+    Examples
+    --------
+    >>> mmkit.Registry().get(mmkit.Model, "ridge").distribution
+    'mmkit'
+    """
 
     def __init__(self, extra: OneOrMore[PluginSource] = ()) -> None:
         self.plugins: list[Registered[Plugin]] = []
         self.failures: list[Failure] = []
         self.files: list[PluginFile] = []
         for point in sorted(entry_points(group="mmkit"), key=lambda point: point.value):
-            name, version = (
-                (point.dist.name, point.dist.version) if point.dist else (point.name, "")
-            )
-            try:
-                module = point.load()
-                plugins = _offered(module)
-            except (Exception, SystemExit) as error:
-                self.failures.append(Failure(point.value, name, cause_of(error)))
-            else:
-                self.plugins += [
-                    Registered(p, name, version, _package_digest(module)) for p in plugins
-                ]
-        sources = [source for source in listed(extra) if source is not None]
-        if not all(isinstance(source, PluginSource) for source in sources):
-            raise MmkitError(
-                'A plugin is a Python file, or a function with its kind and name: mmkit.Feature("name", function).'
-            )
-        named = (
-            source if isinstance(source, Plugin) else Path(source).expanduser().resolve()
-            for source in sources
-        )
-        for source in dict.fromkeys(named):
+            self._add_installed(point)
+
+        for source in _distinct(extra):
             if isinstance(source, Plugin):
                 self.plugins.append(Registered(source, "this program", "", _object_digest(source)))
             else:
-                self.files.append(_from_file(source))
-                self.plugins += self.files[-1].plugins
+                file = _load_file(source)
+                self.files.append(file)
+                self.plugins += file.plugins
+
+    def _add_installed(self, point: EntryPoint) -> None:
+        distribution = point.dist.name if point.dist else point.name
+        version = point.dist.version if point.dist else ""
+        try:
+            module = point.load()
+            plugins = _offered(module)
+        except (Exception, SystemExit) as error:
+            self.failures.append(Failure(point.value, distribution, cause_of(error)))
+            return
+        code = _package_digest(module)
+        self.plugins += [Registered(plugin, distribution, version, code) for plugin in plugins]
 
     def get(self, kind: type[P], name: str) -> Registered[P]:
+        """Find one plugin, or raise an error that suggests another name.
+
+        Parameters
+        ----------
+        kind : type
+            Such as `mmkit.Feature`.
+        name : str
+            What recipes call it.
+
+        Returns
+        -------
+        Registered
+        """
         found: list[Any] = self.named(name, kind)
         return cast(Registered[P], found[0])
 
@@ -92,78 +127,94 @@ class Registry:
         """The plugins with this name: at least one, and at most one of each kind."""
         of_kind = [entry for entry in self.plugins if isinstance(entry.plugin, kind)]
         found = [entry for entry in of_kind if entry.plugin.name == name]
-        if clashes := self.clashes(found):
+        if clashes := _clashes(found):
             raise PluginError(clashes[0])
-        if not found:
-            error = unknown(
-                getattr(kind, "kind", "plugin"), name, {entry.plugin.name for entry in of_kind}
-            )
-            suspects = (
-                f"\nIt may be in {f.distribution}, which failed to load:\n{f.error}"
-                for f in self.failures
-            )
-            raise MmkitError(f"{error}{''.join(suspects)}")
-        return found
+        if found:
+            return found
 
-    def clashes(self, among: list[Registered[Plugin]] | None = None) -> list[str]:
-        owners: dict[tuple[str, str], list[str]] = {}
-        for entry in self.plugins if among is None else among:
-            owners.setdefault((entry.plugin.kind, entry.plugin.name), []).append(entry.distribution)
-        return [
-            f"Two {kind} plugins are called '{name}', from {' and '.join(both)}. Remove or rename one."
-            for (kind, name), both in owners.items()
-            if len(both) > 1
-        ]
+        what = getattr(kind, "kind", "plugin")
+        message = str(unknown(what, name, {entry.plugin.name for entry in of_kind}))
+        for failure in self.failures:
+            message += f"\nIt may be in {failure.distribution}, which failed to load:\n"
+            message += failure.error
+        raise MmkitError(message)
+
+    def clashes(self) -> list[str]:
+        """A sentence for each name that two plugins of one kind share."""
+        return _clashes(self.plugins)
+
+
+def _clashes(plugins: list[Registered[Plugin]]) -> list[str]:
+    owners: dict[tuple[str, str], list[str]] = {}
+    for entry in plugins:
+        owners.setdefault((entry.plugin.kind, entry.plugin.name), []).append(entry.distribution)
+    return [
+        f"Two {kind} plugins are called '{name}', from {' and '.join(both)}. Remove or rename one."
+        for (kind, name), both in owners.items()
+        if len(both) > 1
+    ]
+
+
+def _distinct(extra: OneOrMore[PluginSource]) -> list[Plugin | Path]:
+    """Each plugin object and each file once, however its path was written."""
+    sources: list[Plugin | Path] = []
+    for source in listed(extra):
+        if isinstance(source, Plugin):
+            sources.append(source)
+        elif isinstance(source, str | Path):
+            sources.append(Path(source).expanduser().resolve())
+        elif source is not None:
+            raise MmkitError(
+                "A plugin is a Python file, or a function with its kind and name: "
+                'mmkit.Feature("name", function).'
+            )
+    return list(dict.fromkeys(sources))
 
 
 def _offered(module: ModuleType) -> list[Plugin]:
+    """What a module's hooks return. It has a manager of its own, so that a fault is its alone."""
     manager = pluggy.PluginManager("mmkit")
     manager.add_hookspecs(Hooks)
     manager.register(module)
-    marked = [caller.name for caller in manager.get_hookcallers(module) or []]
-    for name in [*marked, *(name for name in dir(module) if name.startswith("mmkit_"))]:
-        if inspect.isroutine(getattr(module, name, None)):
-            if name not in HOOKS:
-                raise unknown("hook", name, HOOKS)
-            if name not in marked:
-                raise PluginError(f"{name} lacks the @mmkit.hookimpl decorator.")
-    if not marked:
-        raise PluginError(
-            f"It implements no hook. Add one of {', '.join(HOOKS)}, with @mmkit.hookimpl."
-        )
-    plugins: list[Any] = []
+    implemented = [caller.name for caller in manager.get_hookcallers(module) or []]
+    _check_hook_names(module, implemented)
+
+    plugins: list[Plugin] = []
     for hook, kind in HOOKS.items():
-        for result in getattr(manager.hook, hook)() or [None] * (hook in marked):
-            offered = list(result) if isinstance(result, Iterable) else [None]
-            if not all(isinstance(plugin, kind) for plugin in offered):
-                raise PluginError(f"{hook} must return a list of mmkit.{kind.__name__}.")
-            plugins += offered
+        if hook not in implemented:
+            continue
+        results = getattr(manager.hook, hook)()  # pluggy leaves out a result of None
+        is_iterable = results and all(isinstance(result, Iterable) for result in results)
+        offered = [plugin for result in results for plugin in result] if is_iterable else []
+        if not is_iterable or not all(isinstance(plugin, kind) for plugin in offered):
+            raise PluginError(f"{hook} must return a list of mmkit.{kind.__name__}.")
+        plugins += offered
     return plugins
 
 
-def _from_file(path: Path) -> PluginFile:
-    try:
-        with recording() as read:
-            neighbours = Neighbours(path.parent)
-            module = neighbours.run(path)
-            with neighbours.importable():
-                plugins = _offered(module)
-    except (Exception, SystemExit) as error:
-        raise PluginError(f"The plugin file {path} failed to load.\n{cause_of(error)}") from error
-    code = digest([file.checksum for file in read.values()])
-    registered = [Registered(plugin, path.name, "", code, neighbours) for plugin in plugins]
-    return PluginFile(path, registered, list(read.values()))
+def _check_hook_names(module: ModuleType, implemented: list[str]) -> None:
+    named_like_hooks = [name for name in dir(module) if name.startswith("mmkit_")]
+    for name in [*implemented, *named_like_hooks]:
+        if not inspect.isroutine(getattr(module, name, None)):
+            continue
+        if name not in HOOKS:
+            raise unknown("hook", name, HOOKS)
+        if name not in implemented:
+            raise PluginError(f"{name} lacks the @mmkit.hookimpl decorator.")
+    if not implemented:
+        raise PluginError(
+            f"It implements no hook. Add one of {', '.join(HOOKS)}, with @mmkit.hookimpl."
+        )
 
 
 def _package_digest(module: ModuleType) -> str:
-    """Of the source as it was when first seen, which is the code that this process goes on running."""
-    file = Path(
-        getattr(sys.modules.get(module.__name__.partition(".")[0]), "__file__", None)
-        or module.__file__
-        or ""
-    )
+    """Of the source as it was when first seen, which is what this process goes on running."""
+    top_name, _, _ = module.__name__.partition(".")
+    top_file = getattr(sys.modules.get(top_name), "__file__", None)
+    file = Path(top_file or module.__file__ or "")
+    source = file.parent if file.name == "__init__.py" else file
     hooks = tuple(getattr(module, hook, None) for hook in HOOKS)  # a reload makes new ones
-    return _first_digest(file.parent if file.name == "__init__.py" else file, hooks)
+    return _first_digest(source, hooks)
 
 
 @cache
@@ -172,10 +223,10 @@ def _first_digest(source: Path, hooks: object) -> str:
 
 
 def _object_digest(plugin: Plugin) -> str:
+    # Such a feature is neither stored nor sent to a worker, so it may hold anything.
     if isinstance(plugin, Feature) and not plugin.cache:
-        return digest(
-            plugin.name
-        )  # it is neither stored nor sent to a worker, so it may hold anything
+        return digest(plugin.name)
+    # A function of an importable module is pickled by its name alone, so its code is added.
     code = getattr(plugin.function, "__code__", None)
     try:
         return digest(cloudpickle.dumps(plugin), code and marshal.dumps(code, 2))
@@ -183,3 +234,76 @@ def _object_digest(plugin: Plugin) -> str:
         raise PluginError(
             f"The plugin '{plugin.name}' cannot be sent to a worker process: {error}"
         ) from error
+
+
+def _load_file(path: Path) -> PluginFile:
+    try:
+        with recording() as read:
+            neighbours = Neighbours(path.parent)
+            module = ModuleType(f"mmkit_file_{path.stem}")
+            module.__file__ = str(path)
+            with neighbours.importable():
+                _FromSource(module.__name__, str(path)).exec_module(module)
+                plugins = _offered(module)
+    except (Exception, SystemExit) as error:
+        raise PluginError(f"The plugin file {path} failed to load.\n{cause_of(error)}") from error
+    code = digest([file.checksum for file in read.values()])
+    registered = [Registered(plugin, path.name, "", code, neighbours) for plugin in plugins]
+    return PluginFile(path, registered, list(read.values()))
+
+
+class Neighbours:
+    """The modules beside a plugin file, read afresh and kept apart from any other file's.
+
+    They are in `sys.modules` only while the plugin runs, so workers get them by value.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._modules: dict[str, ModuleType] = {}
+        names = {path.stem for path in folder.iterdir() if path.suffix == ".py" or path.is_dir()}
+        # A stray file must not hide the standard library, or anything that is installed.
+        names -= {*sys.stdlib_module_names, "mmkit", "mmkit_plugins", "__main__"}
+        self._names = {
+            name for name in names if not PathFinder.find_spec(name, _INSTALLED_LIBRARIES)
+        }
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_modules": {}}
+
+    @contextmanager
+    def importable(self) -> Iterator[None]:
+        """Inside the block, `import` finds these modules."""
+        others = self._swap_in(self._modules)
+        sys.meta_path.insert(0, self)
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+            self._modules = self._swap_in(others)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        """What Python asks of each finder in `sys.meta_path`."""
+        if name.partition(".")[0] not in self._names:
+            return None
+        PathFinder.invalidate_caches()
+        spec = PathFinder.find_spec(name, path or [str(self._folder)])
+        if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = _FromSource(name, spec.origin)
+        return spec
+
+    def _swap_in(self, modules: dict[str, ModuleType]) -> dict[str, ModuleType]:
+        """Put these in `sys.modules`, and return those of the same names that were there."""
+        clashing = [name for name in sys.modules if name.partition(".")[0] in self._names]
+        removed = {name: sys.modules.pop(name) for name in clashing}
+        sys.modules.update(modules)
+        return removed
+
+
+class _FromSource(SourceFileLoader):
+    """Python would trust old bytecode after an edit that left the source's size and time alike."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(local_file(self.path).read(), self.path, "exec")

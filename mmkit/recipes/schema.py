@@ -15,7 +15,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import force_setattr, replace
 
 from mmkit.data.conventions import Gender
-from mmkit.plugin.kinds import names_a_file
+from mmkit.plugin.kinds import files_among
 
 Trials = Annotated[int, Meta(ge=0, le=100_000)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
@@ -57,7 +57,7 @@ class Step(_Stored, frozen=True):
     @property
     def files(self) -> list[str]:
         """The files that its options name."""
-        return _files_among(self.options)
+        return files_among(self.options)
 
 
 class OutsideSpec(_Stored, frozen=True):
@@ -133,7 +133,7 @@ class ModelSpec(TrainingKeys, frozen=True):
     @property
     def files(self) -> list[str]:
         """The files that its parameters name."""
-        return _files_among(self.params)
+        return files_among(self.params)
 
     @property
     def tuned_options(self) -> list[str]:
@@ -141,7 +141,7 @@ class ModelSpec(TrainingKeys, frozen=True):
         return [f"{step.name}.{option}" for step in self.features or [] for option in step.tune]
 
     def with_options(self, params: Mapping[str, Any]) -> ModelSpec:
-        """This model, with its features' tuned options taken from `params`."""
+        """The model, with its features' tuned options taken from `params`."""
         steps = []
         for step in self.features or []:
             options = dict(step.options)
@@ -264,10 +264,6 @@ def distinct_steps(steps: list[Step]) -> list[Step]:
     """Each step once, in order."""
     # Steps hold dicts, so they cannot be hashed.
     return list({repr(step): step for step in steps}.values())
-
-
-def _files_among(options: Mapping[str, Any]) -> list[str]:
-    return [value for key, value in options.items() if names_a_file(key) and value is not None]
 
 
 def declared_keys(fields: type[Struct]) -> dict[str, Key]:

@@ -1,8 +1,10 @@
-"""Pages that list what a dataset holds, and the plugins."""
+"""The pages and the JSON of `data`, `plugins` and `plugins check`."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -11,88 +13,101 @@ from mmkit.data.conventions import spans
 from mmkit.data.dataset import Dataset, data_status
 from mmkit.data.schema import EVERY_SEASON
 from mmkit.notes import Notes
-from mmkit.plugin.kinds import Plugin
-from mmkit.plugin.registry import Registered, Registry
 from mmkit.report.page import Grid, Page, Section
 
 if TYPE_CHECKING:
+    from mmkit.plugin.kinds import Plugin
+    from mmkit.plugin.registry import Registered, Registry
     from mmkit.testing import CheckResult
 
+MAIN_TABLES = ("teams", "games", "seeds", "slots", "tourney_games")
+OUTCOME_CELLS = {"passed": "ok", "failed": "FAILED", "skipped": "-"}
 
-QUICK = ("teams", "games", "seeds", "slots", "tourney_games")
 
-
-def inventory(data: Dataset, check: bool) -> pd.DataFrame:
-    """The main tables are read and counted; the others only if `check` is set."""
-    rows: list[tuple[object, ...]] = []
+def data_page(data: Dataset, read_all: bool = False) -> Page:
+    """What a dataset holds. Only its main tables are read and counted, unless `read_all`."""
+    rows = []
     for gender, league in data.leagues.items():
         for name in league.tables:
+            row: dict[str, object] = {"who": gender, "table": name, "rows": None}
             if not data.has(gender, name):
-                rows.append((gender, name, None, "absent"))
-            elif name in league.by_season and check:
+                row["seasons"] = "absent"
+            elif read_all and name in league.by_season:
                 sizes = {season: len(league.table(name, season)) for season in league.seasons}
-                rows.append((gender, name, sum(sizes.values()), spans(filter(sizes.get, sizes))))
-            elif check or name in QUICK:
+                row["rows"] = sum(sizes.values())
+                row["seasons"] = spans(season for season, size in sizes.items() if size)
+            elif read_all or name in MAIN_TABLES:
                 table = league.table(name)
-                seasons = set(table.get("Season", [])) - {EVERY_SEASON}
-                rows.append((gender, name, len(table), spans(seasons)))
+                row["rows"] = len(table)
+                row["seasons"] = spans(set(table.get("Season", [])) - {EVERY_SEASON})
             else:
-                rows.append((gender, name, None, "present"))
-    return pd.DataFrame(rows, columns=["who", "table", "rows", "seasons"]).astype({"rows": "Int64"})
+                row["seasons"] = "present"
+            rows.append(row)
+    tables = pd.DataFrame(rows).astype({"rows": "Int64"})
 
+    statuses = []
+    for league in data.leagues.values():
+        status, _ = data_status(league, league.seasons[-1])
+        statuses.append(status)
 
-def data_page(data: Dataset, tables: pd.DataFrame) -> Page:
-    answer = "\n".join(
-        data_status(league, league.seasons[-1])[0] for league in data.leagues.values()
-    )
+    def json() -> dict[str, object]:
+        about = {"origin": data.origin, "simulated": data.simulated}
+        return about | {"tables": tables.to_dict("records")}
+
     section = Section("", [Grid(tables, {"rows": ","})])
-    return Page(f"Data: {data.origin}", answer, [section], notes=data.notes)
-
-
-def describe(entry: Registered[Plugin]) -> dict[str, object]:
-    plugin = entry.plugin
-    about = {
-        "version": entry.version,
-        "summary": plugin.summary,
-        "options": entry.defaults,
-        "needs": entry.needs,
-    }
-    return {"name": plugin.name, "kind": plugin.kind, "distribution": entry.distribution, **about}
+    return Page(f"Data: {data.origin}", "\n".join(statuses), [section], data.notes, json)
 
 
 def plugins_page(registry: Registry, recipes: Sequence[str]) -> Page:
-    table = pd.DataFrame(
-        map(describe, registry.plugins), columns=["kind", "name", "distribution", "summary"]
-    )
+    """The plugins and recipes that are installed, and any that failed to load."""
+    plugins = [_described(entry) for entry in registry.plugins]
+    table = pd.DataFrame(plugins, columns=["kind", "name", "distribution", "summary"])
     sections = [
         Section("", [Grid(table.sort_values("kind", kind="stable"))]),
         Section("Recipes", [", ".join(recipes)]),
     ]
-    sections += [
-        Section(f"FAILED TO LOAD: {f.module} ({f.distribution})", [f.error])
-        for f in registry.failures
-    ]
-    return Page(
-        "Plugins", f"{len(table)} are installed.", sections, Notes(warnings=registry.clashes())
-    )
+    for failure in registry.failures:
+        title = f"FAILED TO LOAD: {failure.module} ({failure.distribution})"
+        sections.append(Section(title, [failure.error]))
+
+    def json() -> dict[str, object]:
+        return {
+            "plugins": plugins,
+            "recipes": recipes,
+            "errors": [asdict(failure) for failure in registry.failures],
+            "clashes": registry.clashes(),
+        }
+
+    notes = Notes(warnings=registry.clashes())
+    return Page("Plugins", f"{len(plugins)} are installed.", sections, notes, json)
+
+
+def _described(entry: Registered[Plugin]) -> dict[str, object]:
+    return {
+        "name": entry.plugin.name,
+        "kind": entry.plugin.kind,
+        "distribution": entry.distribution,
+        "version": entry.version,
+        "summary": entry.plugin.summary,
+        "options": entry.defaults,
+        "needs": entry.needs,
+    }
 
 
 def checks_page(results: Sequence[CheckResult]) -> Page:
+    """A row for each plugin, and a column for each check."""
     rows: dict[tuple[str, str], dict[str, str]] = {}
+    skipped = []
     for result in results:
         row = rows.setdefault((result.kind, result.plugin), {"plugin": result.plugin})
-        row[result.check] = {"passed": "ok", "failed": "FAILED", "skipped": "-"}[result.outcome]
-    outcomes = [result.outcome for result in results]
-    answer = ", ".join(
-        f"{outcomes.count(outcome)} {outcome}" for outcome in ("passed", "failed", "skipped")
-    )
-    skipped = dict.fromkeys(
-        f"Checks of {r.plugin} were skipped: {r.detail}"
-        for r in results
-        if r.outcome == "skipped" and r.detail
-    )
-    section = Section("", [Grid(pd.DataFrame(rows.values())), *skipped])
+        row[result.check] = OUTCOME_CELLS[result.outcome]
+        if result.outcome == "skipped" and result.detail:
+            skipped.append(f"Checks of {result.plugin} were skipped: {result.detail}")
+    section = Section("", [Grid(pd.DataFrame(rows.values())), *dict.fromkeys(skipped)])
+
     title = "Contract checks, on the SIMULATED league"
     for origin in dict.fromkeys(result.data for result in results if result.data):
         title += f" and on {origin}"
-    return Page(title, f"Checks: {answer}.", [section])
+    counts = Counter[str](result.outcome for result in results)
+    answer = "Checks: " + ", ".join(f"{counts[outcome]} {outcome}" for outcome in OUTCOME_CELLS)
+    return Page(title, f"{answer}.", [section], json=lambda: {"checks": list(map(asdict, results))})

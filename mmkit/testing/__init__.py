@@ -2,6 +2,6 @@
 
 from __future__ import annotations
 
-from mmkit.testing.check import CheckResult, check_plugin, run_checks
+from mmkit.testing.runner import CheckResult, check_plugin, run_checks
 
 __all__ = ["CheckResult", "check_plugin", "run_checks"]

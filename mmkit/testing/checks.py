@@ -1,9 +1,10 @@
-"""The checks. Each returns what is wrong, or None."""
+"""The contract that plugins keep, as checks. Each returns what is wrong, or None."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+import io
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -11,42 +12,46 @@ import numpy as np
 import pandas as pd
 
 from mmkit.cache import digest
-from mmkit.data.conventions import DEADLINE, GENDERS, Gender
+from mmkit.data.conventions import DEADLINE, Gender
 from mmkit.data.dataset import Dataset, simulate
 from mmkit.data.league import League
 from mmkit.data.snapshot import FinishedSeason, Snapshot
-from mmkit.plugin.kinds import PairFeature, Plugin
-from mmkit.plugin.registry import Registered
+from mmkit.loading.sources import Sources
+from mmkit.plugin.kinds import PairFeature, Source
+from mmkit.plugin.registry import Registered, Registry
+from mmkit.tables.files import File
 from mmkit.testing.probes import SEASON, Probe
 
 Edit = Callable[[str, pd.DataFrame], pd.DataFrame]
+"""Takes a table's name and its rows, and gives other rows."""
+
 TOLERANCE = 1e-5
+MOST_BIAS = 0.2  # by which a model's chances for the two sides may miss 1, on average
 MID_SEASON = 100
-OTHER_GAMES = (
-    "its answer for a game depends on the other games that it is asked about, though a team's later "
-    "games tell that it won its earlier ones. Judge each game alone."
-)
 TEAM_COLUMNS = ("TeamID", "OpponentID", "TeamA", "TeamB")
+OTHER_GAMES = (
+    "its answer for a game depends on the other games that it is asked about, though a team's "
+    "later games tell that it won its earlier ones. Judge each game alone."
+)
 
 
-@cache
-def _simulated(players: bool) -> Dataset:
-    return simulate(players=players)
-
-
+@dataclass(frozen=True)
 class Subject:
-    """A plugin under test, and the data that it is tried on: by default, the simulated league."""
+    """A plugin under test, and the data that it is tried on."""
 
-    def __init__(
-        self,
-        entry: Registered[Plugin],
-        options: Mapping[str, Any],
-        data: Dataset | None = None,
-        season: int = SEASON,
-    ) -> None:
-        self.probe = Probe(entry, options, season=season)
-        self.kind = entry.plugin.kind
-        self.data = data or _simulated(players=self.kind == "feature")
+    probe: Probe
+    real_data: Dataset | None = None
+    """Without it, the simulated league."""
+
+    @property
+    def kind(self) -> str:
+        """The plugin's."""
+        return str(self.probe.entry.plugin.kind)
+
+    @property
+    def data(self) -> Dataset:
+        """Only features can use players, who take time to simulate."""
+        return self.real_data or _simulated(players=self.kind == "feature")
 
     def league(self, gender: Gender, edit: Edit = lambda name, table: table) -> League:
         """A fresh copy, so that nothing remembered from another call can hide a fault."""
@@ -54,20 +59,28 @@ class Subject:
 
     @cached_property
     def expected(self) -> dict[Gender, pd.DataFrame]:
-        """Models never see a league, so one gender is enough for them."""
+        """Its answers when nothing is disturbed."""
         self.probe.entry.check_options(self.probe.options)
-        genders = GENDERS[:1] if self.kind == "model" else self.data.leagues
+        # Models never see a league, so one gender is enough for them.
+        genders: list[Gender] = ["men"] if self.kind == "model" else list(self.data.leagues)
         return {gender: self.probe.answers(self.league(gender)) for gender in genders}
 
     def differs(
         self, answers: Callable[[Gender], pd.DataFrame], tolerance: float = TOLERANCE
     ) -> bool:
-        return not all(
-            _same(table, answers(gender), tolerance) for gender, table in self.expected.items()
-        )
+        """Whether other answers, got for each gender in turn, are not as expected."""
+        for gender, expected in self.expected.items():
+            if not _same(expected, answers(gender), tolerance):
+                return True
+        return False
 
 
-def _same(expected: pd.DataFrame, found: pd.DataFrame, tolerance: float) -> bool:
+@cache
+def _simulated(players: bool) -> Dataset:
+    return simulate(players=players)
+
+
+def _same(expected: pd.DataFrame, found: pd.DataFrame, tolerance: float = TOLERANCE) -> bool:
     """Whether the rows that were found are as expected."""
     if expected.empty or found.empty:
         return expected.empty and found.empty
@@ -76,23 +89,24 @@ def _same(expected: pd.DataFrame, found: pd.DataFrame, tolerance: float) -> bool
 
 
 def output(subject: Subject) -> str | None:
-    """It returns the right shape, type and range; for a model, at a point of its search space too."""
+    """It returns the right shape, type and range; a model, at a point of its search space too."""
     if all(table.empty for table in subject.expected.values()):
         return "it returned nothing for either gender."
-    if subject.kind == "model":
-        from mmkit.forecasting.search import draw_params, scratch_trial
+    if subject.kind != "model":
+        return None
 
-        trial = scratch_trial()
-        params = draw_params(subject.probe.entry, trial, SEASON)
-        if renamed := [
-            name
-            for name in params
-            if name not in trial.params and params[name] in trial.params.values()
-        ]:
-            return f"its search space draws '{renamed[0]}' under another name, so its default would never be tried."
-        replace(subject.probe, options=params | dict(subject.probe.options)).answers(
-            subject.league("men")
-        )
+    from mmkit.forecasting.search import draw_params, scratch_trial
+
+    trial = scratch_trial()
+    params = draw_params(subject.probe.entry, trial, SEASON)
+    for name, value in params.items():
+        if name not in trial.params and value in trial.params.values():
+            return (
+                f"its search space draws '{name}' under another name, "
+                "so its default would never be tried."
+            )
+    with_drawn_params = replace(subject.probe, options=params | dict(subject.probe.options))
+    with_drawn_params.answers(subject.league("men"))  # a fault raises an error
     return None
 
 
@@ -105,26 +119,25 @@ def determinism(subject: Subject) -> str | None:
 
 def inputs_unchanged(subject: Subject) -> str | None:
     """It leaves what it is given as it was."""
-    changed = []
+    changes: list[bool] = []
 
     def watched(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         before = list(map(_state, arguments))
         result = function(*arguments, **options)
-        changed.append(before != list(map(_state, arguments)))
-        return (
-            _WatchedEstimator(result, watched)
-            if subject.kind == "model" and len(changed) == 1
-            else result
-        )
+        changes.append(before != list(map(_state, arguments)))
+        # A model's first call only makes the estimator, whose methods get the data.
+        is_estimator = subject.kind == "model" and len(changes) == 1
+        return _WatchedEstimator(result, watched) if is_estimator else result
 
     for gender in subject.expected:
         subject.probe.through(watched).answers(subject.league(gender))
-    return "it changed one of its arguments in place. Work on a copy." if any(changed) else None
+    return "it changed one of its arguments in place. Work on a copy." if any(changes) else None
 
 
+@dataclass(frozen=True)
 class _WatchedEstimator:
-    def __init__(self, estimator: Any, watched: Callable[..., Any]) -> None:
-        self._estimator, self._watched = estimator, watched
+    _estimator: Any
+    _watched: Callable[..., Any]
 
     def __getattr__(self, name: str) -> Any:
         member = getattr(self._estimator, name)
@@ -132,59 +145,64 @@ class _WatchedEstimator:
 
 
 def _state(value: object) -> object:
+    """A hash of all that a plugin could change in an argument."""
     if isinstance(value, Snapshot) and (field := value.field):
-        return digest(
-            field.lines.to_frame(), field.teams, field.seeds, value.games, value.teams.to_numpy()
-        )
+        of_the_field = (field.lines.to_frame(), field.teams, field.seeds)
+        return digest(*of_the_field, value.games, value.teams.to_numpy())
     if isinstance(value, FinishedSeason):
-        return digest(
-            value.games, value.box_scores, value.rounds.to_frame(), _state(value.snapshot)
-        )
+        before = _state(value.snapshot)
+        return digest(value.games, value.box_scores, value.rounds.to_frame(), before)
     if isinstance(value, dict):
         return {key: _state(item) for key, item in value.items()}
-    return digest(value) if isinstance(value, pd.DataFrame | np.ndarray) else None
+    if isinstance(value, pd.DataFrame | np.ndarray):
+        return digest(value)
+    return None
 
 
 def row_order(subject: Subject) -> str | None:
     """Shuffling the rows changes nothing."""
-    probe = replace(subject.probe, arrange=_shuffled)
-    edit: Edit = (
-        (lambda _, table: _shuffled(table))
-        if subject.kind == "feature"
-        else (lambda _, table: table)
-    )
+
+    def shuffled(table: pd.DataFrame) -> pd.DataFrame:
+        return table.sample(frac=1, random_state=0, ignore_index=True)
+
+    def edit(name: str, table: pd.DataFrame) -> pd.DataFrame:
+        return shuffled(table) if subject.kind == "feature" else table
+
+    probe = replace(subject.probe, arrange=shuffled)
     if subject.differs(lambda gender: probe.answers(subject.league(gender, edit))):
-        return "its answer depends on the order of rows. Sort them, or match by team and not by position."
+        return (
+            "its answer depends on the order of rows. "
+            "Sort them, or match by team and not by position."
+        )
     return None
-
-
-def _shuffled(table: pd.DataFrame) -> pd.DataFrame:
-    return table.sample(frac=1, random_state=0, ignore_index=True)
 
 
 def symmetry(subject: Subject) -> str | None:
     """It does not matter which team has the lower ID."""
     if subject.kind == "model":
-        own, opposed = subject.expected["men"].to_numpy().T
-        if abs(np.mean(own + opposed) - 1) > 0.2 or np.cov(own, opposed)[0, 1] > TOLERANCE:
+        team_a, team_b = subject.expected["men"].to_numpy().T
+        is_biased = abs(np.mean(team_a + team_b) - 1) > MOST_BIAS
+        rise_together = np.cov(team_a, team_b)[0, 1] > TOLERANCE
+        if is_biased or rise_together:
             return "the chances that it gives the two sides of a game are far from adding up to 1."
         return None
 
-    def with_ids_reversed(gender: Gender) -> pd.DataFrame:
-        ids = subject.league(gender).names.index
-
-        def flip(table: pd.DataFrame) -> pd.DataFrame:
-            columns = [name for name in table.columns if name.endswith(TEAM_COLUMNS)]
-            return table.assign(**{name: ids.min() + ids.max() - table[name] for name in columns})
-
-        answers = subject.probe.answers(subject.league(gender, lambda _, table: flip(table)))
-        return (
-            answers if answers.empty else flip(answers.reset_index()).set_index(answers.index.names)
-        )
-
-    if subject.differs(with_ids_reversed):
+    if subject.differs(partial(_answers_with_ids_reversed, subject)):
         return "its answer changed when the teams were numbered in reverse. IDs are only labels."
     return None
+
+
+def _answers_with_ids_reversed(subject: Subject, gender: Gender) -> pd.DataFrame:
+    ids = subject.league(gender).names.index
+
+    def renumbered(table: pd.DataFrame) -> pd.DataFrame:
+        columns = [name for name in table.columns if name.endswith(TEAM_COLUMNS)]
+        return table.assign(**{name: ids.min() + ids.max() - table[name] for name in columns})
+
+    answers = subject.probe.answers(subject.league(gender, lambda _, table: renumbered(table)))
+    if answers.empty:
+        return answers
+    return renumbered(answers.reset_index()).set_index(answers.index.names)
 
 
 def worker(subject: Subject) -> str | None:
@@ -193,12 +211,12 @@ def worker(subject: Subject) -> str | None:
 
     try:
         calls = [joblib.delayed(_in_worker)(subject.probe, gender) for gender in subject.expected]
-        answers = dict(
-            zip(subject.expected, joblib.Parallel(2, backend="loky")(calls), strict=True)
-        )
+        results = joblib.Parallel(2, backend="loky")(calls)
     except Exception as error:  # pickling and dying workers raise all kinds
         return f"it could not run in a worker process: {error}"
-    if subject.differs(answers.__getitem__):
+
+    answers = dict(zip(subject.expected, results, strict=True))
+    if subject.differs(lambda gender: answers[gender]):
         return (
             "it gave another answer in a worker process. It must not rely on state outside itself."
         )
@@ -206,16 +224,17 @@ def worker(subject: Subject) -> str | None:
 
 
 def _in_worker(probe: Probe, gender: Gender) -> pd.DataFrame:
-    return probe.answers(Subject(probe.entry, probe.options).league(gender))
+    return probe.answers(Subject(probe).league(gender))
 
 
 def look_ahead(subject: Subject) -> str | None:
-    """Deleting the future changes nothing, and nor does leaving out other games that it is asked about."""
+    """Deleting the future changes nothing, and nor does asking about fewer games."""
     probe = subject.probe
     if subject.differs(lambda gender: probe.answers(_known_by(subject, gender, DEADLINE))):
         return "its answer depends on something that was not known at the deadline."
     if subject.kind == "feature":
         return _looks_ahead_in_mid_season(subject)
+
     # Both are used in regular seasons, where the list of games tells who won.
     if subject.kind == "model" or getattr(probe.entry.plugin, "calibrates", False):
         thinned = replace(probe, arrange=lambda pairs: pairs[pairs.RatingGap > 5])
@@ -227,34 +246,96 @@ def look_ahead(subject: Subject) -> str | None:
 def _looks_ahead_in_mid_season(subject: Subject) -> str | None:
     early = replace(subject.probe, day=MID_SEASON)
     thinned = replace(early, arrange=_some_games)
+    is_for_pairs = isinstance(subject.probe.entry.plugin, PairFeature)
     for gender in subject.expected:
         expected = early.answers(subject.league(gender))
-        if not _same(expected, early.answers(_known_by(subject, gender, MID_SEASON)), TOLERANCE):
+        if not _same(expected, early.answers(_known_by(subject, gender, MID_SEASON))):
             return (
                 f"its answer on day {MID_SEASON} of a season depends on something that came later."
             )
-        paired = isinstance(subject.probe.entry.plugin, PairFeature)
-        if paired and not _same(expected, thinned.answers(subject.league(gender)), TOLERANCE):
+        if is_for_pairs and not _same(expected, thinned.answers(subject.league(gender))):
             return OTHER_GAMES
     return None
 
 
 def _some_games(pairs: pd.DataFrame) -> pd.DataFrame:
     """Still in both orders, but with more games for some teams than for others."""
-    middle = pairs.TeamA.median()
-    kept = (pairs.TeamA + pairs.TeamB).gt(2 * middle)
-    return pairs.loc[kept]
+    mean_ids = (pairs.TeamA + pairs.TeamB) / 2
+    return pairs.loc[mean_ids.gt(pairs.TeamA.median())]
 
 
 def _known_by(subject: Subject, gender: Gender, day: int) -> League:
     whole = subject.league(gender)
-    season = subject.probe.season
-    return subject.league(
-        gender, lambda name, rows: whole.declaration(name).known(rows, season, day)
-    )
+
+    def without_the_future(name: str, rows: pd.DataFrame) -> pd.DataFrame:
+        return whole.declaration(name).known(rows, subject.probe.season, day)
+
+    return subject.league(gender, without_the_future)
 
 
 CHECKS: dict[str, Callable[[Subject], str | None]] = {
-    check.__name__.replace("_", "-"): check
-    for check in (output, determinism, inputs_unchanged, row_order, symmetry, worker, look_ahead)
+    "output": output,
+    "determinism": determinism,
+    "inputs-unchanged": inputs_unchanged,
+    "row-order": row_order,
+    "symmetry": symmetry,
+    "worker": worker,
+    "look-ahead": look_ahead,
+}
+
+
+@dataclass(frozen=True)
+class SourceSubject:
+    """A source under test, which reads back the files that it writes of the simulated league."""
+
+    entry: Registered[Source]
+
+    @cached_property
+    def league(self) -> League:
+        """One season of it."""
+
+        def one_season(name: str, rows: pd.DataFrame) -> pd.DataFrame:
+            return rows[rows.Season == SEASON] if "Season" in rows else rows
+
+        return simulate()["men"].edited(one_season)
+
+    @cached_property
+    def files(self) -> list[File]:
+        """Those that it writes and then claims."""
+        source = self.entry.plugin
+        with self.entry.blamed(SEASON):
+            written = list(source.write(self.league)) if source.write else []
+        files = [File(name, len(data), partial(io.BytesIO, data)) for name, data in written]
+        return source.claim(files)
+
+    def read(self) -> dict[str, str]:
+        """A hash of each table that has rows."""
+        with self.entry.blamed(SEASON):
+            tables = self.entry.plugin.function(self.files, self.league)
+            return {name: digest(rows) for name, rows in tables.items() if len(rows)}
+
+
+def source_output(subject: SourceSubject) -> str | None:
+    """It reads rows from its own files, and they can be added to a league."""
+    if not subject.files:
+        return "none of the files that it writes has a name that it claims."
+    alone = Registry()
+    alone.plugins = [subject.entry]
+    league = Sources(alone).join({"men": subject.league}, subject.files)["men"]
+    by_season = [league.table(name, SEASON) for name in subject.entry.plugin.by_season]
+    if not subject.read() and not any(map(len, by_season)):
+        return "it read no rows from the files that it wrote."
+    return None
+
+
+def source_determinism(subject: SourceSubject) -> str | None:
+    """The same files give the same rows."""
+    if subject.read() != subject.read():
+        return "two readings of the same files gave different rows."
+    return None
+
+
+SOURCE_CHECKS: dict[str, Callable[[SourceSubject], str | None]] = {
+    "output": source_output,
+    "determinism": source_determinism,
 }

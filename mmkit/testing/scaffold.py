@@ -21,37 +21,58 @@ _TEMPLATES = jinja2.Environment(
 
 
 def new_plugin(name: str, kind: Kind, parent: str | Path = ".") -> Path:
-    """Create the folder `name`, holding a package with one working plugin of that name."""
+    """Start an installable package, with one working plugin and its test.
+
+    Parameters
+    ----------
+    name : str
+        Of the plugin, and of the new folder. Letters, digits and hyphens.
+    kind : {"feature", "model", "ensemble", "postprocessing", "decontamination", "source"}
+        Which example to start from.
+    parent : str or Path, default "."
+        Where to make the folder.
+
+    Returns
+    -------
+    Path
+        The folder.
+
+    Examples
+    --------
+    >>> folder = mmkit.new_plugin("late-form", "feature")
+    >>> sorted(path.name for path in folder.iterdir())
+    ['mmkit_late_form.py', 'pyproject.toml', 'test_late_form.py', 'tox.ini']
+    """
     if kind not in get_args(Kind):
         raise unknown("kind", kind, get_args(Kind))
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
         raise MmkitError(
-            f"'{name}' cannot name a package. Use letters, digits and single hyphens, as in my-rating."
+            f"'{name}' cannot name a package. "
+            "Use letters, digits and single hyphens, as in my-rating."
         )
-    stem = re.sub(r"^mmkit_", "", name.lower().replace("-", "_"))
-    taken = any(
-        (entry.plugin.name, entry.plugin.kind) == (name, kind) for entry in Registry().plugins
-    )
-    if taken or stem == "plugins":
+
+    stem = name.lower().replace("-", "_").removeprefix("mmkit_")
+    module = f"mmkit_{stem}"
+    installed = [entry.plugin.name for entry in Registry().plugins if entry.plugin.kind == kind]
+    if name in installed or module == "mmkit_plugins":
         raise MmkitError(
             f"The name '{name}' is taken by something that is installed. Choose another."
         )
-    folder, module = Path(parent, name), f"mmkit_{stem}"
+    folder = Path(parent, name)
     if folder.exists():
         raise MmkitError(f"{folder} already exists. Choose another name, or move it away.")
+
     templates = {
-        f"{module}.py": kind,
-        f"test_{stem}.py": "test",
-        "pyproject.toml": "pyproject",
-        "tox.ini": "tox",
+        f"{module}.py": f"{kind}.jinja",
+        f"test_{stem}.py": "test.jinja",
+        "pyproject.toml": "pyproject.jinja",
+        "tox.ini": "tox.jinja",
     }
     values = {"name": name, "kind": kind, "module": module, "mmkit_source": _mmkit_source()}
-    storage.write_together(
-        {
-            folder / file: _TEMPLATES.get_template(f"{template}.jinja").render(values)
-            for file, template in templates.items()
-        }
-    )
+    files = {}
+    for file, template in templates.items():
+        files[folder / file] = _TEMPLATES.get_template(template).render(values)
+    storage.write_together(files)
     return folder
 
 

@@ -1,4 +1,4 @@
-"""A backtest's verdicts: leaks are suspect, unused changes untested, and like is compared with like."""
+"""A backtest's verdicts: leaks are suspect, unused changes untested, and like meets like."""
 
 import json
 from functools import partial
@@ -33,7 +33,7 @@ def regular(data, function, seasons="2013-2016", **options):
 
 
 def own_table(data, name="games"):
-    """A user's table, as made in a notebook from all of the data: a row for each team in each game."""
+    """A user's table, as a notebook makes it from all the data: a row for each team and game."""
     tables = {}
     for gender, league in data.leagues.items():
         games = league.table(name).assign(Margin=lambda games: games.WScore - games.LScore)
@@ -340,11 +340,13 @@ def read(files, league):
 
 @mmkit.hookimpl
 def mmkit_sources():
-    return [mmkit.Source("trips", read, "trips*.csv", {"trips": mmkit.Table(("Season", "TeamID", "Miles"), dated=0)})]
+    trips = mmkit.Table(("Season", "TeamID", "Miles"), dated=0)
+    return [mmkit.Source("trips", read, "trips*.csv", {"trips": trips})]
 
 @mmkit.hookimpl
 def mmkit_features():
-    return [mmkit.Feature("miles", lambda snapshot: snapshot.table("trips").set_index("TeamID").Miles)]
+    miles = lambda snapshot: snapshot.table("trips").set_index("TeamID").Miles
+    return [mmkit.Feature("miles", miles)]
 """
 
 

@@ -28,7 +28,8 @@ def mmkit_features():
 
 @mmkit.hookimpl
 def mmkit_models():
-    return [mmkit.Model("forest", forest, lambda trial: {"depth": trial.suggest_int("depth", 1, 5)})]
+    space = lambda trial: {"depth": trial.suggest_int("depth", 1, 5)}
+    return [mmkit.Model("forest", forest, space)]
 """
 
 

@@ -1,4 +1,4 @@
-"""A recipe's keys together: none is ignored in silence, and mistakes are found before any model is fitted."""
+"""A recipe's keys together: none is ignored in silence, and mistakes are found before any fit."""
 
 import json
 from pathlib import Path
@@ -246,3 +246,15 @@ def test_a_tuned_pooled_model_brings_both_genders_outside_tables(small):
     assert found.forecast.only("men").table.Pred.tolist() == chances(small, **keys).tolist()
     assert found.fits[1].columns == ["strength", "home-court"]
     assert not warned(found, "'level'")
+
+
+def test_a_step_is_told_about_the_run_if_it_asks(small):
+    told = []
+
+    def listen(forecasts, history, snapshot, metric=None, recipe_features=(), run_genders=()):
+        told.append((metric, recipe_features, run_genders))
+        return forecasts.Pred
+
+    step = mmkit.Postprocessor("listen", listen)
+    mmkit.forecast(2016, small, gender="both", features="seed", post="listen", plugins=step)
+    assert told == [("log_loss", ["seed"], ["men", "women"])] * 2

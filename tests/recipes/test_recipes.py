@@ -1,3 +1,4 @@
+import inspect
 import json
 from pathlib import Path
 
@@ -179,3 +180,30 @@ def test_steps_on_the_command_line():
         "systems": ["POM", "SAG"],
         "x": [1],
     }
+
+
+TAKE_KEYS = [mmkit.load_recipe, mmkit.forecast, mmkit.backtest, mmkit.tune, mmkit.explain]
+
+
+@pytest.mark.parametrize("function", [*TAKE_KEYS, mmkit.submit])
+def test_every_key_is_a_keyword_that_a_notebook_can_complete(function):
+    keywords = inspect.signature(function).parameters
+    assert {*Settings.__struct_fields__, "seed"} <= keywords.keys()
+    assert "half_life : float, optional\n    Halve a game's weight" in function.__doc__
+
+
+def test_a_key_means_the_same_in_toml_in_python_and_on_the_command_line(cli, small, small_folder):
+    Path("plan.toml").write_text(
+        'features = "seed"\nmodels = "ridge"\ntrials = 0\nfirst_season = 2013\nhalf_life = 1'
+    )
+    keys = {"features": "seed", "first_season": 2013, "half_life": 1}
+    options = ["--feature", "seed", "--first-season", 2013, "--half-life", 1]
+    cli("submit", "--data", small_folder, "--gender", "men", "--out", "out", *options)
+
+    from_toml = mmkit.forecast(2016, small, "plan.toml", gender="men")
+    from_python = mmkit.forecast(2016, small, gender="men", **keys)
+    from_options = mmkit.read_forecast("out/submission.csv")
+    assert from_toml.forecast.table.Pred.tolist() == from_python.forecast.table.Pred.tolist()
+    assert from_options.table.Pred.tolist() == from_python.forecast.table.Pred.tolist()
+    weights = from_python.training().groupby("Season").Weight.first()
+    assert (weights / weights[2013]).to_dict() == pytest.approx({2013: 1, 2014: 2, 2015: 4})

@@ -8,8 +8,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import mmkit
-from mmkit.testing import check_plugin
-from mmkit.testing.check import CHECKS, run_checks
+from mmkit.testing import check_plugin, run_checks
+from mmkit.testing.checks import CHECKS
 
 pytestmark = pytest.mark.slow
 

@@ -1,10 +1,10 @@
 """A recipe's keys together: none is ignored in silence, and mistakes are found before any fit."""
 
 import json
+import re
 from pathlib import Path
 from unittest.mock import patch
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +12,6 @@ from running import chances, run
 from sklearn.linear_model import Ridge
 
 import mmkit
-from mmkit.cli.recipes import parse_model
 from mmkit.outside.policy import OutsideTable
 
 NEVER = mmkit.Model("never", lambda seed: pytest.fail("a model was fitted"))
@@ -166,12 +165,12 @@ def test_a_backtest_doubts_a_file_that_knew_its_results(small, theirs):
     assert warned(mmkit.backtest(2016, small, files=leaky, gender="men"), "'leaky' has a log loss")
 
 
-def test_a_weight_on_the_command_line_is_the_members():
-    assert parse_model("ridge:weight=0.6,penalty=2") == {
-        "name": "ridge",
-        "weight": 0.6,
-        "params": {"penalty": 2},
-    }
+def test_a_weight_on_the_command_line_is_the_members(cli, small_folder):
+    models = ["--model", "ridge:weight=0.6,penalty=2", "--model", "seed-rule"]
+    cli("submit", "--data", small_folder, "--feature", "seed", *models, "--out", "out")
+    ridge, seed_rule = json.loads(Path("out/manifest.json").read_text())["fits"]
+    assert (ridge["weight"], ridge["params"]) == (0.6, {"penalty": 2})
+    assert seed_rule["weight"] == pytest.approx(0.4)
 
 
 def test_a_misspelt_target_or_average_is_refused():
@@ -216,11 +215,19 @@ def test_workers_find_a_files_neighbours_and_keep_off_standard_output(
     assert "called sys.exit" in cli(*ask, "--model", "noisy:leave=true", fails=True).stderr
 
 
-def test_pinned_parameters_stand_in_for_a_search(small):
-    fit = run(small, trials=2).fits[0]
-    pinned = msgspec.structs.replace(fit, params={"penalty": 500.0})
-    by_hand = chances(small, models={"name": "logistic", "params": pinned.params})
-    assert chances(small, trials=2, pinned=[pinned]).tolist() == by_hand.tolist()
+def test_a_reproduction_takes_its_parameters_from_the_manifest_and_does_not_search(small):
+    keys = {"gender": "men", "features": "seed"}
+    mmkit.submit(2016, small, out="out", models="ridge", trials=2, **keys)
+    manifest = Path("out/manifest.json")
+    manifest.write_text(re.sub(r'"penalty": [\d.]+', '"penalty": 5000.0', manifest.read_text()))
+
+    again = mmkit.reproduce(manifest, small).forecast
+    ridge = {"name": "ridge", "params": {"penalty": 5000.0}}
+    by_hand = mmkit.forecast(2016, small, models=ridge, trials=0, **keys).forecast
+    assert again.table.Pred.tolist() == by_hand.table.Pred.tolist()
+    assert (
+        again.table.Pred.tolist() != mmkit.read_forecast("out/submission.csv").table.Pred.tolist()
+    )
 
 
 def test_a_season_in_a_range_is_forecast_as_it_is_alone(small):

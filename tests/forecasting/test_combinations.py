@@ -166,11 +166,11 @@ def test_a_backtest_doubts_a_file_that_knew_its_results(small, theirs):
 
 
 def test_a_weight_on_the_command_line_is_the_members(cli, small_folder):
-    models = ["--model", "ridge:weight=0.6,penalty=2", "--model", "seed-rule"]
+    models = ["--model", "ridge:weight=0.6,penalty=2", "--model", "seed-benchmark"]
     cli("submit", "--data", small_folder, "--feature", "seed", *models, "--out", "out")
-    ridge, seed_rule = json.loads(Path("out/manifest.json").read_text())["fits"]
+    ridge, by_seed = json.loads(Path("out/manifest.json").read_text())["fits"]
     assert (ridge["weight"], ridge["params"]) == (0.6, {"penalty": 2})
-    assert seed_rule["weight"] == pytest.approx(0.4)
+    assert by_seed["weight"] == pytest.approx(0.4)
 
 
 def test_a_misspelt_target_or_average_is_refused():

@@ -1,3 +1,5 @@
+"""Reports as a browser shows and prints them."""
+
 import re
 import shutil
 import subprocess
@@ -37,24 +39,35 @@ def opened(browser, result, **options):
     return page
 
 
-def test_every_report_loads_offline_without_errors_and_fits_a_phone(browser, cli, small):
+def write_every_report(cli, league):
+    """Every team's name has markup in it, which must stay text."""
+
     def rename(name, table):
         return table.assign(TeamName=table.TeamName + " <b>") if name == "teams" else table
 
-    mmkit.write_data(mmkit.Dataset("", {"men": small["men"].edited(rename)}), "data")
+    mmkit.write_data(mmkit.Dataset("", {"men": league.edited(rename)}), "data")
     rating = mmkit.Registry().get(mmkit.Feature, "ridge-rating").plugin.function
-    ratings = {season: rating(small["men"].snapshot(season)) for season in small["men"].seasons}
+    ratings = {season: rating(league.snapshot(season)) for season in league.seasons}
     pd.concat(ratings, names=["Season", "TeamID"]).rename("Rating").to_csv("ratings.csv")
-    cli("submit", "--model", "ridge", "--model", "logistic", "--post", "fence", "--out", ".")
+
+    models = ("--model", "ridge", "--model", "logistic", "--trials", 3)
+    cli("submit", *models, "--post", "fence", "--out", ".")
     cli("score", "submission.csv", "--report", "score.html")
     cli("backtest", "--season", "2015-2016", "--report", "backtest.html")
     cli("audit", "ratings.csv", "--report", "audit.html")
     cli("bracket", "submission.csv", "--report", "bracket.html")
     cli("pool", "submission.csv", "--entries", 10, "--effort", 0.1, "--report", "pool.html")
-    reports = sorted(Path().resolve().glob("*.html"))
-    assert len(reports) == 6
+    return sorted(Path().resolve().glob("*.html"))
 
-    page, faults, requests = browser.new_page(viewport={"width": 375, "height": 700}), [], []
+
+def test_every_report_loads_offline_without_errors_and_fits_a_phone(browser, cli, small):
+    reports = write_every_report(cli, small["men"])
+    assert len(reports) == 6
+    assert "Tuning history" in Path("report.html").read_text()
+
+    faults = []
+    requests = []
+    page = browser.new_page(viewport={"width": 375, "height": 700})
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda request: requests.append(request.url))
@@ -80,9 +93,12 @@ def test_tables_sort_and_search_and_any_game_can_be_looked_up(browser, simulated
     chances = bracket.advancement.set_index("Team")["Sweet 16"][names.all_inner_texts()]
     assert chances.round(6).is_monotonic_decreasing
 
-    top, second = (bracket.tree.field.seeds[seed] for seed in ("W01", "W02"))
+    seeds = simulated["men"].field(2016).seeds
+    top = seeds["W01"]
+    second = seeds["W02"]
     section.get_by_role("searchbox").fill(bracket.names[top].upper())
     assert names.all_inner_texts() == [bracket.names[top]]
+
     page.get_by_label("Team", exact=True).select_option(label=f"{bracket.names[second]} (2)")
     page.get_by_label("Opponent").select_option(label=f"{bracket.names[top]} (1)")
     answer = page.locator("output").inner_text()
@@ -91,47 +107,48 @@ def test_tables_sort_and_search_and_any_game_can_be_looked_up(browser, simulated
 
 
 def test_a_report_reads_without_scripts(browser, simulated):
-    page = opened(
-        browser, mmkit.bracket(by_seed(simulated, 2016), simulated), java_script_enabled=False
-    )
+    bracket = mmkit.bracket(by_seed(simulated, 2016), simulated)
+    page = opened(browser, bracket, java_script_enabled=False)
     text = page.locator("body").inner_text()
-    assert "likeliest champion" in text and "first round" in text and "look up" not in text
+    assert "likeliest champion" in text
+    assert "first round" in text
+    assert "look up" not in text
+
+
+def first_sheet(pdf):
+    """The width and height of a PDF's first sheet, and the edges of each word on it."""
+    text = subprocess.check_output(["pdftotext", "-bbox", "-l", "1", pdf, "-"], text=True)
+    width, height = re.search(r'width="(.*?)" height="(.*?)"', text).groups()
+    found = re.findall(r'xMin="(.*?)" yMin="(.*?)" xMax="(.*?)" yMax="(.*?)">(.*?)<', text)
+    words = pd.DataFrame(found, columns=["left", "top", "right", "bottom", "text"])
+    # A seed or a chance may run into the name beside it.
+    words["text"] = words.text.str.strip("0123456789%")
+    return float(width), float(height), words.set_index("text").astype(float)
 
 
 @pytest.mark.parametrize(("season", "finished"), [(2016, False), (2027, False), (2027, True)])
 def test_the_whole_bracket_fills_the_first_printed_page(browser, simulated, season, finished):
     data = simulated if finished else without(simulated, lambda table: table.Season == season)
-    pool = mmkit.pool(
-        by_seed(simulated, season), data, entries=10, payout=[70, 20, 10], effort=0.01
-    )
+    forecast = by_seed(simulated, season)
+    pool = mmkit.pool(forecast, data, entries=10, payout=[70, 20, 10], effort=0.01)
+    teams = set(pool.bracket.names.values())
+
     page = opened(browser, pool)
     for paper, landscape in [("Letter", False), ("Letter", True), ("A4", False), ("A4", True)]:
         page.pdf(path="pool.pdf", format=paper, landscape=landscape)
-        first = subprocess.check_output(
-            ["pdftotext", "-bbox", "-l", "1", "pool.pdf", "-"], text=True
-        )
-        width, height = map(float, re.search(r'width="(.*?)" height="(.*?)"', first).groups())
-        found = re.findall(r'xMin="(.*?)" yMin="(.*?)" xMax="(.*?)" yMax="(.*?)">(.*?)<', first)
-        words = (
-            pd.DataFrame(found, columns=["left", "top", "right", "bottom", "text"])
-            .set_index("text")
-            .astype(float)
-        )
-        words.index = words.index.str.strip("0123456789%")
-        names = words[words.index.isin(pool.bracket.names.values())]
-        assert set(names.index) == set(pool.bracket.names.values()) and "earn" in words.index
+        width, height, words = first_sheet("pool.pdf")
+        names = words[words.index.isin(teams)]
+        assert set(names.index) == teams
+        assert "earn" in words.index  # the note under the bracket
         assert abs(words.loc["CHAMPION", ["left", "right"]].mean() - width / 2) < 10
         assert (names.bottom - names.top).min() > 8.9  # the height of a line of 8 pt type
-        assert names.bottom.max() > 0.9 * height and names.right.max() > 0.85 * width
+        assert names.bottom.max() > 0.9 * height
+        assert names.right.max() > 0.85 * width
 
 
 def test_a_second_bracket_has_a_printed_page_of_its_own(browser, cli, simulated):
-    cli(
-        "bracket",
-        save(*(by_seed(simulated, 2027, who) for who in ("men", "women"))),
-        "--report",
-        "both.html",
-    )
+    submission = save(by_seed(simulated, 2027, "men"), by_seed(simulated, 2027, "women"))
+    cli("bracket", submission, "--report", "both.html")
     page = browser.new_page()
     page.goto(Path("both.html").resolve().as_uri())
     for landscape in (False, True):

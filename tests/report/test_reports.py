@@ -1,3 +1,5 @@
+"""How any page is written, as text and as HTML."""
+
 import re
 from pathlib import Path
 
@@ -8,7 +10,6 @@ from hypothesis import strategies as st
 from test_bracket import by_seed, save
 
 import mmkit
-from mmkit.notes import Notes
 from mmkit.report.html import to_html
 from mmkit.report.page import Chart, Grid, Lookup, Page, Section, percent, short_names, to_text
 
@@ -22,7 +23,7 @@ def test_users_text_stays_text():
         Chart("x", "y", {MARKUP: ([1], [2])}),
         Lookup(["</script><img src=x>"], [[""]], [[0]], [""]),
     ]
-    page = Page(MARKUP, MARKUP, [Section(MARKUP, parts)], Notes([MARKUP], [MARKUP]))
+    page = Page(MARKUP, MARKUP, [Section(MARKUP, parts)], mmkit.Notes([MARKUP], [MARKUP]))
     assert "<img" not in to_html(page) + to_html(page, notebook=True)
     assert to_html(page).count("&lt;img src=x&gt; [bold] :smile: $\\x$ &amp;amp;") == 10
     assert to_text(page).count(MARKUP) == 6
@@ -36,7 +37,8 @@ def test_users_text_stays_text():
 def test_only_a_certainty_prints_as_one(chance, decimals):
     text = percent(chance, decimals)
     number = float(text.strip("<>%"))
-    assert (number == 0) == (chance == 0) and number < 100
+    assert (number == 0) == (chance == 0)
+    assert number < 100
     assert abs(number - 100 * chance) <= 10**-decimals
 
 
@@ -61,12 +63,28 @@ def test_a_page_shows_no_full_path(text, shown):
 
 
 def test_many_warnings_are_all_shown_without_burying_the_answer():
-    html = to_html(Page("", "The answer", [], Notes(warnings=[f"Doubt {n}." for n in range(9)])))
-    assert [part.count("Doubt") for part in html.split("The answer")] == [3, 6]
+    notes = mmkit.Notes(warnings=[f"Doubt {number}." for number in range(9)])
+    above, below = to_html(Page("", "The answer", [], notes)).split("The answer")
+    assert above.count("Doubt") == 3
+    assert below.count("Doubt") == 6
+
+
+def test_words_in_backticks_are_code():
+    page = Page("", "", [Section("", ["Try `mmkit backtest`, or `mmkit tune`."])])
+    assert "<p>Try <code>mmkit backtest</code>, or <code>mmkit tune</code>.</p>" in to_html(page)
 
 
 def test_files_keep_the_folders_that_tell_them_apart():
     assert short_names(["/x/a/entry.csv", "/x/ab/entry.csv"]) == ["a/entry.csv", "ab/entry.csv"]
+
+
+def selectors_in(html):
+    """Of every rule in its styles, without what is in brackets, as in `:is(h1, p)`."""
+    styles = "".join(re.findall("<style.*?>(.*?)</style>", html, re.DOTALL))
+    styles = re.sub(r"/\*.*?\*/", "", styles, flags=re.DOTALL)
+    for before_rule in re.findall(r"([^{}]+)\{", styles):
+        for selector in re.sub(r"\(.*\)", "", before_rule).split(","):
+            yield selector.strip()
 
 
 def test_results_show_themselves_and_leave_a_notebook_alone(simulated):
@@ -78,24 +96,19 @@ def test_results_show_themselves_and_leave_a_notebook_alone(simulated):
     }
     for words, result in results.items():
         html = result._repr_html_()
-        assert words in html and words in str(result) and "SIMULATED" in html
+        assert words in html
+        assert words in str(result)
+        assert "SIMULATED" in html
         assert not re.search("<(script|html|body|meta)", html)
-        styles = re.sub(
-            r"/\*.*?\*/", "", "".join(re.findall("<style.*?>(.*?)</style>", html, re.DOTALL))
-        )
-        selectors = [re.sub(r"\(.*\)", "", found) for found in re.findall(r"([^{}]+)\{", styles)]
-        assert all(
-            each.strip().startswith((".mmkit", "@media", "@container"))
-            for s in selectors
-            for each in s.split(",")
-        )
+        for selector in selectors_in(html):
+            assert selector.startswith((".mmkit", "@media", "@container"))
 
 
 def test_a_chart_brings_no_styles_of_its_own():
-    page = Page(
-        "", "", [Section("", [Chart("x", "y", {"boxes": ([1, 1, 2], [1, 2, 3])}, "boxes")])]
-    )
-    assert "<svg" in to_html(page) and to_html(page, notebook=True).count("<style") == 1
+    chart = Chart("x", "y", {"boxes": ([1, 1, 2], [1, 2, 3])}, "boxes")
+    page = Page("", "", [Section("", [chart])])
+    assert "<svg" in to_html(page)
+    assert to_html(page, notebook=True).count("<style") == 1
 
 
 def test_a_report_cannot_replace_an_input_or_be_of_anything(simulated):

@@ -1,28 +1,42 @@
-// Sorting, searching and looking up. Every number was worked out in Python; text is only ever set as text.
+// Sorting, searching and looking up.
+// Every number was worked out in Python, and text is only ever set as text.
 const SEARCH_FROM = 20; // rows
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-const byText = new Intl.Collator("en", { numeric: true }).compare;
+const alphabetically = new Intl.Collator("en", { numeric: true }).compare;
 
-function sortable(table) {
-  const headings = [...table.tHead.rows[0].cells], body = table.tBodies[0];
+function element(tag, properties) {
+  return Object.assign(document.createElement(tag), properties);
+}
+
+function sortRows(body, column, numeric, descending) {
+  const byValue = (a, b) => a.dataset.value - b.dataset.value;
+  const byText = (a, b) => alphabetically(a.textContent, b.textContent);
+  const compare = numeric ? byValue : byText;
+  const direction = descending ? -1 : 1;
+
+  // Rows with an empty cell are left where they fall, at the bottom.
+  const filled = [...body.rows].filter(row => row.cells[column].textContent);
+  filled.sort((a, b) => direction * compare(a.cells[column], b.cells[column]));
+  body.prepend(...filled);
+}
+
+function makeSortable(table) {
+  const headings = [...table.tHead.rows[0].cells];
   headings.forEach((heading, column) => {
     const numeric = heading.classList.contains("number");
-    const button = make("button", { textContent: heading.textContent, title: "Sort" });
-    heading.replaceChildren(button);
+    heading.replaceChildren(element("button", { textContent: heading.textContent, title: "Sort" }));
     heading.onclick = () => {
+      // A first click puts the largest number on top, or text from A. The next one reverses it.
       const descending = heading.ariaSort ? heading.ariaSort === "ascending" : numeric;
       headings.forEach(other => other.removeAttribute("aria-sort"));
       heading.ariaSort = descending ? "descending" : "ascending";
-      const order = (a, b) => (numeric ? a.dataset.value - b.dataset.value : byText(a.textContent, b.textContent));
-      const filled = [...body.rows].filter(row => row.cells[column].textContent);
-      filled.sort((a, b) => order(a.cells[column], b.cells[column]) * (descending ? -1 : 1));
-      body.prepend(...filled);
+      sortRows(table.tBodies[0], column, numeric, descending);
     };
   });
 }
 
-function searchable(table) {
-  const box = make("input", { type: "search", placeholder: "Search this table", ariaLabel: "Search this table" });
+function makeSearchable(table) {
+  const label = "Search this table";
+  const box = element("input", { type: "search", placeholder: label, ariaLabel: label });
   box.oninput = () => {
     const words = box.value.toLowerCase().split(/\s+/);
     for (const row of table.tBodies[0].rows) {
@@ -33,28 +47,38 @@ function searchable(table) {
   table.parentElement.before(box);
 }
 
-function lookup(place) {
-  const { teams, chances, rounds, round_names } = JSON.parse(place.textContent);
-  const alphabetical = [...teams.keys()].sort((a, b) => byText(teams[a], teams[b]));
-  const answer = make("output");
-  const menus = ["Team", "Opponent"].map((label, first) => {
-    const menu = make("select", { ariaLabel: label, onchange: update });
-    menu.append(...alphabetical.map(team => new Option(teams[team], team)));
-    menu.value = first;
-    return menu;
-  });
-  function update() {
-    const [a, b] = menus.map(menu => menu.value);
-    answer.textContent = a === b ? "Choose two different teams."
-      : `${teams[a]} ${chances[a][b]}, ${teams[b]} ${chances[b][a]}. They would meet in the ${round_names[rounds[a][b]]}.`;
+// The container holds the fields of a Lookup (see page.py), as JSON.
+function makeLookup(container) {
+  const { teams, chances, rounds, round_names } = JSON.parse(container.textContent);
+  const inOrder = [...teams.keys()].sort((a, b) => alphabetically(teams[a], teams[b]));
+  const teamMenu = menu("Team", 0);
+  const opponentMenu = menu("Opponent", 1);
+  const answer = element("output");
+
+  function menu(label, chosen) {
+    const select = element("select", { ariaLabel: label, onchange: update });
+    select.append(...inOrder.map(team => new Option(teams[team], team)));
+    select.value = chosen;
+    return select;
   }
+
+  function describe(a, b) {
+    if (a === b) return "Choose two different teams.";
+    const sides = `${teams[a]} ${chances[a][b]}, ${teams[b]} ${chances[b][a]}`;
+    return `${sides}. They would meet in the ${round_names[rounds[a][b]]}.`;
+  }
+
+  function update() {
+    answer.textContent = describe(teamMenu.value, opponentMenu.value);
+  }
+
   update();
-  place.append(...menus, answer);
-  place.closest("section").hidden = false;
+  container.append(teamMenu, opponentMenu, answer);
+  container.closest("section").hidden = false;
 }
 
 for (const table of document.querySelectorAll("table")) {
-  sortable(table);
-  if (table.tBodies[0].rows.length >= SEARCH_FROM) searchable(table);
+  makeSortable(table);
+  if (table.tBodies[0].rows.length >= SEARCH_FROM) makeSearchable(table);
 }
-document.querySelectorAll(".lookup").forEach(lookup);
+document.querySelectorAll(".lookup").forEach(makeLookup);

@@ -10,89 +10,158 @@ import pandas as pd
 
 from mmkit.data.metrics import LOSSES
 
-Z_95 = 1.96
-ROUNDING = 1e-9
-COLUMNS = ["entrant", "who", "games", "difference", "low", "high", "verdict"]
+Z_95 = 1.96  # standard errors on each side of a 95% interval
+ROUNDING = 1e-9  # losses that differ by less are the same
+DIFFERENCE_COLUMNS = ["entrant", "who", "games", "difference", "low", "high", "verdict"]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`forecasts` has a column for each entrant, the reference first, with NaN for games that it does not cover.
+    """Several entrants' forecasts of the same games: the `comparison` of a backtest.
 
-    `games` has Season, Gender and Won; and for regular seasons TeamA, TeamB, Week, Home and Good.
+    `scores` gives their mean losses, and `differences` says whether each is really better or worse
+    than the first entrant, which is the reference. `against` chooses another reference.
+
+    Attributes
+    ----------
+    games : DataFrame
+        A row for each game, with its Season, Gender, TeamA, TeamB and whether TeamA Won.
+        Regular-season games also have their Week; Home, which is 1 if TeamA was at home, -1 if
+        TeamB was and 0 on a neutral court; and Good, if both teams were in the top third.
+    forecasts : DataFrame
+        TeamA's chance in each game, with a column for each entrant and the reference first. It is
+        NaN for games that an entrant does not cover.
+    metric : {"brier", "log_loss"}
+        The loss by which they are compared.
+    recipes : list of str
+        The entrants that are recipes. One that forecasts just as the reference does is untested.
+    suspects : dict of str to str
+        The entrants that are too good to be honest, each with the likely cause.
+    like_with_like : dict of str to DataFrame
+        For an entrant that learnt from other games than the reference did: the reference's
+        forecasts and its own, when both learn only from the games that they share. Its
+        differences use these.
+
+    Examples
+    --------
+    >>> backtest = mmkit.backtest(2016, mmkit.simulate(), gender="men")
+    >>> comparison = backtest.comparison
+    >>> comparison.scores("Season").columns.tolist()
+    ['default', 'seed benchmark']
+    >>> comparison.against("seed benchmark").differences()[["entrant", "who", "games"]]
+       entrant  who  games
+    0  default  all     63
     """
 
     games: pd.DataFrame
     forecasts: pd.DataFrame
     metric: str = "brier"
     recipes: Sequence[str] = ()
-    """The entrants that are recipes. One that forecasts just as the reference does is untested."""
     suspects: Mapping[str, str] = field(default_factory=dict)
-    """The entrants that are too good to be honest, each with the likely cause."""
     like_with_like: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    """For an entrant that learnt from other games than the reference did: the reference's forecasts
-    and its own, when both learn only from the games that they share. Its differences use these."""
 
     @property
     def losses(self) -> pd.DataFrame:
+        """Each entrant's loss in each game, laid out as `forecasts` is."""
         return self._losses(self.forecasts)
 
     @property
     def groups(self) -> dict[str, pd.Series[bool]]:
-        """All games, each gender's, and those most like a tournament's."""
+        """Which games are in each group: "all", each gender's, and those like a tournament's."""
         games = self.games
         groups = {"all": games.Won.notna()}
         if games.Gender.nunique() > 1:
-            groups |= {gender: games.Gender == gender for gender in games.Gender.unique()}
+            for gender in games.Gender.unique():
+                groups[gender] = games.Gender == gender
         if "Good" in games:
-            groups |= {
-                "good teams": games.Good,
-                "good teams, neutral court": games.Good & (games.Home == 0),
-            }
-        return {who: rows for who, rows in groups.items() if rows.any()}
-
-    def against(self, reference: str) -> Comparison:
-        """The same comparison with another entrant as the reference."""
-        order = [reference, *self.forecasts.columns.drop(reference)]
-        return replace(self, forecasts=self.forecasts[order], like_with_like={})
+            groups["good teams"] = games.Good
+            groups["good teams, neutral court"] = games.Good & (games.Home == 0)
+        return {who: chosen for who, chosen in groups.items() if chosen.any()}
 
     def scores(self, *by: str) -> pd.DataFrame:
-        """Each entrant's mean loss, by Season, Gender or both."""
+        """Give each entrant's mean loss, over the games that it covers.
+
+        Parameters
+        ----------
+        *by : str
+            One or more columns of `games` to group by, such as "Season" and "Gender".
+
+        Returns
+        -------
+        DataFrame
+            A row for each group, and a column for each entrant.
+        """
         return self.losses.groupby([self.games[column] for column in by]).mean()
 
     def differences(self) -> pd.DataFrame:
-        """Each entrant's loss minus the reference's, with a 95% interval, in each group of games.
+        """Compare each entrant with the reference, on the games that both cover.
 
-        The verdict is "better", "worse" or "within noise"; or "suspect" if whichever of the two is
-        ahead is too good to be honest; or "untested" if a recipe's change was never used.
+        Returns
+        -------
+        DataFrame
+            A row for each `entrant` in each of the `groups` (`who`). It has the number of `games`;
+            the `difference` in mean loss, which is below zero if the entrant did better; a 95%
+            interval from `low` to `high`; and a `verdict`. That is "better", "worse" or "within
+            noise"; or "suspect" if whichever of the two is ahead is too good to be honest; or
+            "untested" if a recipe's change was never used.
         """
-        reference, *entrants = self.forecasts.columns
-        gaps = {}
-        for entrant in entrants:
-            forecasts = self.like_with_like.get(entrant, self.forecasts[[reference, entrant]])
-            losses = self._losses(forecasts)
-            gaps[entrant] = losses[entrant] - losses[reference]
-
+        gaps = {entrant: self._gaps(entrant) for entrant in self.forecasts.columns[1:]}
         rows = []
         for who, chosen in self.groups.items():
-            for entrant in entrants:
-                own = gaps[entrant][chosen].dropna()
-                if own.empty:
-                    continue
-                mean = own.mean()
-                margin = margin_of_error(own, self.games.loc[own.index])
-                verdict = self._verdict(entrant, own, margin)
-                rows.append((entrant, who, len(own), mean, mean - margin, mean + margin, verdict))
-        return pd.DataFrame(rows, columns=COLUMNS)
+            for entrant in gaps:
+                covered = gaps[entrant][chosen].dropna()
+                if len(covered):
+                    rows.append(self._difference(entrant, who, covered))
+        return pd.DataFrame(rows, columns=DIFFERENCE_COLUMNS)
+
+    def against(self, reference: str) -> Comparison:
+        """Make another entrant the reference.
+
+        Parameters
+        ----------
+        reference : str
+            A column of `forecasts`.
+
+        Returns
+        -------
+        Comparison
+            Of the entrants as they are: `like_with_like` holds only for the first reference.
+        """
+        order = [reference, *self.forecasts.columns.drop(reference)]
+        return replace(self, forecasts=self.forecasts[order], like_with_like={})
+
+    @property
+    def _reference(self) -> str:
+        return self.forecasts.columns[0]
 
     def _losses(self, forecasts: pd.DataFrame) -> pd.DataFrame:
-        return forecasts.apply(lambda chance: LOSSES[self.metric](chance, self.games.Won))
+        loss = LOSSES[self.metric]
+        return forecasts.apply(lambda chances: loss(chances, self.games.Won))
+
+    def _gaps(self, entrant: str) -> pd.Series[float]:
+        """The entrant's loss minus the reference's, in each game."""
+        as_they_are = self.forecasts[[self._reference, entrant]]
+        losses = self._losses(self.like_with_like.get(entrant, as_they_are))
+        return losses[entrant] - losses[self._reference]
+
+    def _difference(self, entrant: str, who: str, gaps: pd.Series[float]) -> dict[str, object]:
+        mean = gaps.mean()
+        margin = margin_of_error(gaps, self.games.loc[gaps.index])
+        return {
+            "entrant": entrant,
+            "who": who,
+            "games": len(gaps),
+            "difference": mean,
+            "low": mean - margin,
+            "high": mean + margin,
+            "verdict": self._verdict(entrant, gaps, margin),
+        }
 
     def _verdict(self, entrant: str, gaps: pd.Series[float], margin: float) -> str:
         if entrant in self.recipes and gaps.abs().max() < ROUNDING:
             return "untested"
         ahead = gaps.mean() < 0
-        leader = entrant if ahead else self.forecasts.columns[0]
+        leader = entrant if ahead else self._reference
         if leader in self.suspects:
             return "suspect"
         if abs(gaps.mean()) <= margin:
@@ -101,24 +170,43 @@ class Comparison:
 
 
 def margin_of_error(gaps: pd.Series[float], games: pd.DataFrame) -> float:
-    """Half the width of a 95% interval for the mean. Regular-season games that share a team or a week go together."""
-    if "Week" not in games:
-        return float(Z_95 * gaps.std() / np.sqrt(len(gaps))) if len(gaps) > 1 else np.inf
+    """Half the width of a 95% interval for the mean of `gaps`, of which each game has one."""
+    if "Week" in games:
+        return _clustered_margin(games.assign(Error=gaps - gaps.mean()))
+    if len(gaps) < 2:
+        return np.inf
+    return float(Z_95 * gaps.std() / np.sqrt(len(gaps)))
+
+
+def _clustered_margin(games: pd.DataFrame) -> float:
+    """For regular-season games, whose errors go together if they share a team or a week.
+
+    The variance of the total Error is the sum of the products of the errors of such pairs of games.
+    """
     from scipy.special import stdtrit
 
-    table = games.assign(Error=gaps - gaps.mean())
-    by_team = pd.concat([table.assign(Team=table.TeamA), table.assign(Team=table.TeamB)])
-
-    def squares(rows: pd.DataFrame, *keys: str) -> float:
-        return float((rows.groupby(["Season", *keys]).Error.sum() ** 2).sum())
-
-    def sharing_a_team(*keys: str) -> float:
-        """Games between the same two teams share both, and would count twice."""
-        return squares(by_team, "Team", *keys) - squares(table, "TeamA", "TeamB", *keys)
-
-    weeks = table.groupby(["Season", "Gender", "Week"]).ngroups
+    weeks = games.groupby(["Season", "Gender", "Week"]).ngroups
     if weeks < 2:
         return np.inf
-    by_week = squares(table, "Gender", "Week") * weeks / (weeks - 1)
-    variance = max(sharing_a_team() + by_week - sharing_a_team("Week"), sharing_a_team())
-    return float(stdtrit(weeks - 1, 0.975) * np.sqrt(variance) / len(gaps))
+
+    same_team = _products_sharing_a_team(games)
+    # Weeks are few, so they get the usual correction for few clusters, and Student's t.
+    same_week = _products_within(games, "Gender", "Week") * weeks / (weeks - 1)
+    counted_twice = _products_sharing_a_team(games, "Week")
+    # By chance, weeks may seem to lower the variance. They are only allowed to raise it.
+    variance = max(same_team + same_week - counted_twice, same_team)
+    return float(stdtrit(weeks - 1, 0.975) * np.sqrt(variance) / len(games))
+
+
+def _products_within(games: pd.DataFrame, *keys: str) -> float:
+    """The sum of products of errors over the pairs of games that share a season and the `keys`."""
+    # The square of a group's total is the sum of the products of all its pairs.
+    totals = games.groupby(["Season", *keys]).Error.sum()
+    return float((totals**2).sum())
+
+
+def _products_sharing_a_team(games: pd.DataFrame, *keys: str) -> float:
+    by_team = pd.concat([games.assign(Team=games.TeamA), games.assign(Team=games.TeamB)])
+    # Games between the same two teams share both, and would count twice.
+    sharing_both = _products_within(games, "TeamA", "TeamB", *keys)
+    return _products_within(by_team, "Team", *keys) - sharing_both

@@ -1,13 +1,13 @@
-"""Check and score a portfolio of brackets."""
+"""Check and score a portfolio of brackets, which is what Kaggle asked for in 2024."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
+import msgspec
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -15,152 +15,242 @@ from numpy.typing import NDArray
 from mmkit.brackets.bracket import known_results
 from mmkit.brackets.portfolio import LETTERS
 from mmkit.brackets.tree import Picks, Tree, shares_of
-from mmkit.data.conventions import Gender
+from mmkit.data.conventions import GENDERS, Gender, Seasons, parse_seasons
 from mmkit.data.dataset import Dataset
+from mmkit.data.forecast import Floats
 from mmkit.data.league import League
 from mmkit.data.metrics import seed_benchmark
-from mmkit.errors import MmkitError, some
+from mmkit.errors import MmkitError
 from mmkit.kaggle.competitions import MARKS, competition
 from mmkit.kaggle.submissions import PORTFOLIO_COLUMNS
 from mmkit.loading.load import Data, load_data
-from mmkit.notes import Result, noted
+from mmkit.notes import Result, noted, notice
 from mmkit.tables.files import TableSource
 from mmkit.tables.reader import read_sheet
 from mmkit.tables.sheet import Sheet
 
+PORTFOLIO_SEASON = 2024
 MAX_BRACKETS = 100_000  # Kaggle's limit for each gender
+NO_PICK = -1
+GAPS_NAMED = 5  # in a message about missing picks
 
 
 @dataclass(frozen=True)
 class PortfolioScore(Result):
-    """`brier` is the mean of `by_gender`; `brackets` counts each gender's brackets."""
+    """What `score_portfolio` returns.
+
+    Attributes
+    ----------
+    season : int
+        The season whose results it was scored on.
+    brier : float
+        Kaggle's score, which is the mean of `by_gender`. Lower is better.
+    by_gender : dict of str to float
+        The Brier score of each gender's brackets, over every team and round.
+    by_seeds : float
+        What Kaggle's seed benchmark would score.
+    brackets : dict of str to int
+        How many brackets each gender has.
+    simulated : bool
+        Whether the results are those of a simulated league.
+    """
 
     season: int
     brier: float
     by_gender: dict[Gender, float]
     by_seeds: float
-    """What Kaggle's seed benchmark would score."""
     brackets: dict[Gender, int]
     simulated: bool
 
     @property
     def winner(self) -> float | None:
-        """The best score on Kaggle, in the year that asked for portfolios."""
-        asked = competition(self.season).format == "brackets" and len(self.by_gender) == len(
-            LETTERS
-        )
-        return MARKS[self.season][1]["winner"] if asked and not self.simulated else None
+        """The best score on Kaggle, if this portfolio could have been entered there."""
+        if self.simulated or len(self.by_gender) < len(GENDERS):
+            return None
+        if competition(self.season).format != "brackets":
+            return None
+        _, cutoffs = MARKS[self.season]
+        return cutoffs["winner"]
 
-    def summary(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "notes"}
+
+class _ManifestSeasons(msgspec.Struct):
+    """All that is needed of an entry's manifest. Every format has it."""
+
+    seasons: tuple[int]
 
 
 @noted
 def score_portfolio(
-    file: TableSource, data: Data = None, season: int | None = None
+    file: TableSource, data: Data = None, season: Seasons | None = None
 ) -> PortfolioScore:
-    """The mean over genders and rounds of the Brier score over the 64 places."""
+    """Check that a portfolio's brackets are consistent, and score it as Kaggle did.
+
+    The share of brackets that pick a team to win a round is its chance of doing so. The score is
+    the mean squared error of those chances, over every gender, round and team.
+
+    Parameters
+    ----------
+    file : path or DataFrame
+        A table of Tournament, Bracket, Slot and Team, as in Kaggle's sample for 2024.
+    data : path, Dataset or a list of them, optional
+        Found in the usual places by default.
+    season : int, optional
+        A portfolio does not name its season. By default it is that of the `manifest.json` beside
+        the file, or else 2024.
+
+    Returns
+    -------
+    PortfolioScore
+        Its `brier` is the score.
+
+    Examples
+    --------
+    >>> data = mmkit.simulate()
+    >>> entry = mmkit.submit(2024, data, gender="men", features="seed", out="entry")
+    >>> mmkit.score_portfolio("entry/submission.csv", data).brackets
+    {'men': 1000}
+    """
     sheet = read_sheet(file, PORTFOLIO_COLUMNS)
-    season = season or _season_of(Path(sheet.file))
+    year = parse_seasons(season)[-1] if season else _season_of(Path(sheet.file))
     if sheet.cells.empty:
         raise MmkitError(f"{sheet.name} has a header but no brackets.")
     dataset = load_data(data)
-    tournament = _positions(
-        sheet, "Tournament", list(LETTERS.values()), "Tournament must be M or W"
-    )
+
+    letters = list(LETTERS.values())
+    tournaments = _positions(sheet, "Tournament", letters, "Tournament must be M or W")
     portfolio = {}
-    for position, gender in enumerate(LETTERS):
-        if (rows := tournament == position).any():
-            tree = Tree(dataset[gender].require_field(season))
-            portfolio[gender] = _read_picks(replace(sheet, cells=sheet.cells[rows]), tree)
-    return score_brackets(portfolio, dataset, season)
+    for gender, letter in LETTERS.items():
+        cells = sheet.cells[tournaments == letters.index(letter)]
+        if len(cells):
+            tree = Tree(dataset[gender].require_field(year))
+            portfolio[gender] = _read_picks(replace(sheet, cells=cells), tree)
+    return score_brackets(portfolio, dataset, year)
 
 
 def score_brackets(portfolio: Mapping[Gender, Picks], data: Dataset, season: int) -> PortfolioScore:
-    by_gender, by_seeds = {}, []
+    """Score each gender's brackets, which are known to be consistent."""
+    by_gender = {}
+    by_seeds = []
     for gender, picks in portfolio.items():
         tree = Tree(data[gender].require_field(season))
-        outcome, lines = (
-            shares_of(tree, _outcome(data[gender], season, tree)),
-            tree.field.lines.to_numpy(),
-        )
-        benchmark = tree.by_place(tree.advancement(seed_benchmark(lines[:, None] - lines))[1:])
+        outcome = shares_of(tree, _true_bracket(data[gender], season, tree))
         by_gender[gender] = float(np.mean((shares_of(tree, picks) - outcome) ** 2))
-        by_seeds.append(np.mean((benchmark - outcome) ** 2))
-    brier, counts = (
-        fmean(by_gender.values()),
-        {gender: picks.shape[1] for gender, picks in portfolio.items()},
+        by_seeds.append(np.mean((_shares_by_seed(tree) - outcome) ** 2))
+
+    return PortfolioScore(
+        season=season,
+        brier=fmean(by_gender.values()),
+        by_gender=by_gender,
+        by_seeds=fmean(by_seeds),
+        brackets={gender: picks.shape[1] for gender, picks in portfolio.items()},
+        simulated=data.simulated,
     )
-    return PortfolioScore(season, brier, by_gender, fmean(by_seeds), counts, data.simulated)
 
 
 def _season_of(file: Path) -> int:
-    """A portfolio does not name its season. Only 2024 asked for one, unless the manifest beside it differs."""
+    """The season of the entry that a portfolio belongs to, or else the year that asked for one."""
     manifest = file.with_name("manifest.json")
-    stated = (
-        re.search(r'"seasons":\s*\[\s*(\d+)', manifest.read_text("latin-1"))
-        if manifest.is_file()
-        else None
-    )
-    return int(stated[1]) if stated else 2024
-
-
-def _outcome(league: League, season: int, tree: Tree) -> Picks:
-    played = tree.winning_places(known_results(league, season))
-    if len(played) < len(tree.games):
-        raise MmkitError(
-            f"The portfolio is valid so far, but its score needs all {len(tree.games)} results of the "
-            f"{league.gender}'s {season} tournament, and the data has {len(played)}. Use a later edition."
+    if not manifest.is_file():
+        return PORTFOLIO_SEASON
+    try:
+        (season,) = msgspec.json.decode(manifest.read_bytes(), type=_ManifestSeasons).seasons
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        notice(
+            f"{manifest} does not give the portfolio's season, so it is taken to be "
+            f"{PORTFOLIO_SEASON}. Name another with --season."
         )
-    return np.array([[played[game]] for game in range(len(tree.games))], np.uint8)
+        return PORTFOLIO_SEASON
+    return season
 
 
-def _positions(sheet: Sheet, column: str, known: list[str], cause: str) -> NDArray[np.intp]:
-    """Each cell's position in `known`. There may be millions of cells, but few distinct ones."""
-    codes, distinct = sheet.cells[column].factorize(use_na_sentinel=False)
-    positions = pd.Index(known).get_indexer(
-        pd.Index([str(cell).strip().upper() for cell in distinct])
-    )[codes]
-    sheet.refuse(pd.Series(positions < 0, sheet.cells.index), cause, column)
-    return np.asarray(positions)
+def _true_bracket(league: League, season: int, tree: Tree) -> Picks:
+    """The tournament as it was played, as a portfolio of one bracket."""
+    winners = tree.winning_places(known_results(league, season))
+    games = len(tree.games)
+    if len(winners) < games:
+        raise MmkitError(
+            f"The portfolio is valid so far, but its score needs all {games} results of the "
+            f"{league.gender}'s {season} tournament, and the data has {len(winners)}. "
+            "Use a later edition."
+        )
+    return np.array([[winners[game]] for game in range(games)], np.uint8)
+
+
+def _shares_by_seed(tree: Tree) -> Floats:
+    """Each place's chance of winning each round, by the seed benchmark."""
+    seeds = tree.field.lines.to_numpy()
+    chances = seed_benchmark(np.subtract.outer(seeds, seeds))
+    # The first row is for the opening games, which nobody picks.
+    advancement = tree.advancement(chances)[1:]
+    return tree.by_place(advancement)
 
 
 def _read_picks(sheet: Sheet, tree: Tree) -> Picks:
-    def refuse(bad: NDArray[np.bool_], cause: str, column: str) -> None:
-        sheet.refuse(pd.Series(bad, sheet.cells.index), cause, column)
-
-    game = _positions(sheet, "Slot", list(tree.index), "Slot must be a game from R1W1 to R6CH")
-    place = _positions(
+    """One gender's rows as the place picked in each game (a row) by each bracket (a column)."""
+    slots = list(tree.index)
+    games = _positions(sheet, "Slot", slots, "Slot must be a game from R1W1 to R6CH")
+    places = _positions(
         sheet, "Team", tree.places, "Team must be a seed such as W01, with no a or b"
     )
-    bracket, numbers = sheet.integers("Bracket").factorize()
-    if len(numbers) > MAX_BRACKETS:
+    brackets, labels = sheet.integers("Bracket").factorize()
+    if len(labels) > MAX_BRACKETS:
         raise MmkitError(
-            f"{sheet.name} has {len(numbers):,} brackets; Kaggle's limit is {MAX_BRACKETS:,}."
+            f"{sheet.name} has {len(labels):,} brackets; Kaggle's limit is {MAX_BRACKETS:,}."
         )
-    refuse(
-        pd.Index(bracket * len(tree.games) + game).duplicated(),
-        "the bracket repeats this slot",
-        "Slot",
-    )
-    picks = np.full((len(tree.games), len(numbers)), -1, np.int16)
-    picks[game, bracket] = place
-    if (picks < 0).any():
-        slots, gaps = list(tree.index), np.argwhere(picks.T < 0)[:6]
-        lacking = some((f"{slots[slot]} in bracket {numbers[number]}" for number, slot in gaps[:5]))
-        more = " and more" if len(gaps) > 5 else ""
-        raise MmkitError(
-            f"{sheet.name} lacks {lacking}{more}. Each bracket needs all {len(slots)} slots."
-        )
-    holder = dict(zip([*tree.index, *tree.places], [*picks, *range(len(tree.places))], strict=True))
-    arrived = np.empty(picks.shape, bool)
-    for number, each in enumerate(tree.games):
-        arrived[number] = (picks[number] == holder[each.slot.strong]) | (
-            picks[number] == holder[each.slot.weak]
-        )
-    refuse(
-        ~arrived[game, bracket],
-        "the bracket's earlier picks do not bring this team to this slot",
-        "Team",
-    )
+
+    # One number for each bracket and game is quicker to match than the pair.
+    repeated = pd.Index(brackets * len(slots) + games).duplicated()
+    _refuse(sheet, repeated, "the bracket repeats this slot", "Slot")
+
+    picks = np.full((len(slots), len(labels)), NO_PICK, np.int16)
+    picks[games, brackets] = places
+    _refuse_gaps(sheet, picks, slots, list(labels))
+
+    possible = _possible_picks(picks, tree)[games, brackets]
+    cause = "the bracket's earlier picks do not bring this team to this slot"
+    _refuse(sheet, ~possible, cause, "Team")
     return picks.astype(np.uint8)
+
+
+def _positions(sheet: Sheet, column: str, known: list[str], cause: str) -> NDArray[np.intp]:
+    """Each cell's position in `known`. A cell that is not there is refused, for this `cause`."""
+    # There may be millions of cells, but few distinct ones, so only those are cleaned.
+    codes, distinct = sheet.cells[column].factorize(use_na_sentinel=False)
+    cleaned = pd.Index([str(cell).strip().upper() for cell in distinct])
+    positions = pd.Index(known).get_indexer(cleaned)[codes]
+    _refuse(sheet, positions < 0, cause, column)
+    return np.asarray(positions)
+
+
+def _refuse(sheet: Sheet, bad: NDArray[np.bool_], cause: str, column: str) -> None:
+    sheet.refuse(pd.Series(bad, sheet.cells.index), cause, column)
+
+
+def _refuse_gaps(
+    sheet: Sheet, picks: NDArray[np.int16], slots: list[str], labels: list[object]
+) -> None:
+    gaps = np.argwhere(picks.T == NO_PICK)
+    if len(gaps) == 0:
+        return
+    named = [f"{slots[game]} in bracket {labels[bracket]}" for bracket, game in gaps[:GAPS_NAMED]]
+    more = " and more" if len(gaps) > GAPS_NAMED else ""
+    raise MmkitError(
+        f"{sheet.name} lacks {', '.join(named)}{more}. Each bracket needs all {len(slots)} slots."
+    )
+
+
+def _possible_picks(picks: NDArray[np.int16], tree: Tree) -> NDArray[np.bool_]:
+    """Whether each pick is one of the two places that its own bracket brings to that game."""
+
+    def coming_from(name: str) -> NDArray[np.int16] | int:
+        """Each bracket's winner of an earlier game, or in the first round a seed's own place."""
+        if name in tree.index:
+            return np.asarray(picks[tree.index[name]])
+        return tree.places.index(name)
+
+    possible = np.empty(picks.shape, bool)
+    for number, game in enumerate(tree.games):
+        picked_strong = picks[number] == coming_from(game.slot.strong)
+        picked_weak = picks[number] == coming_from(game.slot.weak)
+        possible[number] = picked_strong | picked_weak
+    return possible

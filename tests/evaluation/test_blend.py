@@ -1,3 +1,5 @@
+"""The weighted mean of submissions, against odds worked by hand."""
+
 import json
 from pathlib import Path
 
@@ -11,9 +13,9 @@ import mmkit
 
 
 def table(*chances, first=1102):
-    return pd.DataFrame(
-        {"ID": [f"2016_1101_{first + n}" for n in range(len(chances))], "Pred": chances}
-    )
+    """A submission with team 1101's chances against teams numbered from `first`."""
+    ids = [f"2016_1101_{first + number}" for number in range(len(chances))]
+    return pd.DataFrame({"ID": ids, "Pred": chances})
 
 
 def blended(*tables, weights=None):
@@ -23,15 +25,15 @@ def blended(*tables, weights=None):
 def test_odds_are_averaged_geometrically_by_id_in_the_first_files_order(cli):
     table(0.8, 0.5)[::-1].to_csv("a.csv", index=False)
     table(0.5, 1 / 28).to_csv("b.csv", index=False)
-    result = json.loads(
-        cli("blend", "a.csv", "b.csv", "--weights", "2,1", "--out", "c.csv", "--json").stdout
-    )
+    blend = ("blend", "a.csv", "b.csv", "--out", "c.csv")
+    printed = json.loads(cli(*blend, "--weights", "2,1", "--json").stdout)
+
     # Odds of 1 and 1/27 give 1/3; odds of 4 and 1 give 4 ** (2/3) = 2.519842.
-    assert (
-        Path("c.csv").read_text() == "ID,Pred\n2016_1101_1103,0.250000\n2016_1101_1102,0.715896\n"
-    )
-    assert [member["weight"] for member in result["members"]] == pytest.approx([2 / 3, 1 / 3])
-    assert "earlier" in cli("blend", "a.csv", "b.csv", "--out", "c.csv").stderr
+    written = Path("c.csv").read_text()
+    assert written == "ID,Pred\n2016_1101_1103,0.250000\n2016_1101_1102,0.715896\n"
+    assert [member["weight"] for member in printed["members"]] == pytest.approx([2 / 3, 1 / 3])
+
+    assert "earlier" in cli(*blend).stderr
     assert "0.715896" in next(Path("earlier").glob("*/c.csv")).read_text()
 
 
@@ -51,14 +53,8 @@ def test_a_row_that_some_lack_is_the_blend_of_the_rest_and_is_named():
 @given(st.lists(st.tuples(st.floats(0, 1), st.floats(0.01, 100)), min_size=2, max_size=4))
 def test_a_blend_lies_among_its_members_and_treats_both_teams_alike(members):
     chances, weights = np.array(members).T
-    forecasts = [
-        mmkit.Forecast(
-            pd.DataFrame(
-                {"Season": 2016, "TeamA": 1, "TeamB": [2, 3], "Pred": [chance, 1 - chance]}
-            )
-        )
-        for chance in chances
-    ]
+    pairs = pd.DataFrame({"Season": 2016, "TeamA": 1, "TeamB": [2, 3]})
+    forecasts = [mmkit.Forecast(pairs.assign(Pred=[chance, 1 - chance])) for chance in chances]
     forward, backward = blended(*forecasts, weights=weights)
     assert chances.min() - 1.1e-6 <= forward <= chances.max() + 1.1e-6
     assert forward + backward == pytest.approx(1, abs=2e-6)

@@ -1,111 +1,143 @@
+"""Writing, checking and scoring a portfolio of brackets."""
+
 import io
+import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from test_bracket import by_seed, hindsight, save, without
+from test_bracket import by_seed, hindsight, without
 
 import mmkit
-from mmkit.brackets.portfolio import deal, portfolio_csv
-from mmkit.evaluation.portfolio import score_brackets, score_portfolio
-from mmkit.kaggle.submissions import is_portfolio
-from mmkit.tables.files import list_files, local_file
+from mmkit.brackets.portfolio import portfolio_csv
 
 
 def portfolio(forecast, data, season=2024):
+    """What `submit --format brackets` would write for this forecast."""
     return pd.read_csv(io.StringIO(portfolio_csv(forecast, data, season, 0)))
 
 
-def both(data):
-    return mmkit.Forecast(
-        pd.concat([by_seed(data, 2024, gender).table for gender in ("men", "women")])
-    )
+def both_by_seed(data):
+    tables = [by_seed(data, 2024, gender).table for gender in ("men", "women")]
+    return mmkit.Forecast(pd.concat(tables))
 
 
 @pytest.fixture(scope="module")
 def table(simulated):
-    return portfolio(both(simulated), simulated)
+    return portfolio(both_by_seed(simulated), simulated)
 
 
 def test_shares_are_the_exact_chances(simulated, table):
-    exact = mmkit.bracket(by_seed(simulated, 2024), simulated).advancement
-    exact = exact.iloc[:, 3:].groupby(exact.Seed.str[:3]).sum()
+    teams = mmkit.bracket(by_seed(simulated, 2024), simulated).advancement
+    # The two teams of an opening game, such as W16a and W16b, share a place.
+    exact = teams.iloc[:, 3:].groupby(teams.Seed.str[:3]).sum()
+
     men = table[table.Tournament == "M"]
-    shares = (
-        pd.crosstab(men.Team, men.Slot.str[1]).reindex(exact.index, fill_value=0)
-        / men.Bracket.max()
-    )
-    errors = shares.to_numpy() - exact.to_numpy()
-    assert np.abs(errors).max() < 0.004 and np.mean(errors**2) < 1e-6
+    picks_by_round = pd.crosstab(men.Team, men.Slot.str[1]).reindex(exact.index, fill_value=0)
+    errors = picks_by_round.to_numpy() / men.Bracket.max() - exact.to_numpy()
+    assert np.abs(errors).max() < 0.004
+    assert np.mean(errors**2) < 1e-6
+
+
+def brier_by_counting(league, rows):
+    places = league.table("seeds", 2024).set_index("TeamID").Seed.str[:3]
+    games = league.table("tourney_games", 2024).query("DayNum >= 136")
+    wins = games.WTeamID.map(places).value_counts()
+    picks = rows.assign(Round=rows.Slot.str[1].astype(int)).value_counts(["Team", "Round"])
+
+    errors = []
+    for place in set(places):
+        for number in range(1, 7):
+            share = picks.get((place, number), 0) / 1000
+            won = wins.get(place, 0) >= number
+            errors.append(share - won)
+    return np.mean(np.square(errors))
 
 
 def test_the_score_agrees_with_counting_wins(simulated, table):
+    men = brier_by_counting(simulated["men"], table[table.Tournament == "M"])
+    women = brier_by_counting(simulated["women"], table[table.Tournament == "W"])
+
     table.to_csv("portfolio.csv", index=False)
-    expected = {}
-    for gender, letter in (("men", "M"), ("women", "W")):
-        seeds = simulated[gender].table("seeds", 2024).set_index("TeamID").Seed.str[:3]
-        games = simulated[gender].table("tourney_games", 2024).query("DayNum >= 136")
-        wins = games.WTeamID.map(seeds).value_counts()
-        counts = table[table.Tournament == letter].assign(Round=lambda t: t.Slot.str[1].astype(int))
-        counts = counts.value_counts(["Team", "Round"])
-        errors = [
-            counts.get((seed, round_), 0) / 1000 - (wins.get(seed, 0) >= round_)
-            for seed in set(seeds)
-            for round_ in range(1, 7)
-        ]
-        expected[gender] = np.mean(np.square(errors))
-    score = score_portfolio("portfolio.csv", simulated)
-    assert score.by_gender == pytest.approx(expected) and score.brier == pytest.approx(
-        sum(expected.values()) / 2
-    )
-    assert score.brackets == {"men": 1000, "women": 1000} and score.simulated
-    assert score_brackets(deal(both(simulated), simulated, 2024), simulated, 2024) == score
+    score = mmkit.score_portfolio("portfolio.csv", simulated)
+    assert score.by_gender == pytest.approx({"men": men, "women": women})
+    assert score.brier == pytest.approx((men + women) / 2)
+    assert score.brackets == {"men": 1000, "women": 1000}
+    assert score.simulated
+
+
+def test_an_entrys_portfolio_scores_as_its_page_says_in_its_manifests_season(small):
+    entry = mmkit.submit(2016, small, features="seed", format="brackets", out="entry")
+    score = mmkit.score_portfolio("entry/submission.csv", small)
+    assert score.season == 2016
+    assert f"bracket Brier score is {score.brier:.5f} (men " in str(entry)
+
+
+def test_a_manifest_that_gives_no_season_is_named(simulated, table):
+    table.head(63).to_csv("portfolio.csv", index=False)
+    Path("manifest.json").write_text('{"somebody": {"seasons": [2016]}}')
+    score = mmkit.score_portfolio("portfolio.csv", simulated)
+    assert score.season == 2024
+    assert any("manifest.json does not give" in notice for notice in score.notices)
 
 
 def test_a_perfect_portfolio_scores_zero(simulated):
-    portfolio(hindsight(simulated, 2027), simulated, 2027).to_csv("portfolio.csv")
-    assert score_portfolio("portfolio.csv", simulated, 2027).brier == 0
+    perfect = portfolio(hindsight(simulated, 2027), simulated, 2027)
+    assert mmkit.score_portfolio(perfect, simulated, 2027).brier == 0
+
+
+def test_a_portfolio_of_the_seed_benchmark_is_level_with_it(simulated):
+    pairs = by_seed(simulated, 2024).table
+    seeds = simulated["men"].field(2024).lines
+    chances = 0.5 + 0.03 * (pairs.TeamB.map(seeds) - pairs.TeamA.map(seeds))
+    benchmark = portfolio(mmkit.Forecast(pairs.assign(Pred=chances)), simulated)
+
+    score = mmkit.score_portfolio(benchmark, simulated)
+    assert score.by_seeds == pytest.approx(score.brier, abs=1e-4)
+    assert "by seeds alone" in str(score)
 
 
 def test_results_do_not_shape_the_portfolio_and_scoring_needs_them(simulated):
-    forecast, blind = (
-        by_seed(simulated, 2024),
-        without(simulated, lambda table: table.Season == 2024),
-    )
-    Path("portfolio.csv").write_text(portfolio_csv(forecast, blind, 2024, 0))
-    assert Path("portfolio.csv").read_text() == portfolio_csv(forecast, simulated, 2024, 0)
+    forecast = by_seed(simulated, 2024)
+    unplayed = without(simulated, lambda games: games.Season == 2024)
+    beforehand = portfolio(forecast, unplayed)
+    assert beforehand.equals(portfolio(forecast, simulated))
     with pytest.raises(mmkit.MmkitError, match="the data has 0"):
-        score_portfolio("portfolio.csv", blind)
+        mmkit.score_portfolio(beforehand, unplayed)
 
 
 def test_columns_and_slots_follow_kaggles_sample(real_data):
-    data = mmkit.load_data(real_data / "kaggle" / "2024.zip")
-    file = next(
-        file for file in list_files(real_data / "kaggle" / "2024.zip") if is_portfolio(file)
-    )
-    sample, ours = pd.read_csv(io.BytesIO(file.read())), portfolio(both(data), data)
+    edition = real_data / "kaggle" / "2024.zip"
+    with zipfile.ZipFile(edition) as archive:
+        (name,) = [name for name in archive.namelist() if "sample_submission" in name]
+        sample = pd.read_csv(archive.open(name))
+    data = mmkit.load_data(edition)
+    ours = portfolio(both_by_seed(data), data)
+
     first = ours[ours.Bracket == 1].reset_index(drop=True)
-    assert list(ours) == list(sample) and first[["Tournament", "Slot"]].equals(
-        sample[["Tournament", "Slot"]]
-    )
+    assert list(ours) == list(sample)
+    assert first[["Tournament", "Slot"]].equals(sample[["Tournament", "Slot"]])
     assert ours.RowId.tolist() == list(range(len(ours)))
 
 
-def test_other_ways_of_saving_score_alike(simulated, table):
-    few = table[table.Bracket <= 3]
+def test_other_ways_of_saving_score_alike(cli, small_folder, small):
+    few = portfolio(by_seed(small, 2016), small, 2016).query("Bracket <= 3")
     few.to_csv("clean.csv", index=False)
-    odd = (
-        few.sample(frac=1, random_state=0)
-        .assign(Team=few.Team.str.lower() + " ")
-        .rename(columns=str.upper)
-    )
-    odd.to_csv("odd.csv", sep=";", encoding="utf-16")
     few.to_excel("book.xlsx")
-    for name in ("odd.csv", "book.xlsx"):
-        assert is_portfolio(local_file(name))
-        assert score_portfolio(name, simulated) == score_portfolio("clean.csv", simulated)
-    assert not is_portfolio(local_file(save(by_seed(simulated, 2024))))
+    shuffled = few.sample(frac=1, random_state=0)
+    untidy = shuffled.assign(Team=few.Team.str.lower() + " ").rename(columns=str.upper)
+    untidy.to_csv("odd.csv", sep=";", encoding="utf-16")
+
+    def scored(name):
+        options = ("--data", small_folder, "--season", 2016, "--json")
+        return json.loads(cli("score", name, *options).stdout)
+
+    clean = scored("clean.csv")
+    assert clean["brackets"] == {"men": 3}
+    assert scored("odd.csv") == clean
+    assert scored("book.xlsx") == clean
 
 
 @pytest.mark.parametrize(
@@ -125,15 +157,4 @@ def test_bad_rows_are_named(simulated, table, row, column, value, message):
     spoilt.loc[row, column] = value
     spoilt.to_csv("portfolio.csv", index=False)
     with pytest.raises(mmkit.MmkitError, match=message):
-        score_portfolio("portfolio.csv", simulated)
-
-
-def test_a_portfolio_of_the_seed_benchmark_is_level_with_it(simulated):
-    pairs, lines = by_seed(simulated, 2024).table, simulated["men"].field(2024).lines
-    forecast = mmkit.Forecast(
-        pairs.assign(Pred=0.5 + 0.03 * (pairs.TeamB.map(lines) - pairs.TeamA.map(lines)))
-    )
-    scored = score_brackets(deal(forecast, simulated, 2024), simulated, 2024)
-    assert scored.by_seeds == pytest.approx(scored.brier, abs=1e-4) and "by seeds alone" in str(
-        scored
-    )
+        mmkit.score_portfolio("portfolio.csv", simulated)

@@ -1,0 +1,129 @@
+"""Where a score would have come on Kaggle's final leaderboards.
+
+mmkit knows a few cutoffs of some leaderboards, such as the winner's score and the median. For an
+exact rank, the user gives a whole leaderboard.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from mmkit.data.conventions import Gender
+from mmkit.data.field import PLAY_IN
+from mmkit.data.metrics import LOSSES
+from mmkit.errors import MmkitError
+from mmkit.kaggle.competitions import MARKS, competition
+from mmkit.tables.files import TableSource
+from mmkit.tables.reader import read_sheet
+
+FINAL_ROUND = 6
+# A score is rounded as those that it is set against were, so that it can tie with them.
+CUTOFF_DECIMALS = 5
+LEADERBOARD_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class KaggleScore:
+    """A score as Kaggle would have given it in one competition.
+
+    Attributes
+    ----------
+    season : int
+        The competition's year.
+    genders : tuple of str
+        Whose tournaments it covered.
+    score : float
+        In that year's metric, without the opening games.
+    cutoffs : dict of str to float
+        The scores of known places on its leaderboard, such as "winner" and "median"; best first.
+    """
+
+    season: int
+    genders: tuple[Gender, ...]
+    score: float
+    cutoffs: Mapping[str, float]
+
+    @property
+    def reached(self) -> str | None:
+        """The best of the cutoffs that the score equals or beats."""
+        for name, cutoff in self.cutoffs.items():
+            if round(self.score, CUTOFF_DECIMALS) <= cutoff:
+                return name
+        return None
+
+
+class Place(NamedTuple):
+    """The `rank` that a score would take on a leaderboard that has this many `entries`."""
+
+    rank: int
+    entries: int
+
+
+class Leaderboard:
+    """A leaderboard that the user gives: a table of Score, with Season if it has several years."""
+
+    def __init__(self, table: TableSource) -> None:
+        sheet = read_sheet(
+            table, {"Score": ("private score", "final score")}, {"Season": ("year",)}
+        )
+        sheet.refuse_overflow()
+        self._name = sheet.name
+        self._scores = sheet.numbers("Score")
+        self._seasons = sheet.integers("Season") if "Season" in sheet.cells else None
+
+    def place(self, played: pd.DataFrame) -> Place:
+        """Where the score of these games would have come."""
+        season, genders = _one_competition(played)
+        ours = _as_kaggle_scored(played, season, genders)
+        if ours is None:
+            raise MmkitError(
+                "This score is not over the games and in the metric of "
+                f"{season}'s final leaderboard."
+            )
+
+        theirs = self._scores
+        if self._seasons is not None:
+            theirs = theirs[self._seasons == season]
+        if theirs.empty:
+            raise MmkitError(f"{self._name} has no scores for {season}.")
+        ahead = int((theirs < round(ours, LEADERBOARD_DECIMALS)).sum())
+        return Place(rank=ahead + 1, entries=len(theirs))
+
+
+def kaggle_scores(played: pd.DataFrame) -> list[KaggleScore]:
+    """The score in each whole competition that the games cover, if any of its cutoffs is known."""
+    scores = []
+    for season, (genders, cutoffs) in MARKS.items():
+        ours = _as_kaggle_scored(played, season, genders)
+        if ours is not None:
+            scores.append(KaggleScore(season, genders, ours, cutoffs))
+    return scores
+
+
+def _one_competition(played: pd.DataFrame) -> tuple[int, Collection[Gender]]:
+    """The season and the genders of the competition that these games belong to."""
+    seasons = played.Season.unique().tolist()
+    genders = played.Gender.unique().tolist()
+    rules = competition(seasons[0])
+    if len(seasons) > 1 or (rules.separate and len(genders) > 1):
+        raise MmkitError(
+            "A leaderboard ranks one competition. Choose it with --season and --gender."
+        )
+    return seasons[0], genders if rules.separate else rules.genders
+
+
+def _as_kaggle_scored(
+    played: pd.DataFrame, season: int, genders: Collection[Gender]
+) -> float | None:
+    """None unless the games cover that whole competition, and the competition was of chances."""
+    rules = competition(season)
+    counted = (played.Season == season) & played.Gender.isin(genders) & (played.Round != PLAY_IN)
+    games = played[counted]
+    finals = (games.Round == FINAL_ROUND).sum()
+    if finals < len(genders) or rules.format == "brackets":
+        return None
+    return float(LOSSES[rules.metric](games.Pred, games.Won).mean())

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from mmkit.brackets.results import known_results as known_results  # TRANSITIONAL: drop the "as"
 from mmkit.brackets.results import with_results
-from mmkit.brackets.tree import Picks, Tree, Winners
+from mmkit.brackets.tree import Allowed, Picks, Tree, Winners, best, favourites
 from mmkit.data.conventions import Gender, listed, parse_genders
-from mmkit.data.field import PLAY_IN, STAGES, Slot, round_name, seeding
+from mmkit.data.field import PLAY_IN, STAGES, round_name, seeding
 from mmkit.data.forecast import Floats, Forecast
 from mmkit.data.league import League
 from mmkit.errors import MmkitError, some
@@ -27,135 +27,129 @@ from mmkit.tables.names import TeamNames
 ESPN = (10, 20, 40, 80, 160, 320)
 MAX_POINTS = 1_000_000
 
+T = TypeVar("T")
+Teams = Iterable[str | int] | str
+"""Names or IDs, each with an optional round that the team wins: "Duke", "Duke:4", 1181."""
+
 
 @dataclass(frozen=True)
-class Rules:
-    """A right pick earns its round's `points`, plus the round's `seed_bonus` times the team's seed."""
+class Scoring:
+    """A right pick earns its round's `points`, plus the round's `seed_bonus` times the seed."""
 
     points: Sequence[float] = ESPN
     seed_bonus: Sequence[float] | float = 0
 
-    def worth(self, tree: Tree) -> Floats:
-        """The points for a right pick, by round and place."""
-        rounds = tree.field.rounds
-        points, bonus = (
-            np.array(values, float).reshape(-1, 1) for values in (self.points, self.seed_bonus)
-        )
+    def check(self, rounds: int) -> None:
+        """Refuse values that cannot score a tournament of so many rounds."""
+        points = np.array(self.points, float).ravel()
+        bonus = np.array(self.seed_bonus, float).ravel()
         if len(points) != rounds or len(bonus) not in (1, rounds):
             raise MmkitError(f"Give {rounds} round values, and either one seed bonus or {rounds}.")
-        if not all(0 <= value <= MAX_POINTS for value in (*points.flat, *bonus.flat)):
+        if not all(0 <= value <= MAX_POINTS for value in (*points, *bonus)):
             raise MmkitError(f"Round values and seed bonuses must be from 0 to {MAX_POINTS:,}.")
         if not points.any() and not bonus.any():
             raise MmkitError("No pick would earn anything. Give some round a value.")
+
+    def worth(self, tree: Tree) -> Floats:
+        """The points for a right pick, by round and place."""
+        self.check(tree.field.rounds)
+        points = np.array(self.points, float).reshape(-1, 1)
+        bonus = np.array(self.seed_bonus, float).reshape(-1, 1)
         return np.asarray(points + bonus * tree.lines)
 
     def __str__(self) -> str:
-        points, bonus = (
-            ", ".join(f"{value:g}" for value in np.ravel(values))
-            for values in (self.points, self.seed_bonus)
-        )
+        by_round = f"{_numbers(self.points)} points by round"
         if np.any(self.seed_bonus):
-            return f"{points} points by round, plus the seed times {bonus}"
-        return (
-            f"{points} points by round (ESPN)"
-            if tuple(self.points) == ESPN
-            else f"{points} points by round"
-        )
+            return f"{by_round}, plus the seed times {_numbers(self.seed_bonus)}"
+        return f"{by_round} (ESPN)" if tuple(self.points) == ESPN else by_round
 
 
-def favourites(tree: Tree, matrix: Floats, allowed: NDArray[np.bool_]) -> Picks:
-    """The likelier winner of each game that the earlier picks set up; the better seed in a toss-up."""
-    fills = tree.advancement(matrix)[0]
-    between = tree.by_place(tree.by_place(fills[:, None] * matrix * fills).T).T
-    holder = {name: place for place, name in enumerate(tree.places)}
-    for game in tree.games:
-        a, b = sorted(
-            (holder[game.slot.strong], holder[game.slot.weak]), key=tree.lines.__getitem__
-        )
-        holder[game.slot.name] = max(
-            a, b, key=lambda p: (allowed[game.row, p], round(between[p, a + b - p], 12))
-        )
-    return np.array([holder[name] for name in tree.index], np.uint8)
-
-
-def best(tree: Tree, expected: Floats, allowed: NDArray[np.bool_]) -> Picks:
-    """The bracket with the highest sum of `expected` points, found exactly."""
-    gain = np.where(allowed, expected, -np.inf)
-    total = np.zeros(
-        len(tree.places)
-    )  # the most that a place's part of the bracket earns if it wins it
-    totals = np.empty(tree.shape)
-    for game in tree.games:
-        strong, weak = game.sides
-        beaten = total[weak].max(), total[strong].max()
-        for side, other in zip(game.sides, beaten, strict=True):
-            total[side] += other + gain[game.row, side]
-        totals[game.row, game.places] = total[game.places]
-    picks = [-1] * len(tree.games)
-    for number, game in reversed(list(enumerate(tree.games))):
-        if picks[number] < 0:
-            picks[number] = game.places.start + int(totals[game.row, game.places].argmax())
-        for feeder in game.feeders:
-            if tree.games[feeder].places.start <= picks[number] < tree.games[feeder].places.stop:
-                picks[feeder] = picks[number]
-    return np.array(picks, np.uint8)
+Rules = Scoring  # TRANSITIONAL: use Scoring
 
 
 @dataclass(frozen=True, eq=False)
 class Bracket(Result):
-    """Odds and picks know only the `given` games. `results` serve to count points and nothing else."""
+    """One tournament's exact chances under a forecast, and picks for it. `bracket` returns it.
+
+    The chances and the picks know only the `given` games. `results` just count points.
+
+    Attributes
+    ----------
+    league : League
+        The data of the tournament's gender.
+    season : int
+        The tournament's year.
+    tree : Tree
+        Its games, and its 64 places. The two teams of an opening game share a place.
+    matrix : ndarray
+        The chance that each of `tree.field.teams` beats each other one.
+    scoring : Scoring
+        The points for a right pick.
+    results : dict
+        The TeamID that won each decided game, by its slot.
+    given : dict
+        Those of `results` that are taken as played.
+    locks : dict
+        The TeamID that must be picked, by slot.
+    named_winners : tuple of int
+        The teams whose `given` wins the user named.
+    """
 
     league: League
     season: int
     tree: Tree
     matrix: Floats
-    rules: Rules
-    given: Winners
-    locks: Winners
+    scoring: Scoring
     results: Winners
-    supposed: tuple[int, ...] = ()
-    """The teams whose `given` wins the user named."""
+    given: Winners = field(default_factory=dict)
+    locks: Winners = field(default_factory=dict)
+    named_winners: tuple[int, ...] = ()
 
     @property
     def gender(self) -> Gender:
+        """Whose tournament it is: "men" or "women"."""
         return self.league.gender
 
     @property
     def stages(self) -> tuple[str, ...]:
         """What a team reaches by surviving the opening games, and then each round."""
-        return STAGES[-self.tree.field.rounds - 1 :]
+        count = self.tree.field.rounds + 1
+        return STAGES[-count:]
 
     @cached_property
     def advancement(self) -> pd.DataFrame:
         """Each team's chance of reaching each stage, by TeamID, the likeliest champion first."""
-        field = self.tree.field
-        table = pd.DataFrame(self._alive.T, field.labels.index, list(self.stages))
-        table.insert(0, "Seed", field.labels)
+        seeds = self.tree.field.labels
+        table = pd.DataFrame(self._alive.T, seeds.index, list(self.stages))
+        table.insert(0, "Seed", seeds)
         table.insert(0, "Team", list(self.names.values()))
-        return table.sort_values(list(self.stages[::-1]), ascending=False)
-
-    @cached_property
-    def seeding(self) -> pd.DataFrame:
-        return seeding(self.league, self.season)
-
-    @cached_property
-    def meetings(self) -> Floats:
-        return self.tree.meetings(self.matrix)
+        return table.sort_values(list(reversed(self.stages)), ascending=False)
 
     @cached_property
     def first_round(self) -> pd.DataFrame:
-        """Each game that the first round may hold: TeamA (the better seed), TeamB, and TeamA's Chance in it.
+        """Each game that the first round may hold.
 
-        Played is the chance that the opening games bring these two together."""
-        field, lines = self.tree.field, self.tree.field.lines.to_numpy()
-        first, second = np.nonzero(np.triu((self.tree.rounds == 1) & (self.meetings > 0)))
-        a, b = np.where(lines[first] <= lines[second], (first, second), (second, first))
-        teams = {"TeamA": field.teams[a], "TeamB": field.teams[b]}
-        return pd.DataFrame(teams | {"Chance": self.matrix[a, b], "Played": self.meetings[a, b]})
+        TeamA is the better seed, and Chance is its chance against TeamB. Played is the chance that
+        the opening games bring these two together.
+        """
+        teams = self.tree.field.teams
+        lines = self.tree.field.lines.to_numpy()
+        may_meet = (self.tree.rounds == 1) & (self.meetings > 0)
+        first, second = np.nonzero(np.triu(may_meet))
+        in_order = lines[first] <= lines[second]
+        better = np.where(in_order, first, second)
+        worse = np.where(in_order, second, first)
+        columns = {
+            "TeamA": teams[better],
+            "TeamB": teams[worse],
+            "Chance": self.matrix[better, worse],
+            "Played": self.meetings[better, worse],
+        }
+        return pd.DataFrame(columns)
 
     @cached_property
     def picks(self) -> dict[str, Picks]:
-        """The "favourites" and the "best" bracket, which has the highest expected score."""
+        """The "favourites", and the "best" bracket, which has the highest expected score."""
         return {
             "favourites": favourites(self.tree, self.matrix, self.allowed),
             "best": best(self.tree, self.chances * self.worth, self.allowed),
@@ -163,107 +157,157 @@ class Bracket(Result):
 
     @property
     def points(self) -> dict[str, float] | None:
-        """The points so far of each set of picks; None until a game that counts has been played."""
-        return (
-            {name: self.earned(picks) for name, picks in self.picks.items()}
-            if self.played
-            else None
-        )
+        """The points so far of each of `picks`; None until a game that counts has been played."""
+        if not self.played:
+            return None
+        return {name: self.earned(picks) for name, picks in self.picks.items()}
 
     @property
     def expected_points(self) -> dict[str, float]:
+        """The expected final score of each of `picks`."""
         return {name: self.expected(picks) for name, picks in self.picks.items()}
 
+    def sheet(self, picks: Picks) -> pd.DataFrame:
+        """List a bracket's picks by name, in printed order.
+
+        Parameters
+        ----------
+        picks : ndarray
+            One of `picks`, or of a pool's.
+
+        Returns
+        -------
+        DataFrame
+            Slot, Round, Seed, Team, TeamIDs, the Chance that the pick is right, and whether it
+            is Right, which is missing while it may yet be.
+        """
+        order = self.tree.printed()
+        places = picks[order]
+        rows = self.tree.rows[order]
+        columns = {
+            "Slot": [self.tree.games[game].slot.name for game in order],
+            "Round": rows + 1,
+            "Seed": [self.tree.places[place] for place in places],
+            "Team": [self.label(place) for place in places],
+            "TeamIDs": [self._teams_in(place) for place in places],
+            "Chance": self.chances[rows, places],
+            "Right": pd.array([self._is_right(game, picks[game]) for game in order], "boolean"),
+        }
+        return pd.DataFrame(columns)
+
     def expected(self, picks: Picks) -> float:
-        return float((self.chances * self.worth)[self.tree.rows, picks].sum())
+        """Give a bracket's expected final score.
+
+        Parameters
+        ----------
+        picks : ndarray
+            One of `picks`, or of a pool's.
+
+        Returns
+        -------
+        float
+        """
+        expected_points = self.chances * self.worth
+        return float(expected_points[self.tree.rows, picks].sum())
 
     def earned(self, picks: Picks) -> float:
+        """Give a bracket's points so far.
+
+        Parameters
+        ----------
+        picks : ndarray
+            One of `picks`, or of a pool's.
+
+        Returns
+        -------
+        float
+        """
         right = [game for game, place in self.played.items() if picks[game] == place]
         return float(self.worth[self.tree.rows[right], picks[right]].sum())
 
-    def sheet(self, picks: Picks) -> pd.DataFrame:
-        """Picks by name, in printed order. Chance is that of the pick being right."""
-        tree, order = self.tree, self.tree.printed()
-        places, rows = picks[order], tree.rows[order]
-        return pd.DataFrame(
-            {
-                "Slot": [tree.games[game].slot.name for game in order],
-                "Round": rows + 1,
-                "Seed": [tree.places[place] for place in places],
-                "Team": [self.label(place) for place in places],
-                "TeamIDs": [self.holders(place) for place in places],
-                "Chance": self.chances[rows, places],
-                "Right": pd.array([self.verdict(game, picks[game]) for game in order], "boolean"),
-            }
-        )
+    def champion(self, picks: Picks) -> str:
+        """Name a bracket's champion.
 
-    def verdict(self, game: int, place: int) -> bool | None:
-        """Whether a pick is right; None while it may yet be."""
-        if game in self.played:
-            return bool(self.played[game] == place)
-        return None if self._standing[self.tree.rows[game], place] else False
+        Parameters
+        ----------
+        picks : ndarray
+            One of `picks`, or of a pool's.
 
-    def holders(self, place: int) -> list[int]:
-        """The team in a place, or both teams of its opening game unless that is given."""
-        name, field = self.tree.places[place], self.tree.field
-        return [self.given[name]] if name in self.given else field.teams[field.span[name]].tolist()
+        Returns
+        -------
+        str
+        """
+        return self.label(picks[-1])
 
     def label(self, place: int) -> str:
-        return " / ".join(self.names[team] for team in self.holders(place))
+        """Name the team in a place, or both teams of its opening game unless that is given.
+
+        Parameters
+        ----------
+        place : int
+            A position in `tree.places`, as each pick is.
+
+        Returns
+        -------
+        str
+        """
+        return " / ".join(self.names[team] for team in self._teams_in(place))
+
+    @cached_property
+    def seeding(self) -> pd.DataFrame:
+        """Each team's name, seed line and region, by TeamID."""
+        return seeding(self.league, self.season)
 
     @cached_property
     def names(self) -> dict[int, str]:
+        """Each team's name, by TeamID."""
         return dict(zip(self.tree.field.teams.tolist(), self.seeding.Team.tolist(), strict=True))
 
     @cached_property
+    def meetings(self) -> Floats:
+        """The chance that two teams play each other, laid out as `matrix` is."""
+        return self.tree.meetings(self.matrix)
+
+    @cached_property
     def chances(self) -> Floats:
-        """The chance that each place wins in each round."""
+        """The chance of winning, by round and place."""
         return self.tree.by_place(self._alive[1:])
 
     @cached_property
     def worth(self) -> Floats:
-        return self.rules.worth(self.tree)
+        """The points for a right pick, by round and place."""
+        return self.scoring.worth(self.tree)
 
     @cached_property
-    def allowed(self) -> NDArray[np.bool_]:
-        """The picks that agree with the locks and the given games."""
+    def allowed(self) -> Allowed:
+        """Whether a pick agrees with the locks and the given games, by round and place."""
         fixed = {**self.given, **self.locks}
         return self.tree.possible(fixed) if fixed else np.ones(self.tree.shape, bool)
 
     @cached_property
     def played(self) -> dict[int, int]:
+        """The place that won each decided game, by the game's position in `tree.games`."""
         return self.tree.winning_places(self.results)
-
-    @cached_property
-    def _standing(self) -> NDArray[np.bool_]:
-        return self.tree.possible(self.results)
 
     @cached_property
     def _alive(self) -> Floats:
         return self.tree.advancement(self.matrix)
 
+    @cached_property
+    def _still_possible(self) -> Allowed:
+        return self.tree.possible(self.results)
 
-def known_results(league: League, season: int) -> dict[str, int]:
-    """The winner of each slot that the data has decided."""
-    if league.results(season).empty:
-        return {}
-    return league.require_field(season).winners(league.table("tourney_games", season))
+    def _is_right(self, game: int, place: int) -> bool | None:
+        if game in self.played:
+            return bool(self.played[game] == place)
+        return None if self._still_possible[self.tree.rows[game], place] else False
 
-
-def build_bracket(
-    forecast: Forecast, league: League, season: int, rules: Rules | None = None
-) -> Bracket:
-    """The bracket as it stood before any game. The forecast must cover every pair of seeded teams."""
-    tree = Tree(league.require_field(season))
-    results = league.derive(known_results, season)  # once for all the files of a ranking
-    return Bracket(
-        league, season, tree, tree.matrix(forecast, season), rules or Rules(), {}, {}, results
-    )
-
-
-T = TypeVar("T")
-Teams = Iterable[str | int] | str
-"""Names or IDs, each with an optional round that the team wins: "Duke", "Duke:4", 1181."""
+    def _teams_in(self, place: int) -> list[int]:
+        seed = self.tree.places[place]
+        if seed in self.given:
+            return [self.given[seed]]
+        teams = self.tree.field.teams[self.tree.field.span[seed]]
+        return [int(team) for team in teams]
 
 
 @noted
@@ -281,59 +325,92 @@ def bracket(
     results: TableSource | None = None,
     aliases: TableSource | None = None,
 ) -> Bracket:
-    """Exact advancement chances and picks for one tournament of a forecast.
+    """Give each team's exact chance of reaching each round, and fill in a bracket.
 
-    `locks` fix picks and leave the odds alone; without a round, the team is picked as champion. The odds
-    take games as played only if asked: the data's results up to `after_round` (0 for the opening games), the
-    games in a `results` file, and wins named in `won`, where a team without a round wins its next game.
+    Results in the data only count points. The chances take games as played only if `won`,
+    `after_round` or `results` asks for that.
+
+    Parameters
+    ----------
+    forecast : Forecast, path or DataFrame
+        It must cover every pair of seeded teams.
+    data : Dataset, path or list of them, optional
+        As for `load_data`.
+    season : int, optional
+        Needed if the forecast has several.
+    gender : {"men", "women"}, optional
+        Needed if the forecast has both.
+    points : list of float, default ESPN's
+        For a right pick in each round, from the round of 64 to the final.
+    seed_bonus : float or list of float, default 0
+        Extra points times the winner's seed: one value, or one a round.
+    locks : list of str or int, optional
+        Names or IDs of teams to pick, such as "Duke:4" to win in round 4, or "Duke" for the title.
+        The chances do not change.
+    won : list of str or int, optional
+        Teams that are taken to have won in the round named, or else their next game.
+    after_round : int, optional
+        Take the data's results through this round as played. The opening games are round 0.
+    results : path or DataFrame, optional
+        Games to take as played, as Winner and Loser.
+    aliases : path or DataFrame, optional
+        A table of Alias and Team, for names that Kaggle does not know.
+
+    Returns
+    -------
+    Bracket
+
+    Examples
+    --------
+    >>> data = mmkit.simulate()
+    >>> run = mmkit.forecast(2016, data, gender="men")
+    >>> found = mmkit.bracket(run.forecast, data, after_round=2)
+    >>> int((found.advancement.Champion > 0).sum())
+    16
+    >>> found.sheet(found.picks["best"]).Round.tail(3).tolist()
+    [5, 5, 6]
     """
     forecast = read_forecast(forecast)
     chosen = only_one(forecast, "gender", forecast.genders, parse_genders(gender or "both"))
     seasons = forecast.only(chosen).seasons
     season = only_one(forecast, "season", seasons, seasons if season is None else [season])
-    data = load_data(data, teams=forecast.table.TeamA)
-    updated = data if results is None else with_results(data, results, forecast, aliases)
-    league = updated[chosen]
-    if after_round is None and not league.results(season).equals(data[chosen].results(season)):
-        after_round = league.require_field(season).rounds
-    plain = build_bracket(forecast, league, season, Rules(points, seed_bonus))
-    plain.rules.worth(plain.tree)  # refuses bad rules now, not at first use
 
-    given, winners = _played_through(plain, after_round), _named(plain, won, aliases)
-    for team, round_ in winners:
-        path = plain.tree.path(team)
-        if round_ is None:
-            round_ = next((slot.round for slot in path if slot.name not in given), path[-1].round)
-        given |= _wins(plain, team, [slot for slot in path if slot.round <= round_], given)
-    locked: dict[str, int] = {}
-    for team, round_ in _named(plain, locks, aliases):
-        if round_ == PLAY_IN:
-            raise MmkitError(
-                "Opening games are not picked. Lock a later round, or name the winner with --won."
-            )
-        slots = [slot for slot in plain.tree.path(team) if round_ is None or slot.round <= round_]
-        locked |= _wins(plain, team, slots, given | locked)
-    known = plain.results if _agree(plain.results, given) else {}
-    matrix = plain.tree.given(plain.matrix, given)
+    data = load_data(data, teams=forecast.table.TeamA)
+    league = data[chosen]
+    if results is not None:
+        league = with_results(data, results, forecast, aliases)[chosen]
+        # The file may be about the other gender's tournament alone.
+        has_games = not league.results(season).equals(data[chosen].results(season))
+        if has_games and after_round is None:
+            after_round = league.require_field(season).rounds
+
+    found = build_bracket(forecast, league, season, Scoring(points, seed_bonus))
+    found.scoring.check(found.tree.field.rounds)
+    found = _with_games_played(found, after_round, won, aliases)
+    found = _with_locks(found, locks, aliases)
+
     who = f"{chosen.capitalize()}'s {season}"
-    if given:
+    if found.given:
         notice(f"{who}: the points of games taken as played count for every bracket.")
-    elif known:
+    elif found.results:
         notice(
             f"{who}: the results in the data only count points; the odds and picks do not use them."
         )
-    supposed = tuple(dict.fromkeys(team for team, _ in winners))
-    return replace(
-        plain,
-        matrix=matrix,
-        given=given,
-        locks=locked,
-        results={**known, **given},
-        supposed=supposed,
-    )
+    return found
+
+
+def build_bracket(
+    forecast: Forecast, league: League, season: int, scoring: Scoring | None = None
+) -> Bracket:
+    """The bracket as it stood before any game."""
+    tree = Tree(league.require_field(season))
+    results = league.derive(known_results, season)  # once for all the files of a ranking
+    matrix = tree.matrix(forecast, season)
+    return Bracket(league, season, tree, matrix, scoring or Scoring(), results)
 
 
 def only_one(forecast: Forecast, what: str, present: Sequence[T], wanted: Sequence[T]) -> T:
+    """The one season or gender that is both `present` in the forecast and `wanted`."""
     found = [item for item in present if item in wanted]
     if not found:
         raise MmkitError(
@@ -346,28 +423,61 @@ def only_one(forecast: Forecast, what: str, present: Sequence[T], wanted: Sequen
     return found[0]
 
 
-def _played_through(bracket: Bracket, last: int | None) -> dict[str, int]:
-    if last is None:
-        return {}
-    field = bracket.tree.field
-    if not 0 <= last <= field.rounds:
-        raise MmkitError(f"--after-round runs from 0 (the opening games) to {field.rounds}.")
-    slots = [slot.name for slot in field.slots if slot.round <= last]
+def _with_games_played(
+    bracket: Bracket, after_round: int | None, won: Teams, aliases: TableSource | None
+) -> Bracket:
+    given = {} if after_round is None else _results_through(bracket, after_round)
+    winners = list(_named_teams(bracket, won, aliases))
+    for team, round_ in winners:
+        if round_ is None:
+            round_ = _next_round(bracket.tree, team, given)
+        given |= _wins_through(bracket, team, round_, given)
+
+    # A what-if that contradicts the real results cannot be scored against them.
+    what_if = any(bracket.results.get(slot, team) != team for slot, team in given.items())
+    return replace(
+        bracket,
+        matrix=bracket.tree.given(bracket.matrix, given),
+        results=given if what_if else {**bracket.results, **given},
+        given=given,
+        named_winners=tuple(dict.fromkeys(team for team, _ in winners)),
+    )
+
+
+def _with_locks(bracket: Bracket, locks: Teams, aliases: TableSource | None) -> Bracket:
+    locked: dict[str, int] = {}
+    for team, round_ in _named_teams(bracket, locks, aliases):
+        if round_ == PLAY_IN:
+            raise MmkitError(
+                "Opening games are not picked. Lock a later round, or name the winner with --won."
+            )
+        if round_ is None:
+            round_ = bracket.tree.field.rounds
+        locked |= _wins_through(bracket, team, round_, {**bracket.given, **locked})
+    return replace(bracket, locks=locked)
+
+
+def _results_through(bracket: Bracket, last_round: int) -> dict[str, int]:
+    rounds = bracket.tree.field.rounds
+    if not 0 <= last_round <= rounds:
+        raise MmkitError(f"--after-round runs from 0 (the opening games) to {rounds}.")
+    slots = [slot.name for slot in bracket.tree.field.slots if slot.round <= last_round]
     if slots and not bracket.results:
         raise MmkitError(
             f"The data has no results of the {bracket.gender}'s {bracket.season} tournament. "
             "List them with --results, or name winners with --won."
         )
-    return {name: bracket.results[name] for name in slots if name in bracket.results}
+    return {slot: bracket.results[slot] for slot in slots if slot in bracket.results}
 
 
-def _named(
+def _named_teams(
     bracket: Bracket, teams: Teams, aliases: TableSource | None
-) -> list[tuple[int, int | None]]:
-    texts = list(map(str, listed(teams)))
+) -> Iterator[tuple[int, int | None]]:
+    """The TeamID and any round in each of the user's TEAM[:ROUND]."""
+    texts = [str(team) for team in listed(teams)]
     if not texts:
-        return []
-    names, named = TeamNames(bracket.league, aliases), []
+        return
+    names = TeamNames(bracket.league, aliases)
     for text in texts:
         name, _, round_ = (part.strip() for part in text.partition(":"))
         team = names.match(pd.Series([name])).iloc[0]
@@ -377,25 +487,34 @@ def _named(
             raise MmkitError(
                 f"{names.names[team]} is not in the {bracket.gender}'s {bracket.season} field."
             )
+
         rounds = [str(slot.round) for slot in bracket.tree.path(team)]
         if round_ and round_ not in rounds:
             raise MmkitError(
                 f"In '{text}', the round that the team wins must be {rounds[0]} to {rounds[-1]}."
             )
-        named.append((int(team), int(round_) if round_ else None))
-    return named
+        yield int(team), int(round_) if round_ else None
 
 
-def _wins(bracket: Bracket, team: int, slots: list[Slot], settled: Winners) -> dict[str, int]:
+def _next_round(tree: Tree, team: int, given: Winners) -> int:
+    """That of the first game on the team's path that is not given, or else of the final."""
+    open_rounds = [slot.round for slot in tree.path(team) if slot.name not in given]
+    return min(open_rounds, default=tree.field.rounds)
+
+
+def _wins_through(bracket: Bracket, team: int, last_round: int, fixed: Winners) -> dict[str, int]:
+    """The team as the winner of all its games through that round, unless another is `fixed`."""
+    slots = [slot for slot in bracket.tree.path(team) if slot.round <= last_round]
     for slot in slots:
-        if (other := settled.get(slot.name, team)) != team:
+        other = fixed.get(slot.name, team)
+        if other != team:
             raise MmkitError(
-                f"{bracket.names[team]} and {bracket.names[other]} cannot both win in round {slot.round} "
-                f"(the {round_name(slot.round)}). Check --lock, --won and --after-round."
+                f"{bracket.names[team]} and {bracket.names[other]} cannot both win in round "
+                f"{slot.round} (the {round_name(slot.round)}). "
+                "Check --lock, --won and --after-round."
             )
     return {slot.name: team for slot in slots}
 
 
-def _agree(results: Winners, given: Winners) -> bool:
-    """A what-if that contradicts the real results cannot be scored against them."""
-    return all(results.get(name, team) == team for name, team in given.items())
+def _numbers(values: Sequence[float] | float) -> str:
+    return ", ".join(f"{value:g}" for value in np.ravel(values))

@@ -16,25 +16,25 @@ BRACKETS = 1_000  # a 2 MB file, in which rounding costs under 0.000001 of Brier
 
 
 def deal(forecast: Forecast, data: Dataset, season: int, seed: int = 0) -> dict[Gender, Picks]:
-    """Consistent brackets whose shares are the forecast's exact advancement chances, but for rounding."""
+    """Brackets whose shares are the forecast's exact chances of advancing, but for rounding."""
     random = np.random.default_rng(seed)
-    brackets = (build_bracket(forecast, data[gender], season) for gender in forecast.genders)
-    return {
-        each.gender: draw(each.tree, each.chances, BRACKETS, random, evenly=True)
-        for each in brackets
-    }
+    portfolio = {}
+    for gender in forecast.genders:
+        bracket = build_bracket(forecast, data[gender], season)
+        portfolio[gender] = draw(bracket.tree, bracket.chances, BRACKETS, random, evenly=True)
+    return portfolio
 
 
 def portfolio_csv(forecast: Forecast, data: Dataset, season: int, seed: int = 0) -> str:
+    """The text of the submission, with a row for each pick of each bracket."""
     rows = []
     for gender, picks in deal(forecast, data, season, seed).items():
         tree = Tree(data[gender].require_field(season))
         order = tree.printed()
         slots = [tree.games[game].slot.name for game in order]
         for number, places in enumerate(picks[order].T.tolist(), 1):
-            rows += [
-                f"{LETTERS[gender]},{number},{slot},{tree.places[place]}"
-                for slot, place in zip(slots, places, strict=True)
-            ]
+            for slot, place in zip(slots, places, strict=True):
+                rows.append(f"{LETTERS[gender]},{number},{slot},{tree.places[place]}")
+
     header = ",".join(["RowId", *PORTFOLIO_COLUMNS])
     return header + "\n" + "".join(f"{number},{row}\n" for number, row in enumerate(rows))

@@ -1,7 +1,9 @@
-"""The slots tree as a bracket sees it: exact chances of advancing, and simulated tournaments.
+"""A tournament's tree of games: exact chances of advancing, simulations, and brackets on it.
 
-Nobody picks an opening game. Its two teams share one of the 64 *places*, and a pick of that place counts
-whichever of them fills it. A bracket, picked or played, is the place that wins each of `Tree.games`."""
+Nobody picks an opening game. Its two teams share one of the 64 *places*, and a pick of that place
+counts whichever of them fills it. A bracket, picked or played, is the place that wins each of
+`Tree.games`.
+"""
 
 from __future__ import annotations
 
@@ -20,15 +22,31 @@ Picks = NDArray[np.uint8]
 Winners = Mapping[str, int]
 """The team that wins each named slot."""
 Positions = NDArray[np.uint16]
-Outcome = tuple[Slot, Positions, Positions]
-"""A game, with its winner's and its loser's position in `field.teams` in each tournament."""
+"""A team's position in `field.teams`, for each simulated tournament."""
+Allowed = NDArray[np.bool_]
+"""By round and place, whether it can be picked to win."""
+OneHot = NDArray[np.float32]
 
-_BATCH = 16_384  # tournaments at a time, which keeps the work in the processor's cache
+BLOCK = 16_384  # tournaments at a time, which keeps the work in the processor's cache
 
 
 @dataclass(frozen=True)
 class Game:
-    """`row` is its round less one. `sides` are the places on each side; `feeders` are earlier games."""
+    """A game that a bracket picks.
+
+    Attributes
+    ----------
+    slot : Slot
+        The game in the field.
+    row : int
+        Its round's row in tables by round and place. Round 1 is row 0.
+    places : slice
+        The places that can reach it.
+    sides : tuple of slice
+        Those on its strong side, and those on its weak side.
+    feeders : tuple of int
+        The numbers of the games whose winners meet in it.
+    """
 
     slot: Slot
     row: int
@@ -38,42 +56,55 @@ class Game:
 
 
 class Tree:
-    """A `matrix` holds the chance that one of `field.teams` beats another. Tables are round by place."""
+    """The games of a field. A `matrix` holds the chance that one of `field.teams` beats another.
+
+    Attributes
+    ----------
+    games : list of Game
+        Round by round, without the opening games. A game's number is its position here.
+    index : dict
+        Each game's number, by the name of its slot.
+    rows : ndarray
+        Each game's `row`.
+    places : list of str
+        Each place's seed, such as "W01", in bracket order.
+    lines : ndarray
+        Each place's seed line.
+    place_of : ndarray
+        The place of each of `field.teams`.
+    rounds : ndarray
+        For two teams, the round in which they would meet; -1 for a team and itself.
+    shape : tuple of int
+        That of a table by round and place.
+    """
 
     def __init__(self, field: Field) -> None:
         self.field = field
         slots = [slot for slot in field.slots if slot.round != PLAY_IN]
         self.index = {slot.name: number for number, slot in enumerate(slots)}
-        entrants = [
-            name for slot in slots for name in (slot.strong, slot.weak) if name not in self.index
-        ]
-        self.places = sorted(entrants, key=lambda name: field.span[name].start)
-        self._starts = np.array([field.span[name].start for name in self.places])
-        self.place_of = (
-            self._starts.searchsorted(np.arange(len(field.teams)), "right") - 1
-        ).astype(np.uint8)
-        self.lines = field.lines.to_numpy()[self._starts]
+
+        sides = [name for slot in slots for name in (slot.strong, slot.weak)]
+        seeds = [name for name in sides if name not in self.index]
+        self.places = sorted(seeds, key=lambda name: field.span[name].start)
+        self._first_teams = np.array([field.span[name].start for name in self.places])
+        self.lines = field.lines.to_numpy()[self._first_teams]
+        self.place_of = np.empty(len(field.teams), np.uint8)
+        for place, name in enumerate(self.places):
+            self.place_of[field.span[name]] = place
+
         self.games = [self._game(slot) for slot in slots]
         self.rows = np.array([game.row for game in self.games])
         self.shape = (field.rounds, len(self.places))
-        # The round in which two teams would meet, and -1 for a team and itself.
-        self.rounds = np.array([*(slot.round for slot in field.slots), -1])[field.meeting]
+        slot_rounds = np.array([slot.round for slot in field.slots])
+        self.rounds = np.where(field.meeting < 0, -1, slot_rounds[field.meeting])
 
-    def _game(self, slot: Slot) -> Game:
-        def places(name: str) -> slice:
-            teams = self.field.span[name]
-            return slice(int(self.place_of[teams.start]), int(self.place_of[teams.stop - 1]) + 1)
-
-        feeders = tuple(self.index[name] for name in (slot.strong, slot.weak) if name in self.index)
-        return Game(
-            slot,
-            slot.round - 1,
-            places(slot.name),
-            (places(slot.strong), places(slot.weak)),
-            feeders,
-        )
+    @property
+    def coin_flips(self) -> Floats:
+        """The matrix in which every game is a toss-up."""
+        return np.full(self.rounds.shape, 0.5)
 
     def matrix(self, forecast: Forecast, season: int) -> Floats:
+        """A forecast's matrix."""
         try:
             return forecast.matrix(season, self.field.teams)
         except MmkitError as error:
@@ -82,98 +113,165 @@ class Tree:
             ) from error
 
     def by_place(self, by_team: Floats) -> Floats:
-        return np.add.reduceat(by_team, self._starts, axis=-1)
+        """Add up the teams that share a place, along the last axis."""
+        return np.add.reduceat(by_team, self._first_teams, axis=-1)
 
     def path(self, team: int) -> list[Slot]:
         """The games that a team must win to be champion."""
-        position, span = self.field.teams.tolist().index(team), self.field.span
-        return [
-            slot
-            for slot in self.field.slots
-            if span[slot.name].start <= position < span[slot.name].stop
-        ]
+        position = self.field.teams.tolist().index(team)
+        return [slot for slot in self.field.slots if _within(position, self.field.span[slot.name])]
 
     def winning_places(self, winners: Winners) -> dict[int, int]:
         """The place that won each decided game, by the game's number."""
-        place = dict(zip(self.field.teams.tolist(), self.place_of.tolist(), strict=True))
-        return {
-            self.index[name]: place[team] for name, team in winners.items() if name in self.index
-        }
+        places = dict(zip(self.field.teams.tolist(), self.place_of.tolist(), strict=True))
+        picked = [name for name in winners if name in self.index]
+        return {self.index[name]: places[winners[name]] for name in picked}
 
     def given(self, matrix: Floats, winners: Winners) -> Floats:
-        """Make these wins certain. Two teams can meet in only one slot, so no other game changes."""
-        matrix, teams = matrix.copy(), self.field.teams.tolist()
-        names = [slot.name for slot in self.field.slots]
+        """Make these wins certain. Two teams can meet in one slot only, so nothing else changes."""
+        matrix = matrix.copy()
+        teams = self.field.teams.tolist()
+        slots = [slot.name for slot in self.field.slots]
         for name, team in winners.items():
             position = teams.index(team)
-            rivals = self.field.meeting[position] == names.index(name)
-            matrix[position, rivals], matrix[rivals, position] = 1, 0
+            opponents = self.field.meeting[position] == slots.index(name)
+            matrix[position, opponents] = 1
+            matrix[opponents, position] = 0
         return matrix
 
-    def possible(self, winners: Winners) -> NDArray[np.bool_]:
+    def possible(self, winners: Winners) -> Allowed:
         """Which places can still win in each round."""
-        coin_flips = np.full((len(self.field.teams),) * 2, 0.5)
-        return self.by_place(self.advancement(self.given(coin_flips, winners))[1:]) > 0
+        alive = self.advancement(self.given(self.coin_flips, winners))
+        return self.by_place(alive[1:]) > 0
 
     def advancement(self, matrix: Floats) -> Floats:
-        """Each team's exact chance of being alive after each round, from the opening games in row 0."""
+        """The exact chance of being alive, by round and team. Row 0 is after the opening games."""
         alive = np.ones((self.field.rounds + 1, len(matrix)))
         for slot in self.field.slots:
-            strong, weak = self.field.span[slot.strong], self.field.span[slot.weak]
+            strong = self.field.span[slot.strong]
+            weak = self.field.span[slot.weak]
             before = alive[slot.round].copy()
+            # The later rows are filled too, so that each holds the chance of arriving there.
             alive[slot.round :, strong] = before[strong] * (matrix[strong, weak] @ before[weak])
             alive[slot.round :, weak] = before[weak] * (matrix[weak, strong] @ before[strong])
         return alive
 
     def meetings(self, matrix: Floats) -> Floats:
         """The exact chance that two teams play each other."""
-        size = len(matrix)
-        arriving = np.vstack([np.ones(size), self.advancement(matrix)])[
-            self.rounds, np.arange(size)
-        ]
-        return np.where(self.rounds < 0, 0, arriving * arriving.T)
+        teams = np.arange(len(matrix))
+        reaching = np.vstack([np.ones(len(teams)), self.advancement(matrix)])  # by round and team
+        # Each of the two must reach the round of their game, and their ways to it are independent.
+        arrives = reaching[self.rounds, teams]
+        return np.where(self.rounds < 0, 0, arrives * arrives.T)
 
-    def play(self, matrix: Floats, count: int, random: np.random.Generator) -> Iterator[Outcome]:
-        """Play `count` tournaments at once, a slot at a time, opening games included."""
-        size, chances = np.uint16(len(matrix)), matrix.astype(np.float32).ravel()
-        holder: dict[str, np.uint16 | Positions]
-        holder = {seed: np.uint16(position) for position, seed in enumerate(self.field.labels)}
+    def play(
+        self, matrix: Floats, count: int, random: np.random.Generator
+    ) -> Iterator[tuple[Slot, Positions, Positions]]:
+        """Play `count` tournaments at once, and give each slot with its winners and its losers."""
+        size = np.uint16(len(matrix))
+        chances = matrix.astype(np.float32).ravel()
+        holders: dict[str, np.uint16 | Positions] = {
+            seed: np.uint16(position) for position, seed in enumerate(self.field.labels)
+        }
         for slot in self.field.slots:
-            strong, weak = holder.pop(slot.strong), holder.pop(slot.weak)
-            won = random.random(count, np.float32) < chances.take(strong * size + weak)
-            # np.where branches on each toss, which nearly halves the rate in benchmarks/simulation.py.
-            holder[slot.name] = winner = won * strong + ~won * weak
-            yield slot, winner, strong + weak - winner
+            strong = holders.pop(slot.strong)
+            weak = holders.pop(slot.weak)
+            chance = chances.take(strong * size + weak)  # matrix[strong, weak], but faster
+            strong_won = random.random(count, np.float32) < chance
+            # np.where would branch on each toss, and halve the rate in benchmarks/simulation.py.
+            winners = strong_won * strong + ~strong_won * weak
+            losers = strong + weak - winners
+            holders[slot.name] = winners
+            yield slot, winners, losers
 
     def simulate(self, matrix: Floats, count: int, random: np.random.Generator) -> Picks:
-        """Play `count` tournaments, one to a column."""
+        """Play `count` tournaments, and give each one's bracket as a column."""
         played = np.empty((len(self.games), count), np.uint8)
-        for start in range(0, count, _BATCH):
-            batch = played[:, start : start + _BATCH]
-            for slot, winner, _ in self.play(matrix, batch.shape[1], random):
+        for start in range(0, count, BLOCK):
+            block = played[:, start : start + BLOCK]
+            for slot, winners, _ in self.play(matrix, block.shape[1], random):
                 if slot.round != PLAY_IN:
-                    batch[self.index[slot.name]] = self.place_of.take(winner)
+                    block[self.index[slot.name]] = self.place_of.take(winners)
         return played
 
-    def sides(self, slot: Slot) -> tuple[str, str]:
-        """A game's upper and lower side on a printed bracket, where a region reads 1, 8, 5, 4, 6, 3, 7, 2."""
-        leads_region = self.lines[self.place_of[self.field.span[slot.name].start]] == 1
-        return (
-            (slot.weak, slot.strong)
-            if slot.round > 1 and not leads_region
-            else (slot.strong, slot.weak)
-        )
+    def printed_sides(self, slot: Slot) -> tuple[str, str]:
+        """A game's upper and lower side in print, where a region reads 1, 8, 5, 4, 6, 3, 7, 2."""
+        first_place = self._places(slot.name).start
+        if slot.round == 1 or self.lines[first_place] == 1:
+            return slot.strong, slot.weak
+        return slot.weak, slot.strong
 
     def printed(self) -> list[int]:
         """The games' numbers round by round, in the order of a printed bracket."""
-        order = [len(self.games) - 1]
-        for number in order:
-            lower_first = reversed(self.sides(self.games[number].slot))
-            order += [self.index[name] for name in lower_first if name in self.index]
-        return order[::-1]
+        order: list[int] = []
+        this_round = [len(self.games) - 1]  # the final
+        while this_round:
+            order = this_round + order
+            slots = [self.games[number].slot for number in this_round]
+            sides = [name for slot in slots for name in self.printed_sides(slot)]
+            this_round = [self.index[name] for name in sides if name in self.index]
+        return order
+
+    def _game(self, slot: Slot) -> Game:
+        feeders = [self.index[name] for name in (slot.strong, slot.weak) if name in self.index]
+        return Game(
+            slot=slot,
+            row=slot.round - 1,
+            places=self._places(slot.name),
+            sides=(self._places(slot.strong), self._places(slot.weak)),
+            feeders=tuple(feeders),
+        )
+
+    def _places(self, name: str) -> slice:
+        """The places that can reach a slot, or the one that a seed has."""
+        places = self.place_of[self.field.span[name]]
+        return slice(int(places[0]), int(places[-1]) + 1)
 
 
-Marks = NDArray[np.float32]
+def favourites(tree: Tree, matrix: Floats, allowed: Allowed) -> Picks:
+    """The likelier winner of each game that earlier picks set up; the better seed in a toss-up."""
+    # A place's chance against another is that of its teams, as far as each is likely to fill it.
+    fills = tree.advancement(matrix)[0]
+    team_against_place = tree.by_place(fills[:, None] * matrix * fills)
+    chances = tree.by_place(team_against_place.T).T
+
+    def merit(row: int, place: int, opponent: int) -> tuple[bool, float, int]:
+        # Rounding lets a toss-up be one, whatever the sums above have lost.
+        return allowed[row, place], round(chances[place, opponent], 12), -tree.lines[place]
+
+    holders = {name: place for place, name in enumerate(tree.places)}
+    for game in tree.games:
+        strong = holders[game.slot.strong]
+        weak = holders[game.slot.weak]
+        upset = merit(game.row, weak, strong) > merit(game.row, strong, weak)
+        holders[game.slot.name] = weak if upset else strong
+    return np.array([holders[name] for name in tree.index], np.uint8)
+
+
+def best(tree: Tree, expected: Floats, allowed: Allowed) -> Picks:
+    """The bracket with the highest sum of `expected` points, found exactly."""
+    gain = np.where(allowed, expected, -np.inf)
+
+    # Going up the tree: the most that a game and all those below it earn, if a place wins it.
+    most = np.empty(tree.shape)
+    so_far = np.zeros(len(tree.places))
+    for game in tree.games:
+        strong, weak = game.sides
+        best_of_strong = so_far[strong].max()
+        best_of_weak = so_far[weak].max()
+        so_far[strong] += best_of_weak + gain[game.row, strong]
+        so_far[weak] += best_of_strong + gain[game.row, weak]
+        most[game.row, game.places] = so_far[game.places]
+
+    # Coming down: a game's winner has won its own feeder, and the other feeder is free.
+    picks: dict[int, int] = {}
+    for number, game in reversed(list(enumerate(tree.games))):
+        if number not in picks:
+            picks[number] = game.places.start + int(most[game.row, game.places].argmax())
+        for feeder in game.feeders:
+            if _within(picks[number], tree.games[feeder].places):
+                picks[feeder] = picks[number]
+    return np.array([picks[number] for number in range(len(tree.games))], np.uint8)
 
 
 def draw(
@@ -181,27 +279,30 @@ def draw(
 ) -> Picks:
     """Brackets in which each place wins each round as often as `shares` says.
 
-    Drawing game by game from the first round would not match them. So the champion is drawn first, and each
-    game still open goes to a place in proportion to its share of winning that game and losing the next.
-    `evenly` deals out the places by quota, which leaves only rounding error but makes the brackets dependent.
+    Drawing game by game from the first round would not match the shares. So the champion is drawn
+    first, and each game still open goes to a place in proportion to its share of winning that game
+    and losing the next. `evenly` deals out the places by quota, which leaves only rounding error
+    but makes the brackets dependent.
     """
 
     def choose(weights: Floats, size: int) -> NDArray[np.intp]:
         spots = (random.permutation(size) + 0.5) / size if evenly else random.random(size)
-        return np.asarray(np.cumsum(weights)[:-1].searchsorted(spots * weights.sum(), "right"))
+        boundaries = np.cumsum(weights)[:-1]
+        return np.asarray(boundaries.searchsorted(spots * weights.sum(), "right"))
 
     picks = np.empty((len(tree.games), count), np.uint8)
     picks[-1] = choose(shares[-1], count)
     for number, game in reversed(list(enumerate(tree.games))):
+        winners = picks[number]
         for feeder in game.feeders:
-            row, places = tree.games[feeder].row, tree.games[feeder].places
-            picks[feeder] = picks[number]
-            undecided = np.flatnonzero(
-                (picks[number] < places.start) | (picks[number] >= places.stop)
-            )
-            stops_here = np.maximum(shares[row, places] - shares[game.row, places], 0)
-            weights = stops_here if stops_here.any() else shares[row, places]
-            picks[feeder, undecided] = places.start + choose(weights, len(undecided))
+            places = tree.games[feeder].places
+            wins_feeder = shares[tree.games[feeder].row, places]
+            stops_here = np.maximum(wins_feeder - shares[game.row, places], 0)
+            weights = stops_here if stops_here.any() else wins_feeder
+
+            from_other_side = np.flatnonzero((winners < places.start) | (winners >= places.stop))
+            picks[feeder] = winners
+            picks[feeder, from_other_side] = places.start + choose(weights, len(from_other_side))
     return picks
 
 
@@ -213,15 +314,23 @@ def shares_of(tree: Tree, picks: Picks) -> Floats:
     return np.asarray(counts / picks.shape[1])
 
 
-def marks(tree: Tree, picks: Picks, worth: Floats | None = None) -> Marks:
-    """A column for each bracket, with a 1 (or the pick's `worth`) for each round and place that it picks.
+def one_hot(tree: Tree, picks: Picks, worth: Floats | None = None) -> OneHot:
+    """A column for each bracket, with 1 or the pick's `worth` for each round and place picked.
 
-    Entries' marks times tournaments' marks are scores, so one matrix product scores a whole pool.
+    An entry's column times a tournament's is its score, so one product scores a whole pool.
     """
-    table = np.zeros((*tree.shape, picks.shape[1]), np.float32)
+    brackets = picks.shape[1]
+    table = np.zeros((*tree.shape, brackets), np.float32)
     places = np.arange(len(tree.places), dtype=np.uint8)[:, None]
     for game, picked in zip(tree.games, picks, strict=True):
         table[game.row, game.places] = places[game.places] == picked
     if worth is not None:
         table *= worth[..., None].astype(np.float32)
-    return table.reshape(-1, picks.shape[1])
+    return table.reshape(-1, brackets)
+
+
+def _within(position: int, span: slice) -> bool:
+    return bool(span.start <= position < span.stop)
+
+
+marks = one_hot  # TRANSITIONAL: use one_hot

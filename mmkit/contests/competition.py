@@ -1,213 +1,290 @@
-"""From what a user names (a year, a size, prizes, rivals' files) to the competition being played."""
+"""A Kaggle competition as a contest: its terms, and where entries finish among its rivals."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mmkit.brackets.bracket import only_one
-from mmkit.contests.contest import checked_prizes, prize
-from mmkit.contests.rivals import Crowd, Rivals, ScoredGames, indicator
-from mmkit.data.conventions import Gender, OneOrMore, listed, parse_genders
-from mmkit.data.dataset import Dataset
+from mmkit.contests.contest import (
+    Batches,
+    Contest,
+    Placings,
+    check_entries,
+    checked_prizes,
+    estimate,
+    top,
+)
+from mmkit.contests.games import Outcomes, ScoredGames, indicator, scored_games
+from mmkit.contests.rivals import Rivals, Singles
+from mmkit.data.conventions import OneOrMore, listed
 from mmkit.data.forecast import Floats, Forecast
 from mmkit.data.metrics import LOSSES
 from mmkit.errors import MmkitError, unknown
 from mmkit.kaggle.competitions import KNOWN_YEAR, competition, medals, stakes
 from mmkit.kaggle.submissions import read_forecast, submission_files
-from mmkit.notes import notice, track, warn
+from mmkit.notes import notice, track
 from mmkit.tables.files import File, TableSource
 
-ENTRIES_A_TEAM = 1.8  # where two were allowed: 2015 had 613 from 341 teams
 RivalFiles = OneOrMore[Forecast | TableSource]
 Payout = Sequence[float] | str
 """Prizes from first place down, or the medal to aim at: "gold", "silver" or "bronze"."""
+Selection = Sequence[int]
+"""The entry, or the two, that one team selects as final. The better one counts."""
+
+ENTRIES_A_TEAM = 1.8  # where two were allowed: 2015 had 613 from 341 teams
+BATCH_SIZE = 1000
+MIN_BATCHES = 5  # for a standard error
+# An effort of 1 is sized for both genders' 126 games against 3,500 rivals.
+USUAL_WORK = 3500 * 126
+MAX_EXTRA_EFFORT = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
-    march: ScoredGames
+class KaggleContest(Contest):
+    """A contest among forecasts of every game, which the lowest mean loss wins.
+
+    Attributes
+    ----------
+    entries : int
+        Ours and its rivals.
+    prizes : ndarray
+        From first place down.
+    games : ScoredGames
+        The games that count.
+    metric : str
+        "brier" or "log_loss".
+    rivals : Rivals
+        All the other entries.
+    aim : str
+        What is played for, in words: "a prize", "first place" or a medal.
+    medals : dict
+        The last place that earns each medal.
+    finals : int
+        How many of our entries count: one in a contest of the user's own size.
+    assumed : list of str
+        Which of "size" and "prizes" neither the user nor that year's rules gave.
+    currency : str
+        The sign for the prizes, if they are Kaggle's own.
+    """
+
+    games: ScoredGames
     metric: str
-    entries: int
-    """Ours and its rivals."""
-    known: Sequence[Floats]
-    prizes: Floats
+    rivals: Rivals
     aim: str
-    """What is played for, in words: "a prize", "first place" or a medal."""
     medals: dict[str, int]
-    """The last place that earns each."""
     finals: int
-    """How many of our entries count: one in a contest of the user's own size."""
     assumed: list[str]
-    """Which of "size" and "prizes" neither the user nor that year's rules gave."""
     currency: str
 
-    def summary(self) -> dict[str, object]:
-        return {
-            "season": self.march.season,
-            "genders": [league.gender for league in self.march.leagues],
-            "metric": self.metric,
-            "entries": self.entries,
-            "known_rivals": len(self.known),
-            "aim": self.aim,
-            "assumed": self.assumed,
-            "places_paid": len(self.prizes),
-            "simulated": self.march.leagues[0].simulated,
-        }
+    @property
+    def march(self) -> ScoredGames:  # noqa: D102
+        return self.games  # TRANSITIONAL: use games
 
-    def leaderboard(self, forecast: Floats | None) -> Rivals:
-        modelled = self.entries - 1 - len(self.known)
-        return Rivals(Crowd(self.march, forecast), self.metric, modelled, self.known)
+    @property
+    def known(self) -> Sequence[Floats]:  # noqa: D102
+        return self.rivals.known  # TRANSITIONAL: use rivals.known
 
+    def summary(self) -> Any:  # noqa: D102  # TRANSITIONAL: use gamble_page(...).json
+        from pkgutil import resolve_name
 
-def march_of(
-    forecast: Forecast, data: Dataset, season: int | None, gender: str | None, play_ins: bool
-) -> ScoredGames:
-    """The tournaments of one competition: by default, all that it scored that year."""
-    seasons = forecast.seasons
-    season = only_one(forecast, "season", seasons, seasons if season is None else [season])
-    rules = competition(season)
-    present = [own for own in forecast.genders if forecast.has(own, season)]
-    usual = [own for own in present if own in rules.genders] or present
-    wanted: Sequence[Gender] = parse_genders(gender) if gender else usual
-    if len(wanted) == 1 or (rules.separate and not gender):
-        wanted = [only_one(forecast, "gender", present, wanted)]
-    for own in wanted:
-        only_one(forecast, "gender", present, [own])
-    if not rules.separate and len(wanted) < len(rules.genders):
-        warn(
-            f"Kaggle scores both genders together in {season}. These chances are for a {wanted[0]}'s contest."
+        return resolve_name("mmkit.report.contests:_terms_json")(self)
+
+    @property
+    def extra_effort(self) -> float:
+        """How many times more tournaments a small contest can play in the usual time."""
+        work = self.rivals.count * self.games.count
+        return float(np.clip(USUAL_WORK / work, 1, MAX_EXTRA_EFFORT))
+
+    def batches(self, tournaments: float, size: int = BATCH_SIZE) -> Batches:
+        """Split the tournaments into batches of about this size."""
+        return Batches.split(tournaments, max(int(tournaments / size), MIN_BATCHES))
+
+    def play(
+        self,
+        entries: Floats,
+        truth: Callable[[Floats], Floats],
+        batches: Batches,
+        random: np.random.Generator,
+        label: str,
+    ) -> KagglePlacings:
+        """Enter each column of `entries`, alone, against the same rivals in the same tournaments.
+
+        `truth` gives the chances that the games follow, from the crowd's in each batch.
+        """
+        games = self.games
+        rivals = self.rivals
+        our_losses = rivals.losses(entries)
+        shape = (entries.shape[1], batches.count, batches.size)
+        placings = KagglePlacings(
+            ahead=np.empty(shape, np.int32),
+            level=np.empty(shape, np.int32),
+            scores=np.empty(shape, np.float32),
+            outcomes=np.empty((batches.count, batches.size, games.count), np.int32),
         )
-    if rules.format == "brackets":
-        notice(
-            f"Kaggle scored portfolios of brackets in {season}. This contest scores games, as in other years."
-        )
-    return ScoredGames([data[own] for own in wanted], season, play_ins)
+
+        for batch in track(range(batches.count), label):
+            consensus = rivals.draw_consensus(random)
+            outcomes = games.play(truth(rivals.crowd(consensus)), batches.size, random)
+            theirs = rivals.total_losses(outcomes, consensus, random)
+            # Only a copy of our entry ties with it, and a modelled rival is never one.
+            known = theirs[:, : len(rivals.known)]
+            ours = indicator(outcomes, games.size) @ our_losses
+
+            placings.outcomes[batch] = outcomes
+            placings.scores[:, batch] = ours.T / outcomes.shape[1]
+            for entry, own in enumerate(ours.T):
+                placings.ahead[entry, batch] = (theirs < own[:, None]).sum(axis=1, dtype=np.int32)
+                placings.level[entry, batch] = (known == own[:, None]).sum(axis=1)
+        return placings
+
+    def prospects(
+        self, placings: KagglePlacings, selections: Sequence[Selection]
+    ) -> dict[str, float]:
+        """What a team can expect if it makes one of these selections, at random.
+
+        The keys are those of the columns of `Gamble.prospects`.
+        """
+        last_places = {"first": 1, "chance": len(self.prizes), **self.medals}
+        payouts = {name: top(last) for name, last in last_places.items()}
+        payouts["prize"] = self.prizes
+
+        figures = {}
+        for name, prizes in payouts.items():
+            winnings = [placings.best_winnings(prizes, selection) for selection in selections]
+            figures[name], figures[f"{name}_error"] = estimate(np.mean(winnings, axis=0))
+
+        scores = [placings.scores[list(selection)].min(axis=0) for selection in selections]
+        figures["score"], figures["score_error"] = estimate(np.mean(scores, axis=0, dtype=float))
+        ahead = [placings.ahead[list(selection)].min(axis=0) for selection in selections]
+        figures["place"] = 1 + round(np.median(ahead))
+        return figures
 
 
-def terms_of(
-    march: ScoredGames,
+@dataclass(frozen=True, eq=False)
+class KagglePlacings(Placings):
+    """Placings, with our `scores` in the same layout, and the `outcomes` of each batch."""
+
+    scores: Singles
+    outcomes: Outcomes
+
+    def best_winnings(self, prizes: Floats, selection: Selection) -> Floats:
+        """What the better of a team's entries wins, by batch and tournament."""
+        return np.asarray(np.max([self.winnings(prizes, entry) for entry in selection], axis=0))
+
+
+def kaggle_contest(
+    games: ScoredGames,
+    honest: Forecast | None,
     entries: int | None = None,
     payout: Payout | None = None,
     metric: str | None = None,
     rivals: RivalFiles = (),
-) -> Terms:
-    """Whatever is not given is as it was that year."""
-    metric = (
-        competition(march.season).metric if metric is None else metric.lower().replace("-", "_")
+) -> KaggleContest:
+    """The contest over these games. Whatever is not given is as it was that year.
+
+    The modelled rivals share some of the `honest` forecast's insight.
+    """
+    metric = _metric(metric, games.season)
+    usual = stakes(games.season, games.genders[0])
+    size = entries
+    if size is None:
+        size = round(usual.teams * ENTRIES_A_TEAM) if usual.finals > 1 else usual.teams
+    check_entries(size)
+
+    known = _read_rivals(rivals, games)
+    size = max(int(size), len(known) + 1)
+    last_places = medals(usual.teams if entries is None else size)
+    prizes, aim = _prizes_and_aim(
+        usual.prizes[: size - 1] if payout is None else payout, size, last_places
     )
+
+    assumed = []
+    if games.season != KNOWN_YEAR:
+        stated = {"size": entries, "prizes": payout}
+        assumed = [name for name, value in stated.items() if value is None]
+
+    modelled = size - 1 - len(known)
+    chances = None if honest is None else games.chances(honest)
+    contest = KaggleContest(
+        entries=size,
+        prizes=prizes,
+        games=games,
+        metric=metric,
+        rivals=Rivals(games, metric, modelled, known, chances),
+        aim=aim,
+        medals=last_places,
+        finals=usual.finals if entries is None else 1,
+        assumed=assumed,
+        currency="$" if payout is None else "",
+    )
+    _say_what_is_assumed(contest)
+    return contest
+
+
+def _metric(metric: str | None, season: int) -> str:
+    if metric is None:
+        return competition(season).metric
+    metric = metric.lower().replace("-", "_")
     if metric not in LOSSES:
         raise unknown("metric", metric, LOSSES)
-    usual = stakes(march.season, march.leagues[0].gender)
-    size = (
-        round(usual.teams * (ENTRIES_A_TEAM if usual.finals > 1 else 1))
-        if entries is None
-        else entries
-    )
-    checked_prizes([1], size)
+    return metric
+
+
+def _read_rivals(rivals: RivalFiles, games: ScoredGames) -> list[Floats]:
+    sources: list[Forecast | File] = []
+    for rival in listed(rivals):
+        sources += [rival] if isinstance(rival, Forecast) else submission_files(rival)
     # One at a time, since a file holds up to thirty times the rows that are needed.
-    given: list[Forecast | File] = []
-    for each in listed(rivals):
-        given += [each] if isinstance(each, Forecast) else submission_files(each)
-    known = [march.chances(read_forecast(each)) for each in track(given, "Reading rivals")]
-    size = max(int(size), len(known) + 1)
-    places = medals(usual.teams if entries is None else size)
-    if isinstance(payout, str):
-        if (medal := payout.lower()) not in places:
-            raise MmkitError(
-                f"The payout is a list of numbers, first prize first, or one of: {', '.join(places)}."
-            )
-        prizes, aim = np.ones(places[medal]), f"a {medal} medal"
+    return [games.chances(read_forecast(source)) for source in track(sources, "Reading rivals")]
+
+
+def _prizes_and_aim(
+    payout: Payout, entries: int, last_places: dict[str, int]
+) -> tuple[Floats, str]:
+    if not isinstance(payout, str):
+        prizes = checked_prizes(payout, entries)
+        return prizes, "first place" if len(prizes) == 1 else "a prize"
+
+    medal = payout.lower()
+    if medal not in last_places:
+        raise MmkitError(
+            "The payout is a list of numbers, first prize first, "
+            f"or one of: {', '.join(last_places)}."
+        )
+    return top(last_places[medal]), f"a {medal} medal"
+
+
+def _say_what_is_assumed(contest: KaggleContest) -> None:
+    title = contest.games.title
+    rivals = contest.rivals
+    if "size" in contest.assumed:
+        notice(
+            f"{title}: a contest of {contest.entries:,} entries is assumed. "
+            "--entries gives the real size."
+        )
+    if "prizes" in contest.assumed:
+        notice(
+            f"{title}: the prizes, down to place {len(contest.prizes)}, are assumed. "
+            "--payout gives the real ones."
+        )
+    if rivals.modelled:
+        notice(
+            f"{title}: a model of what people entered in 2015, for men under log loss, gives "
+            f"{rivals.modelled:,} of the rivals. For the women and for Brier years that is an "
+            "extrapolation."
+        )
     else:
-        prizes = checked_prizes(usual.prizes[: size - 1] if payout is None else payout, size)
-        aim = "first place" if len(prizes) == 1 else "a prize"
-    defaults = {"size": entries, "prizes": payout}
-    assumed = [
-        name for name, value in defaults.items() if value is None and march.season != KNOWN_YEAR
-    ]
-    if "size" in assumed:
         notice(
-            f"{march.title}: a contest of {size:,} entries is assumed. --entries gives the real size."
+            f"{title}: all {rivals.count:,} rivals are the files given, "
+            f"which makes {contest.entries:,} entries."
         )
-    if "prizes" in assumed:
-        notice(
-            f"{march.title}: the prizes, down to place {len(prizes)}, are assumed. --payout gives the real ones."
-        )
-    if modelled := size - 1 - len(known):
-        notice(
-            f"{march.title}: a model of what people entered in 2015, for men under log loss, gives {modelled:,} "
-            "of the rivals. For the women and for Brier years that is an extrapolation."
-        )
-    else:
-        notice(
-            f"{march.title}: all {len(known):,} rivals are the files given, which makes {size:,} entries."
-        )
-    finals, currency = usual.finals if entries is None else 1, "$" if payout is None else ""
-    return Terms(march, metric, size, known, prizes, aim, places, finals, assumed, currency)
 
 
-class Finishes:
-    """`score`, and the rivals `ahead` and `level`, by entry, heat and tournament.
-
-    `entries` has a column for each. `truth` gives the chances to play by, from the crowd's.
-    """
-
-    def __init__(
-        self,
-        board: Rivals,
-        entries: Floats,
-        truth: Callable[[Floats], Floats],
-        heats: Sequence[int],
-        label: str,
-        random: np.random.Generator,
-    ) -> None:
-        losses, played, scores, standings = board.losses(entries), [], [], []
-        for each in track(heats, label):
-            consensus = board.crowd.consensus(random)
-            outcomes = board.march.play(truth(board.opinion(consensus)), each, random)
-            theirs = board.totals(outcomes, consensus, random)
-            ours = (indicator(outcomes, board.march.size) @ losses).T
-            played.append(outcomes)
-            scores.append(ours / outcomes.shape[1])
-            standings.append([board.standing(theirs, totals) for totals in ours])
-        self.outcomes, self.score = np.array(played), np.stack(scores, axis=1)
-        self.ahead, self.level = np.transpose(standings, (2, 1, 0, 3))
-        self.count = self.score[0].size
-
-    def earnings(self, payout: Floats, team: Sequence[int]) -> Floats:
-        """By heat and tournament. Of a team's entries, the better one counts."""
-        return np.asarray(prize(payout, self.ahead[list(team)], self.level[list(team)]).max(axis=0))
-
-    def summary(self, terms: Terms, teams: Sequence[Sequence[int]]) -> dict[str, float]:
-        """The mean over `teams`, each of one entry or two.
-
-        `first`, `chance` (of a prize), `gold`, `silver` and `bronze` are chances, and `prize` and `score` are
-        expected. Each has a standard error, such as `first_error`. `place` is the median.
-        """
-        places = {"first": 1, "chance": len(terms.prizes), **terms.medals}
-        payouts = {name: np.ones(last) for name, last in places.items()} | {"prize": terms.prizes}
-        figures = {}
-        for name, payout in payouts.items():
-            earned = np.mean([self.earnings(payout, team) for team in teams], axis=0)
-            figures[name], figures[f"{name}_error"] = mean_and_error(earned)
-        scores = np.mean(
-            [self.score[list(team)].min(axis=0) for team in teams], axis=0, dtype=float
-        )
-        figures["score"], figures["score_error"] = mean_and_error(scores)
-        figures["place"] = 1 + round(
-            np.median([self.ahead[list(team)].min(axis=0) for team in teams])
-        )
-        return figures
+march_of = scored_games  # TRANSITIONAL: use scored_games
 
 
-def mean_and_error(values: Floats, among: NDArray[np.bool_] | None = None) -> tuple[float, float]:
-    """Tournaments that share rivals are not independent, but heats are."""
-    among = np.ones(values.shape, bool) if among is None else among
-    if not among.any():
-        return np.nan, np.nan
-    mean = values[among].mean()
-    misses = np.where(among, values - mean, 0).sum(axis=1)
-    return float(mean), float(misses.std(ddof=1) * np.sqrt(len(misses)) / among.sum())
+def terms_of(games: ScoredGames, *terms: Any) -> KaggleContest:  # noqa: D103
+    return kaggle_contest(games, None, *terms)  # TRANSITIONAL: use kaggle_contest

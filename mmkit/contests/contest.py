@@ -1,28 +1,131 @@
-"""A contest: its size and prizes, and what entries win in it."""
+"""A contest: its size and prizes, and what our entries win in simulations of it.
+
+A bracket pool (pool.py) and a Kaggle competition (competition.py) are each a `Contest`, with their
+own model of rivals. Both play tournaments in `Batches`, and count the rivals that finish ahead of
+each of our entries. Every chance and expected prize is estimated from those `Placings`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mmkit.brackets.bracket import Bracket
-from mmkit.brackets.tree import Marks, Picks, draw, marks
 from mmkit.data.forecast import Floats
 from mmkit.errors import MmkitError
-from mmkit.notes import track
 
 MAX_ENTRIES = 100_000
-Counts = NDArray[np.intp]
+MIN_EFFORT = 0.01
+MAX_EFFORT = 4
+
+Counts = NDArray[np.int32]
 
 
-def checked_prizes(payout: Sequence[float] | Floats, entries: int) -> Floats:
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """The size of a contest, and what it pays.
+
+    Attributes
+    ----------
+    entries : int
+        Ours and its rivals.
+    prizes : ndarray
+        From first place down.
+    """
+
+    entries: int
+    prizes: Floats
+
+    def places_to_aim_at(self, count: int) -> NDArray[np.intp]:
+        """A place for a search to aim at in each of `count` batches, in proportion to its worth.
+
+        Prizes of 70, 20 and 10 are 50 for coming first, 10 more for second or better, and 10 more
+        for third or better. So five batches in seven aim at first place.
+        """
+        worth = -np.diff(self.prizes, append=0)
+        # A prize for last place or better is certain, so there is no aiming at it.
+        cumulative = np.cumsum(worth[: self.entries - 1])
+        evenly_spaced = (np.arange(count) + 0.5) / count * cumulative[-1]
+        return np.asarray(1 + cumulative.searchsorted(evenly_spaced))
+
+
+@dataclass(frozen=True)
+class Batches:
+    """`count` batches of `size` simulated tournaments. Each batch meets fresh rivals."""
+
+    count: int
+    size: int
+
+    @classmethod
+    def split(cls, tournaments: float, count: int) -> Batches:
+        """Share the tournaments equally among `count` batches."""
+        return cls(count, max(int(tournaments / count), 1))
+
+    @property
+    def tournaments(self) -> int:
+        """How many there are in all."""
+        return self.count * self.size
+
+
+@dataclass(frozen=True, eq=False)
+class Placings:
+    """How many rivals finish `ahead` of and `level` with us, by entry, batch and tournament."""
+
+    ahead: Counts
+    level: Counts
+
+    def winnings(self, prizes: Floats, entry: int) -> Floats:
+        """What one of our entries wins, by batch and tournament. Ties split what they cover."""
+        ahead = self.ahead[entry]
+        sharing = self.level[entry] + 1
+        paid_down_to = np.concatenate([[0], np.cumsum(prizes)])
+        # Clipping pays nothing more for the places past the last prize.
+        paid_above = paid_down_to.take(ahead, mode="clip")
+        covered = paid_down_to.take(ahead + sharing, mode="clip") - paid_above
+        return np.asarray(covered / sharing)
+
+
+class Estimate(NamedTuple):
+    """A mean over simulated tournaments, and its standard error."""
+
+    mean: float
+    error: float
+
+
+def estimate(values: Floats, among: NDArray[np.bool_] | None = None) -> Estimate:
+    """The mean of `values`, which are by batch and tournament, or of those marked in `among`."""
+    if among is None:
+        among = np.ones(values.shape, bool)
+    if not among.any():
+        return Estimate(np.nan, np.nan)
+
+    mean = values[among].mean()
+    # Tournaments that share rivals are not independent, but batches are.
+    deviations = np.where(among, values - mean, 0).sum(axis=1)
+    error_of_sum = deviations.std(ddof=1) * np.sqrt(len(deviations))
+    return Estimate(float(mean), float(error_of_sum / among.sum()))
+
+
+def top(places: int) -> Floats:
+    """Prizes of 1 for so many places. Their expected value is the chance of finishing there."""
+    return np.ones(places)
+
+
+def check_entries(entries: int) -> None:
+    """Refuse a size that no contest has."""
     if not 2 <= entries <= MAX_ENTRIES or entries % 1:
         raise MmkitError(f"A contest must have from 2 to {MAX_ENTRIES:,} entries.")
+
+
+def checked_prizes(payout: Sequence[float], entries: int) -> Floats:
+    """The prizes in a user's payout, if a contest of this size can pay them."""
+    check_entries(entries)
     prizes = np.trim_zeros(np.array(payout, float).ravel(), "b")
-    if not (len(prizes) and np.isfinite(prizes).all() and (np.diff(prizes, append=0) <= 0).all()):
+    usable = len(prizes) > 0 and np.isfinite(prizes).all()
+    if not usable or (np.diff(prizes, append=0) > 0).any():
         raise MmkitError(
             "The payout lists positive prizes from first place down, such as 70,20,10."
         )
@@ -32,98 +135,9 @@ def checked_prizes(payout: Sequence[float] | Floats, entries: int) -> Floats:
 
 
 def check_effort(effort: float, seed: int) -> None:
-    if not 0.01 <= effort <= 4 or seed < 0:
-        raise MmkitError("The effort must be from 0.01 to 4, and the seed cannot be negative.")
-
-
-def prize(payout: Floats, ahead: Counts, level: Counts) -> Floats:
-    """An entry's prize with so many rivals ahead of it and level with it. Ties split what they cover."""
-    paid = np.concatenate([[0], np.cumsum(payout)])
-    covered = paid.take(ahead + level + 1, mode="clip") - paid.take(ahead, mode="clip")
-    return np.asarray(covered / (level + 1))
-
-
-def places_to_aim_at(payout: Floats, entries: int, count: int) -> Counts:
-    """A payout is a mix of prizes for "k-th or better". These are `count` values of k, in proportion."""
-    steps = np.cumsum(-np.diff(payout, append=0)[: entries - 1])
-    return np.asarray(1 + steps.searchsorted((np.arange(count) + 0.5) / count * steps[-1]))
-
-
-_EXACT_BELOW = 2**24  # float32 adds whole numbers exactly up to here
-_BATCH = 8192
-
-
-@dataclass(frozen=True)
-class Prospects:
-    """The chance of first place (a tie of k counts 1 / k) and the expected prize, with standard errors."""
-
-    win: float
-    win_error: float
-    prize: float
-    prize_error: float
-    gap_error: float
-    """The standard error of the gap in `win` to the first entry tried, which met the same luck."""
-    prize_gap_error: float
-
-
-class Contest:
-    """`size` entries, all but ours drawn from `shares`. `payout` lists the prizes from first place down."""
-
-    def __init__(self, bracket: Bracket, shares: Floats, size: int, payout: Floats) -> None:
-        self.bracket, self.tree = bracket, bracket.tree
-        self.shares, self.size, self.payout = shares, size, payout
-        # Ties must be exact, so points become whole numbers, in the finest decimal unit that fits.
-        most = sum(bracket.worth[game.row, game.places].max() for game in self.tree.games)
-        self.worth = np.round(bracket.worth * 10 ** np.floor(np.log10(_EXACT_BELOW / 2 / most)))
-
-    def scorers(self, entries: Picks) -> Marks:
-        """A row for each entry, which times a tournament's marks is its score."""
-        return marks(self.tree, entries, self.worth).T
-
-    def split(self, tournaments: int) -> tuple[int, int]:
-        """A number of pools, and of tournaments in each. A small pool's rivals are much of its luck."""
-        pools = int(np.clip(tournaments // self.size, 50, min(2000, tournaments // 20 + 50)))
-        return pools, max(tournaments // pools, 1)
-
-    def pools(
-        self, count: int, each: int, random: np.random.Generator
-    ) -> Iterator[tuple[Marks, Marks]]:
-        """Fresh rivals' scorers, and a row of marks for `each` fresh tournament, `count` times over."""
-        together = max(_BATCH // max(each, self.size), 1)
-        for done in range(0, count, together):
-            now = min(together, count - done)
-            rivals = self.scorers(draw(self.tree, self.shares, now * (self.size - 1), random))
-            played = marks(self.tree, self.tree.simulate(self.bracket.matrix, now * each, random)).T
-            yield from zip(np.split(rivals, now), np.split(played, now), strict=True)
-
-    def prospects(
-        self, entries: Picks, tournaments: int, random: np.random.Generator
-    ) -> list[Prospects]:
-        """Enter each column of `entries`, alone, against the same rivals in the same tournaments."""
-        ours, (count, each) = self.scorers(entries), self.split(tournaments)
-        pools = track(self.pools(count, each, random), "Playing fresh pools", count)
-        win, paid = np.stack([self.winnings(ours, *pool).mean(axis=2) for pool in pools], axis=2)
-
-        def error(means: Floats) -> Floats:
-            """Tournaments that share rivals are not independent, but pools are."""
-            return np.asarray(means.std(axis=1, ddof=1) / np.sqrt(count))
-
-        figures = [win.mean(axis=1), error(win), paid.mean(axis=1), error(paid)]
-        figures += [error(win - win[0]), error(paid - paid[0])]
-        return [Prospects(*row) for row in np.column_stack(figures).tolist()]
-
-    def winnings(self, ours: Marks, rivals: Marks, played: Marks) -> Floats:
-        """The share of first place and the prize, by entry and tournament. Ties split their prizes."""
-        score = ours @ played.T
-        ahead, level = np.zeros((2, *score.shape), np.intp)
-        live, start = np.arange(len(played)), 0
-        while start < len(rivals) and len(
-            live
-        ):  # a few rivals settle most tournaments, so look in stages
-            stop = start + min(max(3 * start, 100), 2048)
-            theirs = rivals[start:stop] @ (played[live] if start else played).T
-            for entry, own in enumerate(score[:, live]):
-                ahead[entry, live] += (theirs > own).sum(axis=0, dtype=np.int16)
-                level[entry, live] += (theirs == own).sum(axis=0, dtype=np.int16)
-            live, start = live[ahead[:, live].min(axis=0) < len(self.payout)], stop
-        return np.array([prize(payout, ahead, level) for payout in (np.ones(1), self.payout)])
+    """Refuse an effort or a seed that no simulation can use."""
+    if not MIN_EFFORT <= effort <= MAX_EFFORT or seed < 0:
+        raise MmkitError(
+            f"The effort must be from {MIN_EFFORT} to {MAX_EFFORT}, "
+            "and the seed cannot be negative."
+        )

@@ -1,27 +1,24 @@
-"""An entry's prospects while its tournaments are being played."""
+"""An entry's prospects on Kaggle while its tournaments are being played."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mmkit.brackets.bracket import known_results
-from mmkit.brackets.results import with_results
+from mmkit.brackets.results import known_results, with_results
 from mmkit.contests.competition import (
-    Finishes,
+    KaggleContest,
+    KagglePlacings,
     Payout,
     RivalFiles,
-    Terms,
-    march_of,
-    mean_and_error,
-    terms_of,
+    kaggle_contest,
 )
-from mmkit.contests.contest import Counts, check_effort
-from mmkit.contests.rivals import ScoredGames, heats
+from mmkit.contests.contest import check_effort, estimate, top
+from mmkit.contests.games import ScoredGames, scored_games
 from mmkit.data.conventions import Gender
 from mmkit.data.dataset import Dataset
 from mmkit.data.forecast import Floats, Forecast, all_pairs
@@ -32,44 +29,66 @@ from mmkit.loading.load import Data, load_data
 from mmkit.notes import Result, noted, notice
 from mmkit.tables.files import TableSource
 
-TOURNAMENTS = 10_000
-HEAT = 250  # small, since the rivals' luck in the games already played is much of the doubt
+TOURNAMENTS = 10_000  # at an effort of 1
+BATCH_SIZE = 250  # small, since the rivals' luck in the games already played is much of the doubt
+OUR_ENTRY = 0  # the only one that is played
+NEXT_GAME_COLUMNS = (
+    "gender",
+    "winner",
+    "loser",
+    "likelihood",
+    "forecast",
+    "projected",
+    "chance",
+    "chance_error",
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Outlook(Result):
-    terms: Terms = field(repr=False)
+    """Where an entry is heading in an unfinished competition. `outlook` returns it.
+
+    Attributes
+    ----------
+    contest : KaggleContest
+        What is being played for: its `entries`, `prizes`, `metric` and `games`.
+    played : int
+        The scored games that have a result.
+    projected : float
+        The expected final score.
+    likely : tuple of float
+        Eight final scores in ten fall between these two.
+    prospects : dict
+        The figures in a row of `Gamble.prospects`.
+    next_games : DataFrame
+        A row for each result of each game whose teams are known, the game that matters most first.
+        It has the `gender`, `winner` and `loser`, the result's `likelihood`, the entry's
+        `forecast` of it, and the `projected` score and `chance` of a prize (with `chance_error`)
+        that would follow.
+    truth : str or None
+        The name of the forecast that the remaining games follow. None for the crowd's.
+    simulations : int
+        The tournaments behind `prospects`.
+    """
+
+    contest: KaggleContest = field(repr=False)
     played: int
     projected: float
-    """The expected final score."""
     likely: tuple[float, float]
-    """Eight final scores in ten fall between these."""
     prospects: dict[str, float]
-    """See `Finishes.summary`."""
     next_games: pd.DataFrame = field(repr=False)
-    """Two rows for each game whose teams are known: the result's `likelihood`, the entry's `forecast` of it, and
-    the `projected` score and `chance` of a prize (with `chance_error`) that would follow."""
     truth: str | None
-    """The name of the forecast that the remaining games follow. None for the crowd's."""
     simulations: int
 
     @property
     def chance(self) -> float:
-        """Of a prize."""
+        """The chance of a prize."""
         return self.prospects["chance"]
 
-    def summary(self) -> dict[str, object]:
-        march = self.terms.march
-        games = (
-            self.next_games.astype(object).where(self.next_games.notna(), None).to_dict("records")
-        )
-        return self.terms.summary() | {
-            "played": self.played,
-            "games": march.games,
-            "projected": self.projected,
-            **self.prospects,
-            "next_games": games,
-        }
+    def summary(self) -> Any:  # noqa: D102  # TRANSITIONAL: use report.contests.outlook_json
+        from pkgutil import resolve_name
+
+        return resolve_name("mmkit.report.contests:outlook_json")(self)
 
 
 @noted
@@ -82,18 +101,68 @@ def outlook(
     results: TableSource | None = None,
     aliases: TableSource | None = None,
     play_ins: bool = False,
-    **options: Any,
+    truth: Forecast | TableSource | None = None,
+    entries: int | None = None,
+    payout: Payout | None = None,
+    metric: str | None = None,
+    rivals: RivalFiles = (),
+    effort: float = 1,
+    seed: int = 0,
 ) -> Outlook:
-    """The projected final score and the chance of a prize, given the results in the data and in `results`.
+    """Project an entry's final score, and its chance of a prize, from the games played so far.
 
-    The remaining games follow the crowd's forecast, or the one given as `truth`. They never follow the entry
-    itself, which may be a gamble. `entries`, `payout`, `metric`, `rivals`, `effort` and `seed` are as for `gamble`.
+    Parameters
+    ----------
+    forecast : Forecast, path or DataFrame
+        The entry. It must cover every pair of seeded teams.
+    data : Dataset, path or list of them, optional
+        As for `load_data`. Its results count as played.
+    season : int, optional
+        Needed if the entry has several.
+    gender : {"men", "women", "both"}, optional
+        By default, all that the year's competition scored.
+    results : path or DataFrame, optional
+        Games played, as Winner and Loser. They replace the data's for that tournament.
+    aliases : path or DataFrame, optional
+        A table of Alias and Team, for names in `results` that Kaggle does not know.
+    play_ins : bool, default False
+        Score the opening games too.
+    truth : Forecast, path or DataFrame, optional
+        The forecast that the remaining games follow. By default it is the crowd's, and not the
+        entry, which may be a gamble.
+    entries : int, optional
+        The size of the contest, with ours. By default, that year's.
+    payout : list of float or {"gold", "silver", "bronze"}, optional
+        Prizes from first place down, or a medal. By default, that year's prizes.
+    metric : {"brier", "log_loss"}, optional
+        By default, that year's.
+    rivals : Forecast, path, DataFrame or list of them, optional
+        Submissions known to be entered. The other rivals are modelled.
+    effort : float, default 1
+        Scales the number of simulations, from 0.01 to 4.
+    seed : int, default 0
+        For the random numbers.
+
+    Returns
+    -------
+    Outlook
+
+    Examples
+    --------
+    >>> data = mmkit.simulate()
+    >>> run = mmkit.forecast(2016, data, gender="men")
+    >>> first_round = data["men"].table("tourney_games", 2016).query("DayNum <= 137")
+    >>> so_far = first_round[["WTeamID", "LTeamID"]]
+    >>> found = mmkit.outlook(run.forecast, data, results=so_far, entries=50, effort=0.01)
+    >>> found.played
+    32
     """
     forecast = read_forecast(forecast)
     data = load_data(data, forecast.table.TeamA)
     if results is not None:
         data = with_results(data, results, forecast, aliases)
-    return _outlook(forecast, march_of(forecast, data, season, gender, play_ins), **options)
+    games = scored_games(forecast, data, season, gender, play_ins)
+    return _outlook(forecast, games, truth, entries, payout, metric, rivals, effort, seed)
 
 
 def outlooks(
@@ -104,29 +173,42 @@ def outlooks(
     play_ins: bool = False,
     **options: Any,
 ) -> list[Outlook]:
-    """One for each competition that is under way and whose fields the forecast covers."""
+    """One for each competition that is under way. `options` are `outlook`'s from `truth` on."""
     found = []
     for season in seasons:
-        fields = {own: data[own].field(season) for own in genders}
-        covered = [
-            own
-            for own, seeded in fields.items()
-            if seeded and forecast.covers(all_pairs(season, seeded.teams))
-        ]
-        together = len(competition(season).slugs) > 1 and not competition(season).separate
-        for group in [covered] if together else [[own] for own in covered]:
-            decided = sum(len(known_results(data[own], season)) for own in group)
-            if 0 < decided < sum(len(data[own].require_field(season).slots) for own in group):
-                march = march_of(
-                    forecast, data, season, group[0] if len(group) == 1 else "both", play_ins
-                )
-                found.append(_outlook(forecast, march, **options))
+        for together in _competitions(forecast, data, season, genders):
+            if _under_way(data, season, together):
+                gender = together[0] if len(together) == 1 else "both"
+                games = scored_games(forecast, data, season, gender, play_ins)
+                found.append(_outlook(forecast, games, **options))
     return found
+
+
+def _competitions(
+    forecast: Forecast, data: Dataset, season: int, genders: Sequence[Gender]
+) -> list[list[Gender]]:
+    """The genders whose fields the forecast covers, grouped as Kaggle scored them."""
+    covered = []
+    for gender in genders:
+        seeded = data[gender].field(season)
+        if seeded and forecast.covers(all_pairs(season, seeded.teams)):
+            covered.append(gender)
+
+    rules = competition(season)
+    if len(rules.genders) > 1 and not rules.separate:
+        return [covered]
+    return [[gender] for gender in covered]
+
+
+def _under_way(data: Dataset, season: int, genders: Sequence[Gender]) -> bool:
+    decided = sum(len(known_results(data[gender], season)) for gender in genders)
+    slots = sum(len(data[gender].require_field(season).slots) for gender in genders)
+    return 0 < decided < slots
 
 
 def _outlook(
     forecast: Forecast,
-    march: ScoredGames,
+    games: ScoredGames,
     truth: Forecast | TableSource | None = None,
     entries: int | None = None,
     payout: Payout | None = None,
@@ -136,84 +218,81 @@ def _outlook(
     seed: int = 0,
 ) -> Outlook:
     check_effort(effort, seed)
-    entry, terms = march.chances(forecast), terms_of(march, entries, payout, metric, rivals)
+    entry = games.chances(forecast)
+    settled = games.settled()
+    games = _without_forfeits(games, settled)
     honest = None if truth is None else read_forecast(truth)
-    believed = None if honest is None else march.chances(honest)
-    board = terms.leaderboard(believed)
-    settled = march.given(
-        march.tosses, [known_results(league, march.season) for league in march.leagues]
-    )
-    played = _keep_to_listed_games(march, settled)
+    believed = None if honest is None else games.chances(honest)
+    contest = kaggle_contest(games, honest, entries, payout, metric, rivals)
 
     def from_now(crowd: Floats) -> Floats:
-        return np.where(settled == 0.5, crowd if believed is None else believed, settled)
+        remaining = crowd if believed is None else believed
+        return np.where(settled == 0.5, remaining, settled)
 
-    sizes, random = heats(effort * TOURNAMENTS * board.ease, HEAT), np.random.default_rng(seed)
-    finishes = Finishes(
-        board, entry[:, None], from_now, sizes, "Playing the remaining games", random
-    )
-    chances = from_now(board.opinion())
-    low, high = np.quantile(finishes.score, [0.1, 0.9]).tolist()
-    upcoming = (settled == 0.5) & (march.meetings(settled) == 1) & (march.winner < march.loser)
+    batches = contest.batches(effort * TOURNAMENTS * contest.extra_effort, BATCH_SIZE)
+    random = np.random.default_rng(seed)
+    label = "Playing the remaining games"
+    placings = contest.play(entry[:, None], from_now, batches, random, label)
+
+    chances = from_now(contest.rivals.crowd())
+    low, high = np.quantile(placings.scores, [0.1, 0.9]).tolist()
+    rows = _next_games(contest, games.upcoming(settled), entry, chances, placings)
     return Outlook(
-        terms,
-        played,
-        march.expected_score(terms.metric, entry, chances),
-        (low, high),
-        finishes.summary(terms, [[0]]),
-        _next_games(terms, np.flatnonzero(upcoming), entry, chances, finishes),
-        None if honest is None else honest.name,
-        finishes.count,
+        contest=contest,
+        played=int(games.scored[games.listed()].sum()),
+        projected=games.expected_score(contest.metric, entry, chances),
+        likely=(low, high),
+        prospects=contest.prospects(placings, [[OUR_ENTRY]]),
+        next_games=_most_at_stake_first(pd.DataFrame(rows, columns=NEXT_GAME_COLUMNS)),
+        truth=None if honest is None else honest.name,
+        simulations=batches.tournaments,
     )
 
 
-def _keep_to_listed_games(march: ScoredGames, settled: Floats) -> int:
-    """Stop scoring games that were decided without a result, as by forfeit. Returns the number with a result."""
-    games = pd.concat([league.table("tourney_games", march.season) for league in march.leagues])
-    teams = pd.Index(march.teams)
-    listed = march.number[
-        teams.get_indexer(pd.Index(games.WTeamID)), teams.get_indexer(pd.Index(games.LTeamID))
-    ]
-    unlisted = (settled == 1) & (march.meetings(settled) > 0)
-    unlisted[listed] = False
+def _without_forfeits(games: ScoredGames, settled: Floats) -> ScoredGames:
+    """A game that was decided without a result is not scored."""
+    unlisted = games.scored & (settled == 1) & (games.meetings(settled) > 0)
+    unlisted[games.listed()] = False
     if unlisted.any():
-        names = sorted({march.names[team] for team in march.winner[unlisted]})
+        names = sorted({games.names[team] for team in games.winner[unlisted]})
         notice(
             f"Some wins have no result listed, so the projection leaves them out: {some(names)}."
         )
-    march.scored &= ~(unlisted | unlisted[march.reverse])
-    return int(march.scored[listed].sum())
+    return games.without(unlisted)
 
 
 def _next_games(
-    terms: Terms, games: Counts, entry: Floats, chances: Floats, finishes: Finishes
-) -> pd.DataFrame:
-    march, rows = terms.march, []
-    paid = finishes.earnings(np.ones(len(terms.prizes)), [0])
-    for outcome in np.column_stack([games, march.reverse[games]]).ravel():
-        after = chances.copy()
-        after[[outcome, march.reverse[outcome]]] = 1, 0
-        winner, loser = march.winner[outcome], march.loser[outcome]
-        who = (
-            march.leagues[march.tournament[winner]].gender,
-            march.names[winner],
-            march.names[loser],
-        )
-        projected = march.expected_score(terms.metric, entry, after)
-        prize = mean_and_error(paid, (finishes.outcomes == outcome).any(axis=2))
-        rows.append([*who, chances[outcome], entry[outcome], projected, *prize])
-    columns = [
-        "gender",
-        "winner",
-        "loser",
-        "likelihood",
-        "forecast",
-        "projected",
-        "chance",
-        "chance_error",
-    ]
-    table = pd.DataFrame(rows, columns=columns)
+    contest: KaggleContest,
+    upcoming: Iterable[int],
+    entry: Floats,
+    chances: Floats,
+    placings: KagglePlacings,
+) -> Iterator[dict[str, object]]:
+    """A row of `Outlook.next_games` for each upcoming outcome, and then one for its opposite."""
+    games = contest.games
+    in_the_prizes = placings.winnings(top(len(contest.prizes)), OUR_ENTRY)
+    for game in upcoming:
+        for outcome in (game, games.opposite[game]):
+            winner = games.winner[outcome]
+            afterwards = games.certain(chances, outcome)
+            happened = (placings.outcomes == outcome).any(axis=2)
+            chance = estimate(in_the_prizes, among=happened)
+            yield {
+                "gender": games.genders[games.tournament[winner]],
+                "winner": games.names[winner],
+                "loser": games.names[games.loser[outcome]],
+                "likelihood": chances[outcome],
+                "forecast": entry[outcome],
+                "projected": games.expected_score(contest.metric, entry, afterwards),
+                "chance": chance.mean,
+                "chance_error": chance.error,
+            }
+
+
+def _most_at_stake_first(table: pd.DataFrame) -> pd.DataFrame:
     # A game matters as far as the entry differs from the rivals on it, and either result may come.
     at_stake = (table.forecast - table.likelihood) ** 2 * table.likelihood * (1 - table.likelihood)
-    order = np.argsort(-at_stake.to_numpy(float)[::2].repeat(2), kind="stable")
+    # Both of a game's rows take the first one's figure, so that rounding cannot part them.
+    by_game = at_stake.to_numpy(float)[::2]
+    order = np.argsort(-by_game.repeat(2), kind="stable")
     return table.iloc[order].reset_index(drop=True)

@@ -4,14 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from forecasts import by_seed, hindsight, save, without
 from hypothesis import given
 from hypothesis import strategies as st
 
 import mmkit
-from mmkit.brackets.bracket import Rules, best, favourites
-from mmkit.brackets.tree import Tree, marks, shares_of
-from mmkit.data.forecast import all_pairs
-from mmkit.kaggle.submissions import forecast_csv
+from mmkit.brackets.bracket import Scoring
+from mmkit.brackets.tree import Tree, best, favourites, one_hot, shares_of
 from mmkit.report.brackets import bracket_page
 from mmkit.report.html import to_html
 
@@ -20,30 +19,6 @@ SEEDS = ["W01", "W02", "W03", "W04", "W05", "W06a", "W06b", "W07", "W08a", "W08b
 SLOTS = {f"R1W{n}": (f"W0{n}", f"W0{9 - n}") for n in range(1, 5)}
 SLOTS |= {"R2W1": ("R1W1", "R1W4"), "R2W2": ("R1W2", "R1W3"), "R3W1": ("R2W1", "R2W2")}
 SMALL = Tree(mmkit.Field({seed: 100 + number for number, seed in enumerate(SEEDS)}, SLOTS))
-
-
-def by_seed(data, season, gender="men"):
-    """The better seed is the favourite; between equal seeds, the lower ID."""
-    field = data[gender].field(season)
-    pairs = all_pairs(season, field.teams)
-    gap = field.lines[pairs.TeamB].to_numpy() - field.lines[pairs.TeamA].to_numpy()
-    return mmkit.Forecast(pairs.assign(Pred=mmkit.from_log_odds(0.17 * gap + 0.05)))
-
-
-def hindsight(data, season):
-    """A forecast that is sure of every game: the team that went further wins."""
-    league = data["men"]
-    last_day = league.table("tourney_games", season).set_index("LTeamID").DayNum
-    pairs = all_pairs(season, league.field(season).teams)
-    first, second = (pairs[side].map(last_day).fillna(999) for side in ("TeamA", "TeamB"))
-    return mmkit.Forecast(pairs.assign(Pred=(first > second).astype(float)))
-
-
-def save(*forecasts, name="submission.csv"):
-    header, *_ = forecast_csv(forecasts[0].table).splitlines()
-    rows = [row for forecast in forecasts for row in forecast_csv(forecast.table).splitlines()[1:]]
-    Path(name).write_text("\n".join([header, *rows]))
-    return name
 
 
 def random_matrix(seed):
@@ -91,7 +66,7 @@ def test_best_bracket_agrees_with_brute_force(seed, bonus, locked):
         means = {
             p: mean for p, mean in means.items() if SMALL.places[p[SMALL.index["R2W2"]]] == "W07"
         }
-    expected = SMALL.by_place(SMALL.advancement(matrix)[1:]) * Rules(points, bonus).worth(SMALL)
+    expected = SMALL.by_place(SMALL.advancement(matrix)[1:]) * Scoring(points, bonus).worth(SMALL)
     assert means[tuple(best(SMALL, expected, SMALL.possible(locks)))] == pytest.approx(
         max(means.values())
     )
@@ -158,13 +133,6 @@ def test_the_slots_table_pairs_the_regions(simulated):
     assert table.Final[table.Seed.str[0].isin(["W", "Y"])].sum() == pytest.approx(1)
 
 
-def without(data, drop):
-    league = data["men"].edited(
-        lambda name, table: table[~drop(table)] if name == "tourney_games" else table
-    )
-    return mmkit.Dataset("edited", {"men": league})
-
-
 def test_a_perfect_bracket_scores_1920(simulated):
     assert mmkit.bracket(hindsight(simulated, 2027), simulated).points == {
         "favourites": 1920,
@@ -176,7 +144,7 @@ def test_espn_points_by_hand(simulated):
     bracket = mmkit.bracket(hindsight(simulated, 2016), simulated)
     perfect, tree = bracket.picks["best"], bracket.tree
     # Pick the champion's first victim to win three games, and then the team that it would have met.
-    champion = bracket.holders(perfect[-1])[0]
+    champion = bracket.results["R6CH"]
     path = [tree.index[slot.name] for slot in tree.path(champion)[-6:]]
     picks, victim = perfect.copy(), perfect[-1] ^ 1
     picks[path[:3]] = victim
@@ -184,7 +152,7 @@ def test_espn_points_by_hand(simulated):
     by_hand = 31 * 10 + 15 * 20 + 7 * 40 + 3 * 80 + 1 * 160
     assert bracket.earned(picks) == by_hand == 1290
     assert (
-        marks(tree, picks[:, None], bracket.worth).T @ marks(tree, perfect[:, None])
+        one_hot(tree, picks[:, None], bracket.worth).T @ one_hot(tree, perfect[:, None])
     ).item() == by_hand
 
 

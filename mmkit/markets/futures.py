@@ -1,4 +1,8 @@
-"""The forecast that a market for the title, or for each round, implies."""
+"""Futures: the forecast that a market for the title, or for each round, implies.
+
+The prices are read, set on the bracket and freed of the bookmaker's margin. Teams are then made
+stronger or weaker until the bracket's exact chances are the market's.
+"""
 
 from __future__ import annotations
 
@@ -9,302 +13,444 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mmkit.brackets.by_round import NO_PLACE, RoundTable
 from mmkit.brackets.tree import Tree
-from mmkit.data.field import Field
+from mmkit.data.field import PLAY_IN, Field
 from mmkit.data.forecast import Floats, Forecast, from_log_odds, from_margins, log_odds
+from mmkit.data.ratings import plain_ratings
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, some
-from mmkit.markets.lines import require_field
 from mmkit.markets.prices import (
-    FRACTION,
-    GAME_SPREAD,
+    FRACTIONAL_ODDS,
+    LARGEST_CHANCE,
+    MARGIN_SD,
     break_even,
     fair_power,
     plain_chances,
-    points_ratings,
     quoted,
     refuse_wrong_unit,
+    require_field,
 )
-from mmkit.markets.reading import ROUNDS
-from mmkit.markets.timing import current_prices
+from mmkit.markets.reading import ROUND_COLUMNS
+from mmkit.markets.timing import FINAL, current_futures
 from mmkit.notes import notice, warn
 from mmkit.tables.names import TeamNames
 from mmkit.tables.scope import seasons_of
 from mmkit.tables.sheet import Sheet
 
+# A market has a floor, a longest price at which it lumps every team that is no better.
 HIGHEST_FLOOR = 0.02
-ROUNDED_TO_ZERO = 0.005
-LONG_SHOT = 0.01
-MOST_OUTSIDE = 0.1
+FEWEST_AT_FLOOR = 3
+ROUNDED_TO_ZERO = 0.005  # the most that a printed 0% can stand for
+
 THE_REST = r"(the )?(field|rest|any other( team)?|(all )?others?)"
+LONG_SHOT = 0.01  # an unknown name with no better chance is left out
+MOST_OUTSIDE = 0.1  # of the chances, on teams outside the field
+WHOLE_FIELD = 0.9  # of the places; with prices for this many, a column's total tells its round
+LARGEST_RISE = 0.005  # from one round to the next, as rounding may cause
+
+# What the prices of teams of which only one can win may add up to. In 2005 it was 2.4.
+LOWEST_TOTAL = 0.75
+HIGHEST_TOTAL = 3.0
+MOST_ROOM = 5  # a short list may leave this many times what the scores give the unlisted teams
+# For a list too short to show its margin. The title odds of 2014-2022 had 1.05 to 1.25.
+USUAL_POWER = 1.1
+# Of the rating that values teams without an exact price. It decides how much margin comes off
+# the others, so with another penalty no stored entry that used futures would reproduce.
+UNPRICED_PENALTY = 0.5
+
+CONTENDER = 0.05
+# How many times a contender's price may be above, or below, its chance by the season's scores.
+MOST_TIMES_ABOVE = 200
+MOST_TIMES_BELOW = 20
+
+# The bracket may miss a price by this much for each unit of log-odds that the team has moved.
+# Otherwise a long shot priced at 1 in 2,000 for a true 1 in a million would become a good team.
+SLACK = 0.003
+CLOSE_ENOUGH = 3e-5
+LONGEST_STEP = 0.5  # in log-odds
+MOST_STEPS = 1_000
 
 
 @dataclass(frozen=True)
-class Board:
-    """By row of the file and column of prices. A price that is `bounded` says only "at most"."""
+class Futures:
+    """A file's prices as break-even chances, by its rows and its columns of prices."""
 
     prices: pd.DataFrame
-    bounded: pd.DataFrame
-    odds: list[str]
-    """The columns that hold a bookmaker's odds, which always have a margin."""
+    exact: pd.DataFrame
+    """The same, but NaN where a price says only "at most"."""
+    odds_columns: list[str]
+    """Those that held a bookmaker's odds, which always have a margin."""
 
     def share_outside(self, inside: pd.Series[bool]) -> float:
-        """How much of the last round's firm prices is on other teams than these."""
-        firm = self.prices.mask(self.bounded).iloc[:, -1][inside.index]
-        return float(firm[~inside].sum() / firm.sum()) if firm.sum() else 1
+        """How much of the last round's exact prices is on the rows that are not `inside`."""
+        prices = self.exact.iloc[:, -1][inside.index]
+        if prices.sum() == 0:
+            return 1
+        return float(prices[~inside].sum() / prices.sum())
 
 
-def read_board(sheet: Sheet) -> Board:
-    columns = [column for column in ROUNDS if column in sheet.cells]
-    if not {"Round6", "Round7"} & set(columns):
-        columns += [column for column in ("Odds", "Chance") if column in sheet.cells][:1]
-    odds = [column for column in columns if _holds_odds(sheet, column)]
-    chances = plain_chances(sheet, [column for column in columns if column not in odds])
-    if columns == ["Round6"] and not odds and quoted(sheet, "Round6").min() > 1:
-        heading = sheet.headings["Round6"]
+@dataclass(frozen=True)
+class ChanceRange:
+    """What a market says of each place's chance in one round. Without a price, it is 0 to 1."""
+
+    low: Floats
+    high: Floats
+
+
+def futures_chances(
+    sheet: Sheet, forecasts: pd.DataFrame, snapshot: Snapshot, names: TeamNames
+) -> pd.Series[float]:
+    """Move a forecast's strengths until the bracket agrees with a market's futures.
+
+    Parameters
+    ----------
+    sheet : Sheet
+        From `read_market`, with only the snapshot's season and gender.
+    forecasts : DataFrame
+        Season, TeamA, TeamB and Pred, for at least every pair in the field.
+    snapshot : Snapshot
+        It gives the field, the calendar, and the scores by which absurd prices are refused.
+    names : TeamNames
+        The snapshot's, with any aliases.
+
+    Returns
+    -------
+    Series of float
+        The new Pred, with the index of `forecasts`. It is NaN for a pair that does not move.
+    """
+    field = require_field(sheet, snapshot)
+    tree = Tree(field)
+    ours = log_odds(Forecast(forecasts).matrix(snapshot.season, field.teams))
+
+    sheet = current_futures(sheet, snapshot)
+    futures = _read_futures(sheet)
+    sheet = _priced_teams(sheet, futures)
+    table = RoundTable(sheet.text("Team"), tree, names, snapshot.season)
+    sheet = _in_the_field(sheet, futures, table, names)
+    if sheet.cells.empty:
+        return pd.Series(np.nan, forecasts.index)
+
+    market = _fair_market(sheet, futures, table, snapshot)
+    before = from_log_odds(ours)
+    after = from_log_odds(fit_to_market(tree, ours, market))
+
+    team_a = field.positions(forecasts.TeamA)
+    team_b = field.positions(forecasts.TeamB)
+    in_field = (team_a >= 0) & (team_b >= 0)
+    moved = after[team_a, team_b] != before[team_a, team_b]
+    return pd.Series(after[team_a, team_b], forecasts.index).where(in_field & moved)
+
+
+def by_final_year(sheet: Sheet, snapshot: Snapshot, names: TeamNames) -> Sheet:
+    """Renumber futures from an archive that names a season for the year in which it began.
+
+    Its teams give that away: those under last year's number are this year's field.
+
+    Parameters
+    ----------
+    sheet : Sheet
+        From `read_market`, with all its seasons but only the snapshot's gender.
+    snapshot : Snapshot
+        It gives this season's field, and the one before.
+    names : TeamNames
+        The snapshot's, with any aliases.
+
+    Returns
+    -------
+    Sheet
+        With each Season named as Kaggle does. A notice says if that changed it.
+    """
+    if "Season" not in sheet.cells or snapshot.field is None:
+        return sheet
+    seasons = seasons_of(sheet)
+    this_year = sheet.only(seasons == snapshot.season)
+    last_year = sheet.only(seasons == snapshot.season - 1)
+    last_field = snapshot.previous.field if snapshot.previous else None
+
+    misfit_as_written = min(
+        _misfit(this_year, snapshot.field, names), _misfit(last_year, last_field, names)
+    )
+    misfit_if_renumbered = _misfit(last_year, snapshot.field, names)
+    if misfit_if_renumbered >= min(misfit_as_written, MOST_OUTSIDE):
+        return sheet
+
+    notice(f"{sheet.name} names each season for the year in which it began, as its teams show.")
+    return replace(sheet, cells=sheet.cells.assign(Season=seasons + 1))
+
+
+def fit_to_market(tree: Tree, odds: Floats, market: Mapping[int, ChanceRange]) -> Floats:
+    """New log-odds for every pair, under which each priced round's chances are the market's.
+
+    The rounds are fitted in turn, each by moving strengths in the games after the last one. Two
+    teams can meet in only one round, so earlier ones stay fitted. The two teams of a play-in move
+    together: prices quoted after that game must not tell who won it.
+    """
+    last_fitted = PLAY_IN
+    for round_, wanted in sorted(market.items()):
+        odds = _fit_round(tree, odds, wanted, round_, last_fitted)
+        last_fitted = round_
+    return odds
+
+
+def _fit_round(
+    tree: Tree, odds: Floats, wanted: ChanceRange, round_: int, last_fitted: int
+) -> Floats:
+    may_move = tree.rounds > last_fitted
+    games = round_ - last_fitted  # in which a shift counts
+    shifts = np.zeros(len(tree.places))
+    for _ in range(MOST_STEPS):
+        by_team = shifts[tree.place_of]
+        moved = np.where(may_move, odds + by_team[:, None] - by_team, odds)
+        chances = _chances_of_winning(tree, moved)[round_].clip(1e-12, 1)
+
+        # Twice the most that a chance can gain from a unit of shift, as its rivals move too.
+        slope = 2 * chances * np.minimum(games, -np.log(chances))
+        # A place that would be within its range with no shift gets none.
+        unshifted = chances - slope * shifts
+        needed = np.clip(unshifted, wanted.low, wanted.high) - unshifted
+        miss = needed - (slope + SLACK) * shifts
+        if np.abs(miss).max() < CLOSE_ENOUGH:
+            break
+        shifts += np.clip(miss / (slope + SLACK), -LONGEST_STEP, LONGEST_STEP)
+    return moved
+
+
+def _chances_of_winning(tree: Tree, odds: Floats) -> Floats:
+    """By round and place, from the log-odds that each team beats each other."""
+    return tree.by_place(tree.advancement(from_log_odds(odds)))
+
+
+# From cells to prices.
+
+
+def _read_futures(sheet: Sheet) -> Futures:
+    columns = _price_columns(sheet)
+    odds_columns = [column for column in columns if _holds_odds(sheet, column)]
+    prices = plain_chances(sheet, [column for column in columns if column not in odds_columns])
+    # Beside other rounds, a column's unit is plain. Alone, a Title of 5 may be 5% or 4 to 1.
+    if columns == ["Round6"] and not odds_columns and quoted(sheet, "Round6").min() > 1:
         raise MmkitError(
-            f"In {sheet.name}, {heading} may hold percentages or decimal odds. Call it Chance or Odds."
+            f"In {sheet.name}, {sheet.headings['Round6']} may hold percentages or decimal odds. "
+            "Call it Chance or Odds."
         )
-    prices = pd.concat([chances, *(break_even(sheet, [column]) for column in odds)], axis=1)[
-        columns
-    ]
+    for column in odds_columns:
+        prices[column] = break_even(sheet, [column])[column]
+    prices = prices[columns]
 
-    # A market has a longest price, at which it lumps every team that is no better.
-    least = prices[prices > 0].min()
-    floor = (prices == least) & ((prices == least).sum() >= 3) & (least <= HIGHEST_FLOOR)
+    longest = prices[prices > 0].min()
+    is_longest = prices == longest
+    at_floor = is_longest & (is_longest.sum() >= FEWEST_AT_FLOOR) & (longest <= HIGHEST_FLOOR)
     below = pd.DataFrame({column: sheet.text(column).str.startswith("<") for column in columns})
-    zero = prices == 0
-    prices = prices.mask(zero, least.clip(upper=ROUNDED_TO_ZERO).fillna(ROUNDED_TO_ZERO), axis=1)
-    return Board(prices, floor | below | zero, odds)
+    is_zero = prices == 0
+
+    most_for_zero = longest.clip(upper=ROUNDED_TO_ZERO).fillna(ROUNDED_TO_ZERO)
+    prices = prices.mask(is_zero, most_for_zero, axis=1)
+    return Futures(prices, prices.mask(at_floor | below | is_zero), odds_columns)
+
+
+def _price_columns(sheet: Sheet) -> list[str]:
+    """In the order of their rounds. Odds, or else Chance, stands in for the last."""
+    columns = [column for column in ROUND_COLUMNS if column in sheet.cells]
+    if "Round6" in columns or "Round7" in columns:
+        return columns
+    for column in ("Odds", "Chance"):
+        if column in sheet.cells:
+            return [*columns, column]
+    return columns
 
 
 def _holds_odds(sheet: Sheet, column: str) -> bool:
     text = sheet.text(column)
     if column == "Chance" or text.str.endswith("%").any():
         return False
-    if text.str.match(FRACTION).any():
+    if text.str.match(FRACTIONAL_ODDS).any():
         return True
+
     numbers = quoted(sheet, column)
     if column == "Odds":
         return bool((numbers.abs() > 1).any())
-    return bool(((numbers > 101) | (numbers < 0) | text.str.startswith("+")).any())
+    is_no_percentage = (numbers > 100 * LARGEST_CHANCE) | (numbers < 0) | text.str.startswith("+")
+    return bool(is_no_percentage.any())
 
 
-def places_of(sheet: Sheet, board: Board, tree: Tree, names: TeamNames) -> pd.Series[int]:
-    """The place in the bracket of each row that has one and a price. The other rows are named."""
-    field = tree.field
-    sheet = sheet.leave_out(board.prices.isna().all(axis=1), "no price", "Team")
+# From rows to places.
+
+
+def _misfit(sheet: Sheet, field: Field | None, names: TeamNames) -> float:
+    """The share of the chances that is on teams outside the field."""
+    if field is None or sheet.cells.empty:
+        return 1
+    futures = _read_futures(sheet)
+    inside = names.match(sheet.text("Team")).isin(field.teams)
+    return futures.share_outside(inside)
+
+
+def _priced_teams(sheet: Sheet, futures: Futures) -> Sheet:
+    sheet = sheet.leave_out(futures.prices.isna().all(axis=1), "no price", "Team")
     sheet.refuse(sheet.empty("Team") | sheet.errors("Team"), "a price needs a team", "Team")
     the_rest = sheet.text("Team").str.fullmatch(THE_REST, case=False)
-    sheet = sheet.leave_out(the_rest, "a bet on all the other teams", "Team")
-    text = sheet.text("Team")
-    # A play-in's place goes by its seed, such as W16.
-    seeded = {seed: field.teams[field.span[seed].start] for seed in [*tree.places, *field.seeds]}
-    teams = (
-        text.str.upper().map({seed.upper(): team for seed, team in seeded.items()}).astype("Int64")
-    )
-    teams = teams.fillna(names.match(text))
-    lost, best = teams.isna(), board.prices.loc[text.index].max(axis=1)
-    if (lost & (best > LONG_SHOT)).any():
-        raise names.unmatched(sheet.name, text[~text.isin(seeded)])
-    if lost.any():
-        unknown = some(text[lost].map(names.describe), 10)
-        warn(f"{sheet.name}: these long shots are left out, as no team has their name: {unknown}.")
-    sheet, teams = sheet.only(~lost), teams[~lost].astype("int64")
+    return sheet.leave_out(the_rest, "a bet on all the other teams", "Team")
 
-    inside = teams.isin(field.teams)
-    if not inside.all() and (share := board.share_outside(inside)) > MOST_OUTSIDE:
-        outside = some(sheet.text("Team")[~inside])
+
+def _in_the_field(sheet: Sheet, futures: Futures, table: RoundTable, names: TeamNames) -> Sheet:
+    """The rows that have a place. The others are named, or refused if they matter."""
+    unknown = table.teams.isna()
+    best_chance = futures.prices.loc[sheet.cells.index].max(axis=1)
+    if (unknown & (best_chance > LONG_SHOT)).any():
+        raise table.unmatched(sheet.name)
+    if unknown.any():
+        listed = some(table.labels[unknown].map(names.describe), 10)
+        warn(f"{sheet.name}: these long shots are left out, as no team has their name: {listed}.")
+    sheet = sheet.only(~unknown)
+
+    inside = table.places[~unknown] != NO_PLACE
+    share = futures.share_outside(inside)
+    if not inside.all() and share > MOST_OUTSIDE:
+        outsiders = some(sheet.text("Team")[~inside])
         raise MmkitError(
-            f"In {sheet.name}, teams outside the field have {share:.0%} of the chances: {outside}. "
-            "Is it for another season or gender, or from before Selection Sunday?"
+            f"In {sheet.name}, teams outside the field have {share:.0%} of the chances: "
+            f"{outsiders}. Is it for another season or gender, or from before Selection Sunday?"
         )
-    sheet, teams = sheet.leave_out(~inside, "outside the field", "Team"), teams[inside]
-    sheet.refuse(
-        teams.duplicated(keep=False), "one team has several prices; keep one row for it", "Team"
+    sheet = sheet.leave_out(~inside, "outside the field", "Team")
+    sheet.refuse(table.repeated, "one team has several prices; keep one row for it", "Team")
+    return sheet
+
+
+# From prices to fair chances.
+
+
+def _fair_market(
+    sheet: Sheet, futures: Futures, table: RoundTable, snapshot: Snapshot
+) -> dict[int, ChanceRange]:
+    """The fair chances in each round that has prices, checked against the season's scores."""
+    rows = sheet.cells.index
+    places = table.places[rows]
+    prices = table.by_place(futures.prices.loc[rows])
+    exact = table.by_place(futures.exact.loc[rows])
+
+    # A price that says only "at most" adds nothing to its column's total.
+    countable = exact.fillna(0).where(prices.notna())
+    columns = _column_for_each_round(sheet, table, countable, bool(futures.odds_columns))
+    rises = futures.exact.loc[rows, list(columns.values())].diff(axis=1).max(axis=1)
+    sheet.refuse(rises > LARGEST_RISE, "the chances rise from one round to the next", "Team")
+
+    # These go by the season's scores, since the forecast itself may be anything.
+    ratings = plain_ratings(snapshot.games, snapshot.teams)
+    by_scores = _chances_by_ratings(table.tree, ratings)
+    unpriced_ratings = plain_ratings(snapshot.games, snapshot.teams, UNPRICED_PENALTY)
+    if_unpriced = _chances_by_ratings(table.tree, unpriced_ratings)
+
+    market = {}
+    for round_, column in columns.items():
+        expected = by_scores[round_]
+        are_odds = column in futures.odds_columns
+        refuse_wrong_unit(sheet, column, pd.Series(expected[places], rows), are_odds)
+
+        games = _Games.of(round_, prices[column], exact[column], if_unpriced[round_])
+        games.refuse_wrong_totals(sheet, column)
+        market[round_] = games.without_margin(are_odds)
+
+        absurd = places.isin(_absurd_places(market[round_], expected))
+        sheet.refuse(absurd, "far from any sane price, by the season's scores", column)
+
+    read_as = [f"{sheet.headings[column]} (round {round_})" for round_, column in columns.items()]
+    notice(
+        f"{sheet.name}: {len(rows)} rows give the chances of winning in {snapshot.season}: "
+        f"{some(read_as, FINAL)}."
     )
-    return pd.Series(tree.place_of[field.positions(teams)], teams.index, "int64")
+    return market
 
 
-def by_final_year(sheet: Sheet, snapshot: Snapshot, names: TeamNames) -> Sheet:
-    """Some archives name a season for the year in which it began. Their teams give that away."""
-    if "Season" not in sheet.cells or snapshot.field is None:
-        return sheet
-    season, seasons = snapshot.season, seasons_of(sheet)
+def _column_for_each_round(
+    sheet: Sheet, table: RoundTable, prices: pd.DataFrame, has_odds: bool
+) -> dict[int, str]:
+    prices = prices.dropna(axis=1, how="all")
+    has_whole_field = prices.count().min() >= WHOLE_FIELD * len(prices)
+    # A bookmaker's margin may double a total.
+    by_total = has_whole_field and len(prices.columns) > 1 and not has_odds
 
-    def misfit(label: int, field: Field | None) -> float:
-        rows = sheet.only(seasons == label)
-        if field is None or rows.cells.empty:
-            return 1
-        return read_board(rows).share_outside(names.match(rows.text("Team")).isin(field.teams))
-
-    last_field = snapshot.previous.field if snapshot.previous else None
-    as_labelled = min(misfit(season, snapshot.field), misfit(season - 1, last_field))
-    if misfit(season - 1, snapshot.field) >= min(as_labelled, MOST_OUTSIDE):
-        return sheet
-    notice(f"{sheet.name} names each season for the year in which it began, as its teams show.")
-    return replace(sheet, cells=sheet.cells.assign(Season=seasons + 1))
-
-
-# The bracket may miss a price by this much for each unit of log-odds that the team has moved. Without it, a
-# long shot priced at 1 in 2,000 for a true 1 in a million would be made a far better team.
-SLACK = 0.003
-CLOSE_ENOUGH = 3e-5
-MOST_STEPS = 1_000
+    found = table.columns_by_round(prices, by_total)
+    if by_total:
+        found.pop(PLAY_IN, None)
+    for round_, columns in found.items():
+        if not 1 <= round_ <= FINAL or len(columns) > 1:
+            raise MmkitError(
+                f"{sheet.name} does not show which round each column is for. List the whole "
+                "field, or head the chances of winning each round Round1 to Round6."
+            )
+    return {round_: columns[0] for round_, columns in found.items()}
 
 
 @dataclass(frozen=True)
-class Range:
-    """What a market says of each place's chance of winning one round. An unpriced place has 0 to 1."""
+class _Games:
+    """One round's prices, with a row for each game and a column for each place that can win it."""
 
-    low: Floats
-    high: Floats
+    prices: Floats
+    """The exact price or else the most that it can be, which is 1 for a place without any."""
+    is_exact: NDArray[np.bool_]
+    by_scores: Floats
 
-
-def chances_of_winning(tree: Tree, odds: Floats) -> Floats:
-    """By round and place, from the log-odds that each team beats each other."""
-    return tree.by_place(tree.advancement(from_log_odds(odds)))
-
-
-def agree(tree: Tree, odds: Floats, market: Mapping[int, Range]) -> Floats:
-    """New log-odds for every pair, under which the chances of winning each priced round are the market's.
-
-    The rounds are met in turn, each by moving strengths in the games after the last one. Two teams can meet
-    in only one round, so earlier ones stay met. The two teams of a play-in move together: prices quoted
-    after that game must not tell who won it.
-    """
-    rounds = np.array([slot.round for slot in tree.field.slots])[tree.field.meeting]
-    settled = 0
-    for round_, wanted in sorted(market.items()):
-        odds = _meet(tree, odds, rounds > settled, round_, round_ - settled, wanted)
-        settled = round_
-    return odds
-
-
-def _meet(
-    tree: Tree, odds: Floats, free: NDArray[np.bool_], round_: int, games: int, wanted: Range
-) -> Floats:
-    shifts = np.zeros(len(tree.places))
-    for _ in range(MOST_STEPS):
-        by_team = shifts[tree.place_of]
-        moved = np.where(free, odds + by_team[:, None] - by_team, odds)
-        chances = chances_of_winning(tree, moved)[round_].clip(1e-12, 1)
-        # Twice the most that a chance can gain from a unit of shift, as rivals move at the same time.
-        slope = 2 * chances * np.minimum(games, -np.log(chances))
-        # A place that would be within its range with no shift gets none.
-        unshifted = chances - slope * shifts
-        miss = np.clip(unshifted, wanted.low, wanted.high) - unshifted - (slope + SLACK) * shifts
-        if np.abs(miss).max() < CLOSE_ENOUGH:
-            break
-        shifts += np.clip(miss / (slope + SLACK), -0.5, 0.5)
-    return moved
-
-
-USUAL_POWER = (
-    1.1  # for a list too short to show its margin; the title odds of 2014-2022 had 1.05 to 1.25
-)
-SANE_TOTALS = (0.75, 3.0)  # the title odds of 2005 add up to 2.4
-CONTENDER = 0.05
-# How many times a contender's price may be above, or below, the chance that the season's scores give.
-MOST_ABOVE, MOST_BELOW = 200, 20
-
-
-def futures_chances(
-    sheet: Sheet, forecasts: pd.DataFrame, snapshot: Snapshot, names: TeamNames
-) -> pd.Series[float]:
-    """`forecasts.Pred`, with strengths moved until the bracket agrees with one season's prices.
-
-    Pairs that do not move are NaN.
-    """
-    tree = Tree(field := require_field(sheet, snapshot))
-    odds = log_odds(Forecast(forecasts).matrix(snapshot.season, field.teams))
-    sheet = current_prices(sheet, snapshot)
-    board = read_board(sheet)
-    places = places_of(sheet, board, tree, names)
-    if places.empty:
-        return pd.Series(np.nan, forecasts.index)
-    prices, bounded = board.prices.loc[places.index], board.bounded.loc[places.index]
-    sheet = sheet.only(sheet.cells.index.to_series().isin(places.index))
-
-    def by_place(table: pd.DataFrame) -> pd.DataFrame:
-        return table.groupby(places).sum(min_count=1).reindex(range(len(tree.places)))
-
-    firm, any_price = by_place(prices.mask(bounded)), by_place(prices)
-    rounds = _rounds(sheet, firm.fillna(0).where(any_price.notna()), board.odds)
-    rising = prices.mask(bounded)[list(rounds)].diff(axis=1).max(axis=1) > 0.005
-    sheet.refuse(rising, "the chances rise from one round to the next", "Team")
-    market, sane = {}, _by_scores(tree, snapshot)
-    for column, round_ in rounds.items():
-        sane_by_row = pd.Series(sane[round_][places], places.index)
-        refuse_wrong_unit(sheet, column, sane_by_row, read_as_odds=column in board.odds)
-        by_game = np.reshape([firm[column], any_price[column], sane[round_]], (3, -1, 2**round_))
-        market[round_] = _without_margin(sheet, column, by_game, column in board.odds)
-        absurd = places.isin(_absurd_places(market[round_], sane[round_]))
-        sheet.refuse(absurd, "far from any sane price, by the season's scores", column)
-
-    moved = from_log_odds(agree(tree, odds, market))
-    read_as = some(
-        (f"{sheet.headings[column]} (round {round_})" for column, round_ in rounds.items()), 6
-    )
-    notice(
-        f"{sheet.name}: {len(places)} rows give the chances of winning in {snapshot.season}: {read_as}."
-    )
-    a, b = field.positions(forecasts.TeamA), field.positions(forecasts.TeamB)
-    changed = (a >= 0) & (b >= 0) & (moved[a, b] != from_log_odds(odds)[a, b])
-    return pd.Series(moved[a, b], forecasts.index).where(changed)
-
-
-def _rounds(sheet: Sheet, prices: pd.DataFrame, odds: list[str]) -> dict[str, int]:
-    """The round that each column is about. S16 may mean reaching or winning it, so in a full table totals decide."""
-    prices = prices.dropna(axis=1, how="all")
-    rounds = {
-        str(column): list(ROUNDS).index(column) if column in ROUNDS else 6 for column in prices
-    }
-    if len(rounds) > 1 and not odds and prices.count().min() >= 0.9 * len(prices):
-        rounds = {str(column): 6 - round(np.log2(total)) for column, total in prices.sum().items()}
-        rounds = {
-            column: round_ for column, round_ in rounds.items() if round_ != 0
-        }  # reaching round 1
-    if not set(rounds.values()) <= set(range(1, 7)) or len(set(rounds.values())) < len(rounds):
-        raise MmkitError(
-            f"{sheet.name} does not show which round each column is for. List the whole field, or head the "
-            "chances of winning each round Round1 to Round6."
+    @classmethod
+    def of(
+        cls, round_: int, prices: pd.Series[float], exact: pd.Series[float], by_scores: Floats
+    ) -> _Games:
+        shape = (-1, 2**round_)  # places are in the bracket's order, so a game's are together
+        return cls(
+            prices=exact.fillna(prices).fillna(1).to_numpy().reshape(shape),
+            is_exact=exact.notna().to_numpy().reshape(shape),
+            by_scores=by_scores.reshape(shape),
         )
-    return dict(sorted(rounds.items(), key=lambda item: item[1]))
+
+    @property
+    def listed(self) -> Floats:
+        """Each game's total of exact prices."""
+        return np.asarray(np.where(self.is_exact, self.prices, 0).sum(axis=1))
+
+    @property
+    def rest(self) -> Floats:
+        """What each game's other places are worth, by the scores."""
+        worth = np.minimum(self.by_scores, self.prices)
+        return np.asarray(np.where(self.is_exact, 0, worth).sum(axis=1))
+
+    @property
+    def is_partial(self) -> NDArray[np.bool_]:
+        """Where a short list leaves room for the other teams, so its total shows no margin."""
+        room = 1 - self.listed
+        is_explained = (room <= MOST_ROOM * self.rest) | (self.is_exact.sum(axis=1) <= 1)
+        return np.asarray((room > 0) & is_explained)
+
+    def refuse_wrong_totals(self, sheet: Sheet, column: str) -> None:
+        totals = self.listed + self.rest
+        for total in totals[~self.is_partial]:
+            if not LOWEST_TOTAL <= total <= HIGHEST_TOTAL:
+                raise MmkitError(
+                    f"In {sheet.name}, the chances under {sheet.headings[column]} add up to "
+                    f"{total:.0%} among teams of which only one can win. Lines for single games "
+                    "need a column called Opponent."
+                )
+
+    def without_margin(self, are_odds: bool) -> ChanceRange:
+        power = fair_power(self.prices, limits=np.where(self.is_exact, 1, self.by_scores))
+        if are_odds:
+            # No bookmaker pays a margin, and a list of under half of the chances shows none.
+            if_partial = np.where(self.rest > 0.5, USUAL_POWER, np.maximum(power, 1))
+        else:
+            if_partial = np.ones(len(power))
+        power = np.where(self.is_partial, if_partial, power)
+
+        fair = self.prices ** power[:, None]
+        return ChanceRange(low=np.where(self.is_exact, fair, 0).ravel(), high=fair.ravel())
 
 
-def _without_margin(sheet: Sheet, column: str, by_game: Floats, odds: bool) -> Range:
-    """Fair chances, from firm prices, all prices, and the chances by scores at which other places count."""
-    firm, prices, sane = by_game
-    is_firm = ~np.isnan(firm)
-    prices = np.where(is_firm, firm, np.nan_to_num(prices, nan=1))
-    listed, rest = (
-        np.nansum(firm, axis=1),
-        np.where(is_firm, 0, np.minimum(sane, prices)).sum(axis=1),
-    )
-    # Part of a board leaves room for the other teams, and cannot show its margin by its total.
-    partial = (listed < 1) & ((1 - listed <= 5 * rest) | (is_firm.sum(axis=1) <= 1))
-    for total in (listed + rest)[~partial]:
-        if not SANE_TOTALS[0] <= total <= SANE_TOTALS[1]:
-            raise MmkitError(
-                f"In {sheet.name}, the chances under {sheet.headings[column]} add up to {total:.0%} among teams of "
-                "which only one can win. Lines for single games need a column called Opponent."
-            )
-    power = fair_power(prices, np.where(is_firm, 1, sane))
-    if odds:
-        power = np.where(partial, np.where(rest > 0.5, USUAL_POWER, np.maximum(power, 1)), power)
-    else:
-        power = np.where(partial, 1, power)
-    fair = prices ** power[:, None]
-    return Range(np.where(is_firm, fair, 0).ravel(), fair.ravel())
+def _chances_by_ratings(tree: Tree, ratings: pd.Series[float]) -> Floats:
+    """By round and place."""
+    points = ratings[tree.field.teams].to_numpy()
+    chances = from_margins(points[:, None] - points, MARGIN_SD)
+    return _chances_of_winning(tree, log_odds(chances))
 
 
-def _by_scores(tree: Tree, snapshot: Snapshot) -> Floats:
-    ratings = points_ratings(snapshot)[tree.field.teams].to_numpy()
-    return chances_of_winning(tree, log_odds(from_margins(ratings[:, None] - ratings, GAME_SPREAD)))
-
-
-def _absurd_places(market: Range, sane: Floats) -> list[int]:
-    too_likely = (market.low > CONTENDER) & (market.low > MOST_ABOVE * sane)
-    too_long = (sane > CONTENDER) & (sane > MOST_BELOW * market.high)
-    return np.flatnonzero(too_likely | too_long).tolist()
+def _absurd_places(market: ChanceRange, by_scores: Floats) -> list[int]:
+    too_short = (market.low > CONTENDER) & (market.low > MOST_TIMES_ABOVE * by_scores)
+    too_long = (by_scores > CONTENDER) & (by_scores > MOST_TIMES_BELOW * market.high)
+    return np.flatnonzero(too_short | too_long).tolist()

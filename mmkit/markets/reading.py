@@ -1,4 +1,4 @@
-"""Read a market's file: which column is which, and what its dates are the dates of."""
+"""Read a file of odds: which column is which, and what its dates are the dates of."""
 
 from __future__ import annotations
 
@@ -8,237 +8,219 @@ from collections.abc import Collection
 from mmkit.errors import MmkitError, some
 from mmkit.notes import notice
 from mmkit.tables.files import TableSource
+from mmkit.tables.headers import Spellings
 from mmkit.tables.reader import read_sheet
 from mmkit.tables.scope import SCOPE_COLUMNS
 from mmkit.tables.sheet import Sheet, readings
 
-DATE_COLUMNS = {
-    "Date": ("GameDate", "CommenceTime"),
-    "Updated": (
-        *("LastUpdated", "LastUpdate", "UpdatedAt", "Update", "AsOf"),
-        *("Timestamp", "DateTime", "Reported", "Posted", "Published"),
-    ),
+# Such a column may stand in for Team. Wherever it is, its team is favoured, whatever the sign.
+FAVOURITE = ["Favorite", "Favourite", "Fav"]
+
+# Our name for each column in a file of odds, and the other headings that mean it.
+# To accept a new heading, add it to its list. Case, spaces and punctuation do not count. If a
+# file has several headings from one list, the earliest in the list is used.
+# fmt: off
+HEADINGS = {
+    "Team": ["Home", "HomeTeam", *FAVOURITE, "TeamA", "Team1", "TeamName", "School", "Player",
+             "TeamID"],
+
+    # Lines, with a game in each row.
+    "Opponent": ["Away", "AwayTeam", "Visitor", "Underdog", "Dog", "TeamB", "Team2", "Opp",
+                 "OpponentID"],
+    "Spread": ["Line", "PointSpread", "HomeSpread"],  # negative if Team is favoured
+    "Margin": ["OpponentSpread", "AwaySpread"],  # positive if Team is favoured
+    "Moneyline": ["ML", "TeamMoneyline", "HomeMoneyline", "HomeML", "FavoriteMoneyline"],
+    "OpponentMoneyline": ["OpponentML", "AwayMoneyline", "AwayML", "UnderdogMoneyline",
+                          "OpponentOdds"],
+    "OpponentChance": ["OpponentProbability", "OpponentProb"],
+
+    # Of winning the game if the file has an Opponent, and otherwise of the title.
+    "Odds": ["TitleOdds", "ChampionshipOdds", "PretourneyOdds", "Futures"],
+    "Chance": ["Probability", "Prob", "Pred", "WinProbability", "WinProb", "MidProb",
+               "ImpliedProbability"],
+
+    # Of winning a round, or reaching the next stage. Some sites count the play-ins as round 1.
+    "Round0": ["R64", "RoundOf64"],
+    "Round1": ["R1", "Rd1", "Rd1Win", "R32", "RoundOf32"],
+    "Round2": ["R2", "Rd2", "Rd2Win", "S16", "Sweet16", "SweetSixteen"],
+    "Round3": ["R3", "Rd3", "Rd3Win", "E8", "Elite8", "EliteEight"],
+    "Round4": ["R4", "Rd4", "Rd4Win", "F4", "Final4", "FinalFour"],
+    "Round5": ["R5", "Rd5", "Rd5Win", "F2", "Final", "Finals", "NCG", "TitleGame"],
+    "Round6": ["R6", "Rd6", "Rd6Win", "Champion", "Champ", "Title", "Championship"],
+    "Round7": ["Rd7Win"],
+
+    # Updated is when the row was known. Date is that, or the day of its game. Injury reports
+    # and overrides take these headings too.
+    "Date": ["GameDate", "CommenceTime"],
+    "Updated": ["LastUpdated", "LastUpdate", "UpdatedAt", "Update", "AsOf", "Timestamp",
+                "DateTime", "Reported", "Posted", "Published"],
 }
-"""Headings of a row's dates. `Updated` is when it was known; `Date` may be that or its game's."""
+# fmt: on
 
-ONSET = (
-    "the day of an injury"  # our name for that column; the news is no older, but may be much newer
-)
+HEADERLESS = ["Neutral", "Opponent", "OpponentScore", "Team", "TeamScore", "Date", "Margin"]
+ROUND_COLUMNS = [column for column in HEADINGS if column.startswith("Round")]
+DATE_COLUMNS = ["Date", "Updated"]
+# Our name for that column, as notices show it. The news is no older, but may be much newer.
+INJURY_DATE = "the day of an injury"
 
-# Any other column of dates goes by the words of its heading.
-_TIME = {
-    "date",
-    "time",
-    "datetime",
-    "timestamp",
-    "ts",
-    "dt",
-    "day",
-    "week",
-    "when",
-    "at",
-    "on",
-    "as",
-    "of",
-}
-_ZONES = {
-    "utc",
-    "gmt",
-    "local",
-    "eastern",
-    "et",
-    "est",
-    "edt",
-    "ct",
-    "cst",
-    "cdt",
-    "mt",
-    "pt",
-    "pst",
-    "pdt",
-}
-_CLOSE = {"close", "closes", "end", "ends", "expiry", "expires", "expiration"}
-_FUTURE = _CLOSE | {"return", "returns", "back", "until", "expected", "next"}
-_CHANGE = {"updated", "update", "modified", "changed", "edited"}
-_NEWS = {"status", "report", "reported", "news", "posted", "published", "announced"}
-_PRICE = {"snapshot", "price", "odds", "line", "quote", "trade", "forecast"}
-_COPY = {
-    "scraped",
-    "scrape",
-    "fetched",
-    "fetch",
-    "downloaded",
-    "retrieved",
-    "pulled",
-    "captured",
-    "collected",
-}
-_ENTRY = {"created", "added", "entered", "recorded"}
-_ONSET = {"injury", "injured", "hurt", "onset", "since"}
-_GAME = {"game", "commence", "tip", "tipoff", "off"}
-_FIXTURE = _GAME | {"start", "event", "match", "scheduled"}
+# A column of dates that is not in HEADINGS goes by the words of its heading.
+# fmt: off
+TIME_WORDS = {"date", "time", "datetime", "timestamp", "ts", "dt", "day", "week", "when", "at",
+              "on", "as", "of"}
+ZONE_WORDS = {"utc", "gmt", "local", "eastern", "et", "est", "edt", "ct", "cst", "cdt", "mt",
+              "pt", "pst", "pdt"}
+CLOSE_WORDS = {"close", "closes", "end", "ends", "expiry", "expires", "expiration"}
+LATER_WORDS = CLOSE_WORDS | {"return", "returns", "back", "until", "expected", "next"}
+CHANGE_WORDS = {"updated", "update", "modified", "changed", "edited"}
+NEWS_WORDS = {"status", "report", "reported", "news", "posted", "published", "announced"}
+PRICE_WORDS = {"snapshot", "price", "odds", "line", "quote", "trade", "forecast"}
+DOWNLOAD_WORDS = {"scraped", "scrape", "fetched", "fetch", "downloaded", "retrieved", "pulled",
+                  "captured", "collected"}
+CREATION_WORDS = {"created", "added", "entered", "recorded"}
+INJURY_WORDS = {"injury", "injured", "hurt", "onset", "since"}
+GAME_WORDS = {"game", "commence", "tip", "tipoff", "off"}
+FIXTURE_WORDS = GAME_WORDS | {"start", "event", "match", "scheduled"}  # only beside an opponent
+DATE_WORDS = TIME_WORDS | CHANGE_WORDS | DOWNLOAD_WORDS | CREATION_WORDS | INJURY_WORDS
+# fmt: on
 
-_SAMPLE = 50  # different cells; they are enough to tell a column of dates
-_ANY_SEASON = 2024  # it has 29 February
-# Records, heights and fractional odds look like 3/12. A year, a month's name or a time leaves no doubt.
-_PLAIN_DATE = re.compile(r"(19|20)\d\d[-/.]\d\d?[-/.]|[-/.]\d\d?[-/.](19|20)\d\d|[A-Za-z]{3}|:\d\d")
+SAMPLE_SIZE = 50  # different cells; they are enough to tell a column of dates
+LEAP_SEASON = 2024  # any day of the year is a date in it
+# Records, heights and fractional odds look like 3/12. A year, a month's name or a time is sure.
+SURE_DATE = re.compile(r"(19|20)\d\d[-/.]\d\d?[-/.]|[-/.]\d\d?[-/.](19|20)\d\d|[A-Za-z]{3}|:\d\d")
+DECIMAL = re.compile(r"\d\d?\.\d+")  # 12.5 is a number, and not 12 May
 
 
-def with_date_columns(sheet: Sheet, read: Collection[str]) -> Sheet:
-    """Find the columns of dates whose headings are not in `DATE_COLUMNS`.
+def read_market(file: TableSource) -> Sheet:
+    """Read a file of lines, title odds or round-by-round chances.
 
     Parameters
     ----------
-    sheet : Sheet
-        A table that was read with `DATE_COLUMNS` among the optional columns.
-    read : collection of str
-        The columns that the caller asked for, which are left alone.
+    file : path or DataFrame
+        With a column of teams, and at least one of prices.
 
     Returns
     -------
     Sheet
-        With our names for the dates that can be checked. A notice names the others.
+        Under our names for its columns. It holds lines if it has an Opponent, and else futures.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> lines = pd.DataFrame({"Home": ["Duke"], "Away": ["Siena"], "Line": [-28.5]})
+    >>> list(mmkit.markets.read_market(lines).cells)
+    ['Team', 'Opponent', 'Spread']
     """
-    unread = [str(column) for column in sheet.cells if column not in read]
-    found = {
-        column: sheet.heading_words(column) for column in unread if _holds_dates(sheet, column)
-    }
-    topics = {
-        column: words - _TIME - _ZONES for column, words in found.items() if not words & _FUTURE
-    }
-    # Where a market has a close, it is the market that was created, and not its price.
-    is_market = any(words & _CLOSE for words in found.values())
-    copied = _COPY if is_market else _COPY | _ENTRY
+    optional = {**HEADINGS, **SCOPE_COLUMNS}
+    required = {"Team": optional.pop("Team")}
+    sheet = read_sheet(file, required, optional, HEADERLESS)
+    sheet.refuse_overflow()
+    _require_prices(sheet)
+    return _with_date_columns(sheet, known=[*required, *optional])
+
+
+def read_dated_sheet(file: TableSource, required: Spellings, optional: Spellings) -> Sheet:
+    """Read a table as `mmkit.read_sheet` does, and find its dates, season and gender too.
+
+    Parameters
+    ----------
+    file : path or DataFrame
+        The table.
+    required, optional : dict
+        Your name for each column, and the other headings that mean it.
+
+    Returns
+    -------
+    Sheet
+        Ready for `News`. It may also have Date, Updated, Season and Gender. A notice names any
+        column of dates that cannot be checked.
+    """
+    dates = {column: HEADINGS[column] for column in DATE_COLUMNS}
+    optional = {**optional, **dates, **SCOPE_COLUMNS}
+    sheet = read_sheet(file, required, optional)
+    return _with_date_columns(sheet, known=[*required, *optional])
+
+
+def has_game_dates(sheet: Sheet) -> bool:
+    """Whether Date is the day of a game: its heading says so, or the rows name an opponent."""
+    heading = sheet.headings.get("Date", "").lower()
+    return _has_opponents(sheet) or any(word in heading for word in GAME_WORDS)
+
+
+def _has_opponents(sheet: Sheet) -> bool:
+    return "Opponent" in sheet.cells or "Loser" in sheet.cells
+
+
+def _require_prices(sheet: Sheet) -> None:
+    found = set(sheet.cells)
+    if "Opponent" in found:
+        if not found & {"Spread", "Margin", "Moneyline", "Odds", "Chance"}:
+            raise sheet.missing("Spread", "Margin", "Moneyline", "Chance")
+    elif found & {"Spread", "Margin", "Moneyline", "OpponentMoneyline"}:
+        raise MmkitError(f"{sheet.missing('Opponent')} A line needs both of its teams in one row.")
+    elif not found & {"Odds", "Chance", *ROUND_COLUMNS}:
+        raise sheet.missing("Opponent", "Odds", "Chance", "Round1")
+
+
+def _with_date_columns(sheet: Sheet, known: Collection[str]) -> Sheet:
+    """Give our names to the columns of dates that are not among those `known` by their headings."""
+    others = [column for column in map(str, sheet.cells) if column not in known]
+    dated = [column for column in others if _holds_dates(sheet, column)]
+
+    # What each column is the date of. One that is still to come says nothing of its row's age.
+    topics = {}
+    for column in dated:
+        words = sheet.heading_words(column)
+        if not words & LATER_WORDS:
+            topics[column] = words - TIME_WORDS - ZONE_WORDS
+    bare = [column for column, topic in topics.items() if not topic]
 
     def about(words: set[str]) -> list[str]:
         return [column for column, topic in topics.items() if topic & words]
 
-    def take(name: str, columns: list[str]) -> Sheet:
-        free = [column for column in columns if column in sheet.cells]
-        if not free or (name in sheet.cells and _holds_dates(sheet, name)):
-            return sheet
-        notice(f"{sheet.name}: {free[0]} is read as {name}.")
-        # A column such as Update may hold words. It gives way.
-        return sheet.renamed(name, f"{name} in words").renamed(free[0], name)
-
     if _has_opponents(sheet):
-        games = [column for column, topic in topics.items() if topic <= _FIXTURE]
+        of_games = [column for column, topic in topics.items() if topic <= FIXTURE_WORDS]
     else:
-        games = [column for column in about(_GAME) if topics[column] <= _GAME]
-    sheet = take("Date", games)
-    sheet = take("Updated", about(_CHANGE) + about(_NEWS | _PRICE))
+        of_games = [column for column in about(GAME_WORDS) if topics[column] <= GAME_WORDS]
+
+    # Where a market has a close, it is the market that was created, and not its price.
+    closes = any(sheet.heading_words(column) & CLOSE_WORDS for column in dated)
+    of_downloads = about(DOWNLOAD_WORDS if closes else DOWNLOAD_WORDS | CREATION_WORDS)
+
+    sheet = _read_as(sheet, "Date", of_games)
+    sheet = _read_as(sheet, "Updated", about(CHANGE_WORDS) + about(NEWS_WORDS | PRICE_WORDS))
     # The day of a download is the last resort, since what it fetched may be older.
     if "Date" not in sheet.cells or has_game_dates(sheet):
-        bare = [column for column, topic in topics.items() if not topic]
-        sheet = take("Updated", bare + about(copied))
-    sheet = take(ONSET, about(_ONSET))
-    if rest := [column for column in found if column in sheet.cells]:
+        sheet = _read_as(sheet, "Updated", bare + of_downloads)
+    sheet = _read_as(sheet, INJURY_DATE, about(INJURY_WORDS))
+
+    unchecked = [column for column in dated if column in sheet.cells]
+    if unchecked:
         notice(
-            f"{sheet.name}: the dates under {some(rest)} are not checked. If a column says when "
-            "its row was known, head it Updated."
+            f"{sheet.name}: the dates under {some(unchecked)} are not checked. If a column says "
+            "when its row was known, head it Updated."
         )
     return sheet
 
 
-def has_game_dates(sheet: Sheet) -> bool:
-    """Whether `Date` is the day of a game: its heading says so, or the rows name an opponent."""
-    heading = sheet.headings.get("Date", "").lower()
-    return _has_opponents(sheet) or any(word in heading for word in _GAME)
-
-
-def _has_opponents(sheet: Sheet) -> bool:
-    return not {"Opponent", "Loser"}.isdisjoint(sheet.cells)
+def _read_as(sheet: Sheet, name: str, candidates: list[str]) -> Sheet:
+    """Give our name to the first candidate that is still free, unless dates already have it."""
+    free = [column for column in candidates if column in sheet.cells]
+    if not free or (name in sheet.cells and _holds_dates(sheet, name)):
+        return sheet
+    notice(f"{sheet.name}: {free[0]} is read as {name}.")
+    # A column such as Update may hold words. It gives way.
+    return sheet.renamed(name, f"{name} in words").renamed(free[0], name)
 
 
 def _holds_dates(sheet: Sheet, column: str) -> bool:
-    """Whether most of its cells with digits are dates. A doubtful one needs a heading that agrees."""
-    words = sheet.heading_words(column)
-    is_headed = column in DATE_COLUMNS or bool(words & (_TIME | _CHANGE | _COPY | _ENTRY | _ONSET))
-    cells = [cell for cell in sheet.text(column).unique() if re.search(r"\d", cell)][:_SAMPLE]
-    dates = [
-        cell
-        for cell in cells
-        if (is_headed or _PLAIN_DATE.search(cell))
-        and not re.fullmatch(r"\d\d?\.\d+", cell)  # 12.5 is a number
-        and readings(cell, _ANY_SEASON)
-    ]
-    return bool(dates) and len(dates) >= len(cells) / 2
+    """Whether most cells with digits are dates. A doubtful one needs a heading that agrees."""
+    heading_agrees = column in DATE_COLUMNS or bool(sheet.heading_words(column) & DATE_WORDS)
+    with_digits = [cell for cell in sheet.text(column).unique() if re.search(r"\d", cell)]
+    sample = with_digits[:SAMPLE_SIZE]
 
-
-FAVOURITE = ("Favorite", "Favourite", "Fav")
-TEAM = {
-    "Team": (
-        "Home",
-        "HomeTeam",
-        *FAVOURITE,
-        "TeamA",
-        "Team1",
-        "TeamName",
-        "School",
-        "Player",
-        "TeamID",
-    )
-}
-GAMES = {
-    "Opponent": (
-        "Away",
-        "AwayTeam",
-        "Visitor",
-        "Underdog",
-        "Dog",
-        "TeamB",
-        "Team2",
-        "Opp",
-        "OpponentID",
-    ),
-    "Spread": ("Line", "PointSpread", "HomeSpread"),
-    "Margin": ("OpponentSpread", "AwaySpread"),
-    "Moneyline": ("ML", "TeamMoneyline", "HomeMoneyline", "HomeML", "FavoriteMoneyline"),
-    "OpponentMoneyline": (
-        "OpponentML",
-        "AwayMoneyline",
-        "AwayML",
-        "UnderdogMoneyline",
-        "OpponentOdds",
-    ),
-    "OpponentChance": ("OpponentProbability", "OpponentProb"),
-}
-EITHER = {
-    "Odds": ("TitleOdds", "ChampionshipOdds", "PretourneyOdds", "Futures"),
-    "Chance": (
-        "Probability",
-        "Prob",
-        "Pred",
-        "WinProbability",
-        "WinProb",
-        "MidProb",
-        "ImpliedProbability",
-    ),
-}
-ROUNDS = {
-    "Round0": ("R64", "RoundOf64"),
-    "Round1": ("R1", "Rd1", "Rd1Win", "R32", "RoundOf32"),
-    "Round2": ("R2", "Rd2", "Rd2Win", "S16", "Sweet16", "SweetSixteen"),
-    "Round3": ("R3", "Rd3", "Rd3Win", "E8", "Elite8", "EliteEight"),
-    "Round4": ("R4", "Rd4", "Rd4Win", "F4", "Final4", "FinalFour"),
-    "Round5": ("R5", "Rd5", "Rd5Win", "F2", "Final", "Finals", "NCG", "TitleGame"),
-    "Round6": ("R6", "Rd6", "Rd6Win", "Champion", "Champ", "Title", "Championship"),
-    "Round7": ("Rd7Win",),
-}
-HEADERLESS = ["Neutral", "Opponent", "OpponentScore", "Team", "TeamScore", "Date", "Margin"]
-
-
-def read_market(file: TableSource) -> Sheet:
-    """A file of lines, title odds or round-by-round chances, under our names for its columns."""
-    optional = GAMES | EITHER | ROUNDS | DATE_COLUMNS | SCOPE_COLUMNS
-    sheet = read_sheet(file, TEAM, optional, HEADERLESS)
-    sheet.refuse_overflow()
-    found = set(sheet.cells)
-    if "Opponent" in found:
-        if not found & {"Spread", "Margin", "Moneyline", *EITHER}:
-            raise sheet.missing("Spread", "Margin", "Moneyline", "Chance")
-    elif found & {"Spread", "Margin", "Moneyline", "OpponentMoneyline"}:
-        raise MmkitError(f"{sheet.missing('Opponent')} A line needs both of its teams in one row.")
-    elif not found & {*EITHER, *ROUNDS}:
-        raise sheet.missing("Opponent", "Odds", "Chance", "Round1")
-    return with_date_columns(sheet, TEAM | optional)
+    dates = 0
+    for cell in sample:
+        may_be_date = (heading_agrees or SURE_DATE.search(cell)) and not DECIMAL.fullmatch(cell)
+        if may_be_date and readings(cell, LEAP_SEASON):
+            dates += 1
+    return dates > 0 and dates >= len(sample) / 2

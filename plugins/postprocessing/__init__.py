@@ -1,18 +1,17 @@
-"""Built-in post-processing."""
+"""Built-in post-processing: calibration, and the steps that read a user's table."""
 
 from __future__ import annotations
 
 import mmkit
 
 from .adjustments import adjust
-from .betting import odds
-from .calibration import fence, temperature
-from .curves import isotonic, spline
-from .overrides import override
+from .calibration import fence, isotonic, spline, temperature
+from .odds_and_overrides import odds, override
 
 
 @mmkit.hookimpl
 def mmkit_postprocessors() -> list[mmkit.Postprocessor]:
+    """The built-in steps."""
     return [
         mmkit.Postprocessor("fence", fence, calibrates=True),
         mmkit.Postprocessor("temperature", temperature, calibrates=True),

@@ -13,21 +13,29 @@ from numpy.typing import ArrayLike
 import mmkit
 
 from ..features.lineup import Lineups, lineups
-from .injuries import absences, latest_rows, names_players, overtaken
+from .injuries import has_known_players, has_later_news, latest_rows, value_absences
 from .statuses import (
-    REPORT,
     chances_of_playing,
     ends_the_season,
     tells_of_absence,
     with_noted_statuses,
     with_report_columns,
 )
-from .user_files import GAME_SPREAD, check_spread, gender_of_run, own_rows, season_of_download
+from .user_files import DATES_AND_SCOPE, check_sigma, gender_of_run, own_rows, season_of_download
 
-TEAM = {"Team": ("TeamName", "TeamID", "School")}
-POINTS = {"Points": ("Adjustment", "Adjust", "Pts", "Change")}
-OPTIONAL = POINTS | REPORT | mmkit.markets.DATE_COLUMNS | mmkit.SCOPE_COLUMNS
-READ = [*TEAM, *OPTIONAL]
+REQUIRED = {"Team": ("TeamName", "TeamID", "School")}
+OPTIONAL = {
+    "Points": ("Adjustment", "Adjust", "Pts", "Change"),
+    "Player": ("PlayerName", "Players", "Athlete", "Name"),
+    "Status": ("InjuryStatus", "GameStatus", "CurrentStatus", "Availability", "Designation"),
+    "Chance": ("ChanceOfPlaying", "Probability", "Prob"),
+    "Injury": ("InjuryType",),
+    "Opponent": ("Opp",),  # it shows that a Date is the game's
+}
+KNOWN = [*REQUIRED, *OPTIONAL, *DATES_AND_SCOPE]
+MAY_HOLD_NOTES = ("Player", "Injury", "Updated")  # one headed Update often does
+POSITIVE = r"\+?[0.,]*[1-9]"
+
 # Points a game. It turns an even game into a 97% one, and `odds` allows a line no further out.
 LARGEST_MOVE = 20
 LARGEST_HUNCH = 5  # points; more than this beside a Name may well be a scoring average
@@ -40,74 +48,62 @@ def adjust(
     file: str,
     gender: str | None = None,
     season: int | None = None,
-    sigma: float = GAME_SPREAD,
+    sigma: float = mmkit.markets.MARGIN_SD,
     aliases_file: str | None = None,
     *,
     run_genders: Sequence[str] = (),
     recipe_features: Sequence[str] = ("lineup",),
 ) -> ArrayLike:
-    """Make teams better or worse by some points a game, or by what an injury report's players are worth."""
-    check_spread(sigma)
-    sheet = mmkit.read_sheet(file, TEAM, OPTIONAL)
-    sheet = mmkit.markets.with_date_columns(sheet, READ)
-    sheet = _without_class_years(with_report_columns(sheet, READ))
+    """Make teams better or worse by some points a game, or by an injury report's absences."""
+    check_sigma(sigma)
+    sheet = mmkit.markets.read_dated_sheet(file, REQUIRED, OPTIONAL)
+    sheet = _without_class_years(with_report_columns(sheet, KNOWN))
     names = mmkit.TeamNames(snapshot, aliases_file)
-    default_gender = gender_of_run(run_genders)
-    if "Points" not in sheet.cells:
-        if "Player" not in sheet.cells:
-            raise sheet.missing("Points")
-        season = season_of_download(snapshot, season)
-        sheet = _own_report(sheet, snapshot, names, gender, season)
-        default_gender = snapshot.gender
-    sheet = own_rows(sheet, "Team", snapshot, gender, season, default_gender)
-    sheet = _current_rows(sheet, snapshot, names)
-    teams = names.ids(sheet, "Team")
-    given = _given_points(sheet)
-    sheet = _in_play(sheet, teams, snapshot)
-    sheet = latest_rows(sheet, teams, snapshot)
 
-    given = given[sheet.cells.index]
-    moves = _given_moves(sheet.only(given.notna()), given.dropna())
-    if given.isna().any():
-        report = sheet.only(given.isna())
-        with_lineup = "lineup" in recipe_features
-        valued = absences(report, teams, snapshot, _lineups(report, snapshot), with_lineup)
-        moves = pd.concat([moves, valued]).sort_index()
-    points = _team_totals(sheet, moves.assign(TeamID=teams[moves.index]), names)
-    shift = forecasts.TeamA.map(points).fillna(0) - forecasts.TeamB.map(points).fillna(0)
+    if "Points" in sheet.cells:
+        sheet = own_rows(sheet, "Team", snapshot, gender, season, gender_of_run(run_genders))
+    elif "Player" in sheet.cells:
+        sheet = _own_report(sheet, snapshot, names, gender, season)
+    else:
+        raise sheet.missing("Points")
+
+    moves = _team_moves(sheet, snapshot, names, with_lineup="lineup" in recipe_features)
+    shift = forecasts.TeamA.map(moves).fillna(0) - forecasts.TeamB.map(moves).fillna(0)
     moved = mmkit.from_margins(mmkit.to_margins(forecasts.Pred, sigma) + shift, sigma)
     return np.where(shift == 0, forecasts.Pred, moved)
 
 
-def _current_rows(
-    sheet: mmkit.Sheet, snapshot: mmkit.Snapshot, names: mmkit.TeamNames
-) -> mmkit.Sheet:
-    """The rows that are in time, with any status that their notes give."""
-    gains = pd.Series(False, sheet.cells.index)
-    if "Points" in sheet.cells:
-        gains = sheet.text("Points").str.match(r"\+?[0.,]*[1-9]")
-    sheet = with_noted_statuses(sheet, _notes(sheet), gains)
-    lasting = ends_the_season(sheet, _notes(sheet))
-    if lasting.any():
-        lasting &= ~overtaken(sheet, names.match(sheet.text("Team")).fillna(0), snapshot)
-    return mmkit.markets.current_news(sheet, snapshot, lasting=lasting)
+def _team_moves(
+    sheet: mmkit.Sheet, snapshot: mmkit.Snapshot, names: mmkit.TeamNames, with_lineup: bool
+) -> pd.Series[float]:
+    """The points by which each team moves, from the rows that count."""
+    sheet = with_noted_statuses(sheet, _note_columns(sheet), _gains(sheet))
+    news = mmkit.markets.News(sheet, snapshot)
+    sheet = news.current(lasting=_lasting(sheet, news.known_on, snapshot, names))
 
+    teams = names.ids(sheet, "Team")
+    points = _given_points(sheet)
+    sheet = _in_the_field(sheet, teams, snapshot)
+    sheet = latest_rows(sheet, teams, news.known_on)
 
-def _notes(sheet: mmkit.Sheet) -> list[str]:
-    """The columns that may hold remarks. One headed Update often does."""
-    remarks = ("Player", "Injury", "Updated")
-    return [str(column) for column in sheet.cells if column in remarks or column not in READ]
+    points = points[sheet.cells.index]
+    moves = _given_moves(sheet.only(points.notna()), points.dropna())
+    if points.isna().any():
+        report = sheet.only(points.isna())
+        players = _lineups(report, snapshot)
+        valued = value_absences(report, teams, news.known_on, snapshot, players, with_lineup)
+        moves = pd.concat([moves, valued]).sort_index()
+    return _totals(sheet, moves.assign(TeamID=teams[moves.index]), names)
 
 
 def _without_class_years(sheet: mmkit.Sheet) -> mmkit.Sheet:
-    """Beside players, a column called Year may hold Fr. and Sr."""
-    if "Player" not in sheet.cells or sheet.headings.get("Season", "").lower() not in (
-        "year",
-        "yr",
-    ):
+    """Beside players, a column called Year may hold Fr. and Sr., and then it is no Season."""
+    heading = sheet.headings.get("Season", "").lower()
+    if "Player" not in sheet.cells or heading not in ("year", "yr"):
         return sheet
-    dated = sheet.text("Season").str.contains(r"\d\d").any()
-    return sheet if dated else replace(sheet, cells=sheet.cells.drop(columns="Season"))
+    if sheet.text("Season").str.contains(r"\d\d").any():
+        return sheet
+    return replace(sheet, cells=sheet.cells.drop(columns="Season"))
 
 
 def _own_report(
@@ -117,31 +113,82 @@ def _own_report(
     gender: str | None,
     season: int | None,
 ) -> mmkit.Sheet:
-    """The rows that may be the snapshot's. A report as downloaded states no gender, but its players show it."""
-    stated = False
-    with suppress(
-        mmkit.MmkitError
-    ):  # `own_rows` raises these later, if no lack of Points comes first
-        sheet = sheet.only(mmkit.seasons_of(sheet, season) == snapshot.season)
+    """An injury report's rows for this forecast. Unless it states a gender, its players show it."""
+    season = season_of_download(snapshot, season)
+    # `own_rows` raises these errors below. That the data has no players must be said first.
     with suppress(mmkit.MmkitError):
-        sheet, stated = sheet.only(mmkit.genders_of(sheet, "Team", gender) == snapshot.gender), True
-    if sheet.cells.empty:
-        return sheet
-    found = _lineups(sheet, snapshot)
-    if stated or names_players(sheet, names.match(sheet.text("Team")), found):
-        return sheet
-    reason = f"no such player is on these {snapshot.gender}'s teams in {snapshot.season}"
-    return sheet.leave_out(pd.Series(True, sheet.cells.index), reason, "Player", "Team")
+        sheet = sheet.only(mmkit.seasons_of(sheet, season) == snapshot.season)
+    try:
+        sheet = sheet.only(mmkit.genders_of(sheet, "Team", gender) == snapshot.gender)
+        states_gender = True
+    except mmkit.MmkitError:
+        states_gender = False
+
+    if not sheet.cells.empty:
+        players = _lineups(sheet, snapshot)
+        if not states_gender and not has_known_players(sheet, names, players):
+            reason = f"no such player is on these {snapshot.gender}'s teams in {snapshot.season}"
+            every_row = pd.Series(True, sheet.cells.index)
+            sheet = sheet.leave_out(every_row, reason, "Player", "Team")
+    return own_rows(sheet, "Team", snapshot, gender, season, default_gender=snapshot.gender)
+
+
+def _lineups(sheet: mmkit.Sheet, snapshot: mmkit.Snapshot) -> Lineups:
+    if found := snapshot.derive(lineups):
+        return found
+    if "Points" in sheet.cells:
+        lack = f"{sheet.name} has rows without Points."
+    else:
+        lack = str(sheet.missing("Points"))
+    raise mmkit.MmkitError(
+        f"{lack}\nTo have the absences valued for you, the data needs the {snapshot.gender}'s "
+        f"players of {snapshot.season}: `mmkit data download --source espn`. If the file is about "
+        "the other gender, say so with the option `gender`."
+    )
+
+
+def _note_columns(sheet: mmkit.Sheet) -> list[str]:
+    columns = map(str, sheet.cells)
+    return [column for column in columns if column in MAY_HOLD_NOTES or column not in KNOWN]
+
+
+def _gains(sheet: mmkit.Sheet) -> pd.Series[bool]:
+    """The rows with positive Points. As text, since a row that is out of date may hold anything."""
+    if "Points" not in sheet.cells:
+        return pd.Series(False, sheet.cells.index)
+    return sheet.text("Points").str.match(POSITIVE)
+
+
+def _lasting(
+    sheet: mmkit.Sheet, known_on: pd.Series[float], snapshot: mmkit.Snapshot, names: mmkit.TeamNames
+) -> pd.Series[bool]:
+    """The rows that hold for the rest of the season, however old they are."""
+    lasting = ends_the_season(sheet, _note_columns(sheet))
+    if lasting.any():
+        teams = names.match(sheet.text("Team")).fillna(0)
+        lasting &= ~has_later_news(sheet, teams, known_on, snapshot)
+    return lasting
+
+
+def _in_the_field(
+    sheet: mmkit.Sheet, teams: pd.Series[int], snapshot: mmkit.Snapshot
+) -> mmkit.Sheet:
+    whose = f"the {snapshot.gender}'s {snapshot.season}"
+    if snapshot.field:
+        return sheet.leave_out(~teams.isin(snapshot.field.teams), f"outside {whose} field", "Team")
+    return sheet.leave_out(~teams.isin(snapshot.teams), f"not among {whose} teams", "Team")
 
 
 def _given_points(sheet: mmkit.Sheet) -> pd.Series[float]:
-    """NaN where a row names a player and leaves the points to us."""
+    """Each row's Points; NaN where it names a player and leaves the points to us."""
     if "Points" not in sheet.cells:
         return pd.Series(np.nan, sheet.cells.index)
+
     points = sheet.numbers("Points", required="Player" not in sheet.cells)
     percent = sheet.text("Points").str.endswith("%")
     sheet.refuse(percent, "Points are points of margin a game, and not a percentage", "Points")
-    is_absence = tells_of_absence(sheet, _notes(sheet)) | _names_a_player(sheet, points)
+
+    is_absence = tells_of_absence(sheet, _note_columns(sheet)) | _names_a_player(sheet, points)
     cause = (
         "an absence cannot add Points. Give what the team loses without the player, such as -3, or "
         "rename the column if it holds averages. To make a team better, give only Team and Points"
@@ -154,41 +201,43 @@ def _names_a_player(sheet: mmkit.Sheet, points: pd.Series[float]) -> pd.Series[b
     """A Name may be a label, such as "hot streak", unless it or its points look like a player's."""
     if "Player" not in sheet.cells:
         return pd.Series(False, sheet.cells.index)
+
     named = ~sheet.empty("Player")
     if sheet.heading_words("Player") != {"name"} or sheet.heading_words("Points") == {"pts"}:
         return named
-    capitals = sheet.text("Player").map(
-        lambda name: sum(word[0].isupper() for word in name.split())
-    )
-    return named & ((capitals >= 2) | (points > LARGEST_HUNCH))
+    like_a_person = sheet.text("Player").map(_capitalised_words) >= 2
+    return named & (like_a_person | (points > LARGEST_HUNCH))
+
+
+def _capitalised_words(text: str) -> int:
+    return sum(word[0].isupper() for word in text.split())
 
 
 def _given_moves(sheet: mmkit.Sheet, points: pd.Series[float]) -> pd.DataFrame:
     """Each row's Move and its Reason. Points count as far as the player is likely to be missing."""
     playing = chances_of_playing(sheet, required=False)
     moves = points * (1 - playing.Chance.fillna(0))
-    reasons: list[str] = []
-    for row, move in zip(moves.index, moves, strict=True):
+
+    reasons = pd.Series("", moves.index, str)
+    for row in moves.index:
         who = f"Row {row}"
         if "Player" in sheet.cells:
             who = sheet.text("Player")[row] or who
         if pd.isna(playing.Chance[row]):
-            reasons.append(f"{who} gives {move:+z.1f}")
+            reasons[row] = f"{who} gives {moves[row]:+z.1f}"
         else:
-            reasons.append(
-                f"{who} ({playing.Status[row]}) costs {-move:z.1f} of {-points[row]:z.1f}"
-            )
-    return pd.DataFrame({"Move": moves, "Reason": pd.Series(reasons, moves.index, str)})
+            cost = f"{-moves[row]:z.1f} of {-points[row]:z.1f}"
+            reasons[row] = f"{who} ({playing.Status[row]}) costs {cost}"
+    return pd.DataFrame({"Move": moves, "Reason": reasons})
 
 
-def _team_totals(
-    sheet: mmkit.Sheet, moves: pd.DataFrame, names: mmkit.TeamNames
-) -> pd.Series[float]:
+def _totals(sheet: mmkit.Sheet, moves: pd.DataFrame, names: mmkit.TeamNames) -> pd.Series[float]:
     """Add up the rows' moves by team. A notice lists each total, and an absurd one is refused."""
     totals = moves.groupby("TeamID", sort=False).Move.sum()
     for team, total in zip(totals.index, totals, strict=True):
         own = moves.TeamID == team
         name = names.names[team]
+        # Rounded, so that parts which add up to exactly the limit are allowed.
         if round(abs(total), 6) > LARGEST_MOVE:
             sheet.refuse(
                 own,
@@ -199,25 +248,3 @@ def _team_totals(
         reasons = "; ".join(moves.Reason[own])
         mmkit.notice(f"{sheet.name}: {name} moves by {total:+z.1f} points. {reasons}.")
     return totals
-
-
-def _in_play(sheet: mmkit.Sheet, teams: pd.Series[int], snapshot: mmkit.Snapshot) -> mmkit.Sheet:
-    whose = f"the {snapshot.gender}'s {snapshot.season}"
-    if snapshot.field:
-        return sheet.leave_out(~teams.isin(snapshot.field.teams), f"outside {whose} field", "Team")
-    return sheet.leave_out(~teams.isin(snapshot.teams), f"not among {whose} teams", "Team")
-
-
-def _lineups(sheet: mmkit.Sheet, snapshot: mmkit.Snapshot) -> Lineups:
-    if found := snapshot.derive(lineups):
-        return found
-    lack = (
-        f"{sheet.name} has rows without Points."
-        if "Points" in sheet.cells
-        else sheet.missing("Points")
-    )
-    raise mmkit.MmkitError(
-        f"{lack}\nTo have the absences valued for you, the data needs the {snapshot.gender}'s players of "
-        f"{snapshot.season}: `mmkit data download --source espn`. If the file is about the other gender, say so "
-        "with the option `gender`."
-    )

@@ -24,9 +24,8 @@ def bracket(simulated):
 def table(bracket):
     """Every game is a toss-up, so a place wins round r with a chance of 2 ** -r."""
     teams = [bracket.label(place) for place in range(64)]
-    return pd.DataFrame(
-        {"Team": teams} | {name: 0.5**number for number, name in enumerate(ROUNDS, 1)}
-    )
+    shares = {name: 0.5**number for number, name in enumerate(ROUNDS, 1)}
+    return pd.DataFrame({"Team": teams, **shares})
 
 
 def assert_even(shares):
@@ -35,11 +34,12 @@ def assert_even(shares):
 
 def test_espns_table_is_known_by_its_cells_whatever_its_headings(bracket, table):
     names = bracket.tree.lines.astype(str) + (" " + table.Team)
-    assert_even(
-        read_shares(
-            pd.DataFrame({r: names + table[r].map(" - {:.1%}".format) for r in ROUNDS}), bracket
-        )
-    )
+    cells = {heading: names + table[heading].map(" - {:.1%}".format) for heading in ROUNDS}
+    assert_even(read_shares(pd.DataFrame(cells), bracket))
+
+
+def test_a_place_may_go_by_its_seed(bracket, table):
+    assert_even(read_shares(table.assign(Team=bracket.tree.places), bracket))
 
 
 def test_unused_columns_refuse_nothing(bracket, table):
@@ -58,12 +58,9 @@ def test_the_user_chooses_between_two_columns_for_a_round(bracket, table):
 
 
 def test_another_seasons_rows_are_named(bracket, table):
+    both = pd.concat([table.head(1).assign(Year=2015), table.assign(Year=2016)])
     with gathering() as notes:
-        assert_even(
-            read_shares(
-                pd.concat([table.head(1).assign(Year=2015), table.assign(Year=2016)]), bracket
-            )
-        )
+        assert_even(read_shares(both, bracket))
     assert notes.notices == ["the DataFrame: left out row 2: not about the men's 2016 tournament."]
 
 

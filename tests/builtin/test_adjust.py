@@ -20,11 +20,15 @@ NORMAL = NormalDist(sigma=11)
 HERE = {"gender": "men", "season": SEASON}
 
 
-class Desk:
-    """Runs `adjust` on even forecasts. In a file, {A} and {B} are seeded, {O} is not, and {Star} is A's best."""
+class Adjuster:
+    """Runs `adjust` on even forecasts.
+
+    In a file, {A} and {B} are seeded teams, {O} is not, and {Star} is A's best player.
+    """
 
     def __init__(self, league, day=133):
-        self.snapshot, seeded = league.snapshot(SEASON, day), league.field(SEASON).teams
+        self.snapshot = league.snapshot(SEASON, day)
+        seeded = league.field(SEASON).teams
         self.a, self.star = star()
         self.b, self.c = np.setdiff1d(seeded, self.a)[:2]
         self.outsider = np.setdiff1d(self.snapshot.teams, seeded)[0]
@@ -32,11 +36,10 @@ class Desk:
         self.names["Star"] = self.star
 
     def run(self, text, file="file.csv", features=("strength", "lineup"), **options):
-        """The points by which A, B and the outsider move against a team that the file leaves alone."""
+        """The points by which A, B and O move against a team that the file leaves alone."""
         Path(file).write_text(text.format(**self.names), "utf-8")
-        forecasts = pd.DataFrame(
-            {"TeamA": [self.a, self.b, self.outsider], "TeamB": self.c, "Pred": 0.5}
-        )
+        teams = [self.a, self.b, self.outsider]
+        forecasts = pd.DataFrame({"TeamA": teams, "TeamB": self.c, "Pred": 0.5})
         options["recipe_features"] = features
         with gathering() as self.notes:
             chances = adjust(forecasts, pd.DataFrame(), self.snapshot, file, **options)
@@ -47,13 +50,13 @@ class Desk:
 
 
 @pytest.fixture(scope="module")
-def desk():
-    return Desk(player_league())
+def men():
+    return Adjuster(player_league())
 
 
 @pytest.fixture(scope="module")
 def no_players():
-    return Desk(with_players(lambda rows: rows[:0]))
+    return Adjuster(with_players(lambda rows: rows[:0]))
 
 
 def test_points_add_up(no_players):
@@ -65,25 +68,24 @@ def test_half_the_sigma_makes_a_point_worth_twice_as_much(no_players):
     assert no_players.run("Team,Points\n{A},-3\n", sigma=5.5, **HERE)[0] == pytest.approx(-6)
 
 
-def test_a_team_gains_as_much_on_either_side_of_a_pair(desk):
+def test_a_team_gains_as_much_on_either_side_of_a_pair(men):
     forecasts = pd.DataFrame(
-        {"TeamA": [desk.a, desk.b], "TeamB": [desk.b, desk.a], "Pred": NORMAL.cdf(4)}
+        {"TeamA": [men.a, men.b], "TeamB": [men.b, men.a], "Pred": NORMAL.cdf(4)}
     )
-    chances = adjust(
-        forecasts, None, desk.snapshot, pd.DataFrame({"Team": [desk.a], "Points": [3]}), **HERE
-    )
+    table = pd.DataFrame({"Team": [men.a], "Points": [3]})
+    chances = adjust(forecasts, None, men.snapshot, table, **HERE)
     assert chances == pytest.approx([NORMAL.cdf(7), NORMAL.cdf(1)])
 
 
 @pytest.mark.parametrize("text", ["Team,Points\n{O},-3\n", "Team,Player,Status\n{O},Any One,Out\n"])
-def test_a_team_outside_the_field_is_named(desk, text):
-    assert desk.run(text, **HERE) == [0, 0, 0]
-    assert f"row 2 ({desk.names['O']}): outside the men's 2007 field" in desk.notes.notices[0]
+def test_a_team_outside_the_field_is_named(men, text):
+    assert men.run(text, **HERE) == [0, 0, 0]
+    assert f"row 2 ({men.names['O']}): outside the men's 2007 field" in men.notes.notices[0]
 
 
 def test_before_the_seeds_any_team_can_be_adjusted():
-    desk = Desk(player_league(), day=100)
-    assert desk.run("Team,Points\n{O},-3\n", **HERE) == pytest.approx([0, 0, -3])
+    men = Adjuster(player_league(), day=100)
+    assert men.run("Team,Points\n{O},-3\n", **HERE) == pytest.approx([0, 0, -3])
 
 
 @pytest.mark.parametrize(
@@ -122,28 +124,28 @@ def test_before_the_seeds_any_team_can_be_adjusted():
         ("Team,Player,Status,PTS\n{A},{Star},Out,15.2\n", "an absence cannot add Points"),
     ],
 )
-def test_mistakes_in_a_file_are_named(desk, text, message):
+def test_mistakes_in_a_file_are_named(men, text, message):
     with pytest.raises(MmkitError, match=message):
-        desk.run(text, **HERE)
+        men.run(text, **HERE)
 
 
-def test_a_team_needs_five_players(desk):
-    rows = desk.snapshot.table("players")
-    six = rows["Name"][rows.TeamID == desk.a].unique()[:6]
+def test_a_team_needs_five_players(men):
+    rows = men.snapshot.table("players")
+    six = rows["Name"][rows.TeamID == men.a].unique()[:6]
     with pytest.raises(MmkitError, match="fewer than five"):
-        desk.run("Team,Player,Status\n" + "".join(f"{{A}},{name},Out\n" for name in six), **HERE)
+        men.run("Team,Player,Status\n" + "".join(f"{{A}},{name},Out\n" for name in six), **HERE)
 
 
-def test_points_never_reach_the_wrong_gender_or_season(desk):
+def test_points_never_reach_the_wrong_gender_or_season(men):
     text = "Team,Points\n{A},-3\n"
     with pytest.raises(MmkitError, match="men or women"):
-        desk.run(text, season=SEASON)
+        men.run(text, season=SEASON)
     with pytest.raises(MmkitError, match="which season"):
-        desk.run(text, gender="men")
-    assert desk.run(text, gender="women", season=SEASON)[0] == 0
-    assert desk.run(text, gender="men", season=2006)[0] == 0
-    assert desk.run("Team,Points,Gender,Season\n{A},-3,W,2007\n{A},-3,M,2006\n")[0] == 0
-    assert desk.run(f"Team,Points\n{desk.a},-3\n", season=SEASON)[0] == pytest.approx(-3)
+        men.run(text, gender="men")
+    assert men.run(text, gender="women", season=SEASON)[0] == 0
+    assert men.run(text, gender="men", season=2006)[0] == 0
+    assert men.run("Team,Points,Gender,Season\n{A},-3,W,2007\n{A},-3,M,2006\n")[0] == 0
+    assert men.run(f"Team,Points\n{men.a},-3\n", season=SEASON)[0] == pytest.approx(-3)
 
 
 def test_without_players_a_report_lacks_only_points(no_players):
@@ -154,29 +156,32 @@ def test_without_players_a_report_lacks_only_points(no_players):
     assert no_players.run(text, file="injuries-2006.csv")[0] == 0
 
 
-def test_a_status_is_a_chance_of_playing(desk):
-    out, doubtful, toss_up, probable, fit = map(
-        desk.star_moves,
-        ["Out For Season", "DOUBTFUL", "Game Time Decision", "Probable - ankle", "Available"],
-    )
+def test_a_status_is_a_chance_of_playing(men):
+    out = men.star_moves("Out For Season")
+    doubtful = men.star_moves("DOUBTFUL")
+    toss_up = men.star_moves("Game Time Decision")
+    probable = men.star_moves("Probable - ankle")
+    fit = men.star_moves("Available")
     assert -8 < out < doubtful < toss_up < probable < 0 < fit < 1
     assert toss_up == pytest.approx((out + fit) / 2, rel=0.15)
-    assert desk.star_moves("Day-To-Day") == desk.star_moves("GTD") == toss_up
-    assert desk.run("Player,Team,Status,Chance\n{Star},{A},Out,50%\n", **HERE)[0] == toss_up
+    assert men.star_moves("Day-To-Day") == men.star_moves("GTD") == toss_up
+    assert men.run("Player,Team,Status,Chance\n{Star},{A},Out,50%\n", **HERE)[0] == toss_up
 
 
-def test_the_notice_says_who_is_missing_and_at_what_cost(desk):
-    fit, out = desk.star_moves("Available"), desk.star_moves("Out")
-    assert desk.notes.notices == [
-        f"file.csv: {desk.names['A']} moves by {out:.1f} points. "
-        f"{desk.star} (Out) costs {fit - out:.1f}, where the forecast had {fit:.1f}."
+def test_the_notice_says_who_is_missing_and_at_what_cost(men):
+    fit = men.star_moves("Available")
+    out = men.star_moves("Out")
+    assert men.notes.notices == [
+        f"file.csv: {men.names['A']} moves by {out:.1f} points. "
+        f"{men.star} (Out) costs {fit - out:.1f}, where the forecast had {fit:.1f}."
     ]
 
 
-def test_an_absence_is_counted_once(desk):
-    fresh = desk.star_moves("Out")
-    recent, old = Desk(without_star(3)), Desk(without_star(24))
-    in_lineup = (lineup(recent.snapshot) - lineup(desk.snapshot))[desk.a]
+def test_an_absence_is_counted_once(men):
+    fresh = men.star_moves("Out")
+    recent = Adjuster(without_star(3))
+    old = Adjuster(without_star(24))
+    in_lineup = (lineup(recent.snapshot) - lineup(men.snapshot))[men.a]
     assert in_lineup < fresh / 3 < recent.star_moves("Out") < 0
     assert recent.star_moves("Out", features=["strength"]) < 0.6 * fresh
     assert abs(old.star_moves("Out", features=["strength"])) < 0.25 * abs(fresh)
@@ -184,64 +189,63 @@ def test_an_absence_is_counted_once(desk):
 
 
 def test_names_are_read_as_people_write_them():
-    desk = Desk(
-        with_players(lambda rows: rows.replace({"Name": {star()[1]: "D'Andr\xe9 Van-Dyke Jr."}}))
-    )
+    _, name = star()
+    renaming = {"Name": {name: "D'Andr\xe9 Van-Dyke Jr."}}
+    men = Adjuster(with_players(lambda rows: rows.replace(renaming)))
     forms = [
         "D'Andr\xe9 Van-Dyke Jr.",
         "dandre van dyke",
         '"Van-Dyke, Jr., D\u2019Andre"',
         "D. Van-Dyke",
     ]
-    [move] = {desk.run(f"Player,Team,Status\n{form},{{A}},Out\n", **HERE)[0] for form in forms}
+    [move] = {men.run(f"Player,Team,Status\n{form},{{A}},Out\n", **HERE)[0] for form in forms}
     assert move < 0
 
 
-def test_unmatched_players_are_named_and_never_guessed(desk):
-    moves = desk.run("Player,Team,Status\n{Star}x,{A},Out\n{Star},{B},Out\n", **HERE)
+def test_unmatched_players_are_named_and_never_guessed(men):
+    moves = men.run("Player,Team,Status\n{Star}x,{A},Out\n{Star},{B},Out\n", **HERE)
     assert moves == [0, 0, 0]
-    [warning] = desk.notes.warnings
-    assert f"row 2; did you mean {desk.star}?" in warning
-    assert f"{desk.star} ({desk.names['B']}, row 3" in warning
+    [warning] = men.notes.warnings
+    assert f"row 2; did you mean {men.star}?" in warning
+    assert f"{men.star} ({men.names['B']}, row 3" in warning
 
 
-def test_a_downloaded_report_needs_no_gender_or_year(desk):
+def test_a_downloaded_report_needs_no_gender_or_year(men):
     header = "\ufeffPlayer,Team,Year,Injury,Status,Est. Return\n"
-    assert desk.run(header + "{Star},{A},Jr.,Knee,Out,\n" * 2)[0] == desk.star_moves("Out")
-    assert desk.run(header + "Some One,{A},Sr.,Knee,Out,\n", file="report-2007.csv")[0] == 0
-    assert "(Some One, " in desk.notes.notices[0]
+    assert men.run(header + "{Star},{A},Jr.,Knee,Out,\n" * 2)[0] == men.star_moves("Out")
+    assert men.run(header + "Some One,{A},Sr.,Knee,Out,\n", file="report-2007.csv")[0] == 0
+    assert "(Some One, " in men.notes.notices[0]
 
 
-def test_the_users_points_replace_a_players_value(desk):
-    moves = desk.run(
+def test_the_users_points_replace_a_players_value(men):
+    moves = men.run(
         "Team,Player,Status,Points\n{A},{Star},Out,\n{B},Any One,Out,-2\n{A},,,1\n", **HERE
     )
-    assert moves == pytest.approx([desk.star_moves("Out") + 1, -2, 0])
+    assert moves == pytest.approx([men.star_moves("Out") + 1, -2, 0])
 
 
 def test_a_report_reaches_the_entry_and_knows_its_recipe():
-    desk, data = Desk(without_star(3)), mmkit.Dataset("simulated", {"men": without_star(3)})
-    Path("report-2007.csv").write_text(f"Player,Team,Status\n{desk.star},{desk.names['A']},Out\n")
+    league = without_star(3)
+    men = Adjuster(league)
+    data = mmkit.Dataset("simulated", {"men": league})
+    Path("report-2007.csv").write_text(f"Player,Team,Status\n{men.star},{men.names['A']},Out\n")
     post = 'models = ["ridge"]\npost = [{ name = "adjust", file = "report-2007.csv" }]\n'
     for features in (["strength"], ["strength", "lineup"]):
         Path("mine.toml").write_text(f"features = {features}\n{post}")
         run = mmkit.forecast(SEASON, data, "mine.toml", gender="men")
-        move = desk.star_moves("Out", features=features)
-        assert any(f"moves by {move:.1f} points. {desk.star} (Out)" in line for line in run.notices)
+        move = men.star_moves("Out", features=features)
+        assert any(f"moves by {move:.1f} points. {men.star} (Out)" in line for line in run.notices)
 
 
 def test_a_player_who_has_not_played_changes_nothing():
     def listed(rows):
-        return pd.concat(
-            [
-                rows,
-                rows[rows["Name"] == star()[1]].assign(PlayerID=0, Name="Red Shirt", Minutes=0.0),
-            ]
-        )
+        _, name = star()
+        unused = rows[rows["Name"] == name].assign(PlayerID=0, Name="Red Shirt", Minutes=0.0)
+        return pd.concat([rows, unused])
 
-    desk = Desk(with_players(listed))
-    assert desk.run("Player,Team,Status\nRed Shirt,{A},Out\n", **HERE)[0] == 0
-    assert "Red Shirt (Out) has not played this season" in desk.notes.notices[0]
+    men = Adjuster(with_players(listed))
+    assert men.run("Player,Team,Status\nRed Shirt,{A},Out\n", **HERE)[0] == 0
+    assert "Red Shirt (Out) has not played this season" in men.notes.notices[0]
 
 
 @pytest.mark.parametrize(
@@ -292,30 +296,35 @@ def test_a_player_counts_once_by_the_latest_news_in_time(no_players):
     assert "row 4 (ANN GUARD): an earlier row says the same" in said
 
 
-def test_a_report_from_before_the_players_last_game_is_left_out(desk):
-    games = desk.snapshot.games
-    last_day = games.DayNum[(games.WTeamID == desk.a) | (games.LTeamID == desk.a)].max()
+def test_a_report_from_before_the_players_last_game_is_left_out(men):
+    games = men.snapshot.games
+    last_day = games.DayNum[(games.WTeamID == men.a) | (games.LTeamID == men.a)].max()
     last_game = pd.Timestamp("2006-11-01") + pd.Timedelta(days=last_day)
     text = "Player,Team,Status,Updated\n{Star},{A},Out,"
-    assert desk.run(f"{text}{last_game:%F}", **HERE)[0] == desk.star_moves("Out")
-    assert desk.run(f"{text}{last_game - pd.Timedelta(days=1):%F}", **HERE)[0] == 0
-    assert "the player has played since" in desk.notes.notices[0]
+    assert men.run(f"{text}{last_game:%F}", **HERE)[0] == men.star_moves("Out")
+    assert men.run(f"{text}{last_game - pd.Timedelta(days=1):%F}", **HERE)[0] == 0
+    assert "the player has played since" in men.notes.notices[0]
 
 
-def squad(desk, team):
+def test_a_files_name_dates_no_row_of_a_table_with_dates(men):
+    """Not even when every row with a date has been left out."""
+    text = "Player,Team,Status,Updated\n{Star},{A},Out,\nAny One,{B},Out,2006-11-20\n"
+    assert men.run(text, file="report-2006-12-01.csv", **HERE)[0] == men.star_moves("Out")
+
+
+def squad(men, team):
     """The team's players, those with the most minutes first."""
-    rows = desk.snapshot.table("players")
+    rows = men.snapshot.table("players")
     minutes = rows[rows.TeamID == team].groupby("Name").Minutes.sum()
     return minutes.sort_values(ascending=False).index.tolist()
 
 
-def test_a_player_whom_the_fit_calls_harmful_is_worth_nothing(desk, monkeypatch):
+def test_a_player_whom_the_fit_calls_harmful_is_worth_nothing(men, monkeypatch):
     fitted = Evidence.fit
     monkeypatch.setattr(Evidence, "fit", lambda evidence: -fitted(evidence))
-    assert (
-        desk.star_moves("Available") == desk.star_moves("Doubtful") == desk.star_moves("Out") == 0
-    )
-    assert "(Out) is rated no better than the substitutes" in desk.notes.notices[0]
+    for status in ("Available", "Doubtful", "Out"):
+        assert men.star_moves(status) == 0
+    assert "(Out) is rated no better than the substitutes" in men.notes.notices[0]
 
 
 def test_no_real_players_absence_helps_her_team(real_data):
@@ -330,20 +339,19 @@ def test_no_real_players_absence_helps_her_team(real_data):
 
 @settings(max_examples=8)
 @given(st.lists(st.integers(0, 7), min_size=2, max_size=3, unique=True))
-def test_several_absences_never_help_and_their_order_changes_nothing(desk, places):
-    rows = [f"{{B}},{squad(desk, desk.b)[place]},Out" for place in places]
-    move = desk.run("\n".join(["Team,Player,Status", *rows]), **HERE)[1]
+def test_several_absences_never_help_and_their_order_changes_nothing(men, places):
+    rows = [f"{{B}},{squad(men, men.b)[place]},Out" for place in places]
+    move = men.run("\n".join(["Team,Player,Status", *rows]), **HERE)[1]
     assert move <= 0
-    assert desk.run("\n".join(["Team,Player,Status", *rows[::-1]]), **HERE)[1] == pytest.approx(
-        move
-    )
+    backwards = men.run("\n".join(["Team,Player,Status", *rows[::-1]]), **HERE)[1]
+    assert backwards == pytest.approx(move)
 
 
-def test_an_absurd_move_is_refused_when_it_was_valued_for_the_user(desk, monkeypatch):
+def test_an_absurd_move_is_refused_when_it_was_valued_for_the_user(men, monkeypatch):
     fitted = Evidence.fit
     monkeypatch.setattr(Evidence, "fit", lambda evidence: 30 * fitted(evidence))
-    with pytest.raises(MmkitError, match=f"row 2: {desk.names['A']} would move by -"):
-        desk.star_moves("Out")
+    with pytest.raises(MmkitError, match=f"row 2: {men.names['A']} would move by -"):
+        men.star_moves("Out")
 
 
 @pytest.mark.parametrize(
@@ -383,15 +391,17 @@ def test_a_team_may_gain_for_a_stated_reason(no_players, column, cell):
 @pytest.mark.parametrize(
     ("columns", "cells", "move"),
     [
-        *[
-            (heading, "Probable", -1)
-            for heading in ["Player Status", "Status (3/18)", "Game Designation"]
-        ],
-        *[(heading, "Available", 0) for heading in ["Report Status", "Avail", "Outlook", "Update"]],
-        *[
-            (heading, "90%", -0.4)
-            for heading in ["Play %", "Play Probability", "% to play", "P(play)"]
-        ],
+        ("Player Status", "Probable", -1),
+        ("Status (3/18)", "Probable", -1),
+        ("Game Designation", "Probable", -1),
+        ("Report Status", "Available", 0),
+        ("Avail", "Available", 0),
+        ("Outlook", "Available", 0),
+        ("Update", "Available", 0),
+        ("Play %", "90%", -0.4),
+        ("Play Probability", "90%", -0.4),
+        ("% to play", "90%", -0.4),
+        ("P(play)", "90%", -0.4),
         ("Play %", "90", -0.4),
         ("Chance Out", "90%", -3.6),
         ("Playing time %", "90%", -4),
@@ -419,9 +429,9 @@ def test_an_unclear_note_is_named_and_the_points_stand(no_players, note):
     assert "row 2: its notes give no clear status" in no_players.notes.warnings[0]
 
 
-def test_a_report_is_valued_by_the_status_in_its_notes(desk):
+def test_a_report_is_valued_by_the_status_in_its_notes(men):
     text = "Team,Injured Player,Injury\n{A},{Star},Wrist (doubtful)\n"
-    assert desk.run(text, **HERE)[0] == desk.star_moves("Doubtful")
+    assert men.run(text, **HERE)[0] == men.star_moves("Doubtful")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,9 @@ from mmkit_plugins.postprocessing import isotonic, spline
 
 
 def history_of(chances, won):
-    chances, won = np.asarray(chances, float), np.asarray(won, int)
+    """Each game in both orders, as a step is given them."""
+    chances = np.asarray(chances, float)
+    won = np.asarray(won, int)
     return pd.DataFrame({"Pred": np.r_[chances, 1 - chances], "Won": np.r_[won, 1 - won]})
 
 
@@ -34,9 +36,8 @@ def test_calibrators_undo_overconfidence(step):
     truth = from_log_odds(random.normal(0, 1.2, 20_000))
     history = history_of(from_log_odds(2 * log_odds(truth)), random.random(len(truth)) < truth)
     wanted = np.array([0.1, 0.3, 0.5, 0.6, 0.85])
-    assert calibrate(step, from_log_odds(2 * log_odds(wanted)), history) == pytest.approx(
-        wanted, abs=0.025
-    )
+    overconfident = from_log_odds(2 * log_odds(wanted))
+    assert calibrate(step, overconfident, history) == pytest.approx(wanted, abs=0.025)
 
 
 def test_isotonic_without_its_prior_equals_scikit_learns_at_each_step():

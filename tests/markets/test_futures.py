@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,9 @@ from hypothesis import strategies as st
 from market_files import HERE, Tournament
 
 import mmkit
-from mmkit import MmkitError, from_log_odds, log_odds
+from mmkit import Forecast, MmkitError, from_log_odds, log_odds
 from mmkit.brackets.tree import Tree
-from mmkit.data.forecast import Forecast
-from mmkit.markets.futures import Range, agree
+from mmkit.markets.futures import ChanceRange, fit_to_market
 from mmkit_plugins.postprocessing import odds
 
 ROUNDS = [f"Round{number}" for number in range(1, 7)]
@@ -22,26 +22,24 @@ def men(simulated):
     return Tournament(simulated["men"])
 
 
-def board(men):
+def futures(men):
     """The chances by seed and round, if teams were a little better or worse than we think."""
-    shifts = pd.Series(
-        np.random.default_rng(1).normal(0, 0.3, len(men.field.teams)), men.field.teams
-    )
+    teams = men.field.teams
+    shifts = pd.Series(np.random.default_rng(1).normal(0, 0.3, len(teams)), teams)
     table = men.forecasts
     truth = from_log_odds(log_odds(table.Pred) + table.TeamA.map(shifts) - table.TeamB.map(shifts))
-    chances = pd.DataFrame(men.advancement(Forecast(table.assign(Pred=truth)))).T.iloc[:, 1:]
+    chances = men.advancement(Forecast(table.assign(Pred=truth))).drop(columns=0)
     return chances.set_axis(ROUNDS, axis=1).assign(Team=chances.index.map(men.names))
 
 
 def titles(men):
-    return pd.DataFrame(men.advancement()).T[6]
+    return men.advancement()[6]
 
 
 def shifts_of(men):
     """The change in the log-odds of each pair, as a matrix in bracket order."""
-    before, after = (
-        f.matrix(2016, men.field.teams) for f in (Forecast(men.forecasts), men.forecast)
-    )
+    before = Forecast(men.forecasts).matrix(2016, men.field.teams)
+    after = men.forecast.matrix(2016, men.field.teams)
     return log_odds(after) - log_odds(before)
 
 
@@ -51,10 +49,14 @@ def test_a_bracket_of_four_meets_its_prices_by_brute_force(weights):
     slots = {"R1A": ("W01", "W04"), "R1B": ("W02", "W03"), "R2": ("R1A", "R1B")}
     tree = Tree(mmkit.Field({f"W0{seed}": seed for seed in range(1, 5)}, slots))
     prices = np.array(weights) / sum(weights)
-    beats = from_log_odds(agree(tree, np.zeros((4, 4)), {2: Range(prices, prices)}))
+    beats = from_log_odds(fit_to_market(tree, np.zeros((4, 4)), {2: ChanceRange(prices, prices)}))
+
+    first_opponent = {0: 1, 1: 0, 2: 3, 3: 2}
     titles = np.zeros(4)
     for a, b in itertools.product([0, 1], [2, 3]):
-        titles[[a, b]] += beats[a, 1 - a] * beats[b, 5 - b] * np.array([beats[a, b], beats[b, a]])
+        this_final = beats[a, first_opponent[a]] * beats[b, first_opponent[b]]
+        titles[a] += this_final * beats[a, b]
+        titles[b] += this_final * beats[b, a]
     assert titles == pytest.approx(prices, abs=0.005)
 
 
@@ -71,23 +73,22 @@ def test_a_bracket_of_four_meets_its_prices_by_brute_force(weights):
     ],
 )
 def test_at_weight_one_the_title_chances_are_the_markets_without_its_margin(men, heading, quote):
-    market = board(men)
+    market = futures(men)
     assert np.abs(titles(men) - market.Round6).max() > 0.02
-    men.run_on(
-        odds, market[["Team"]].assign(**{heading: market.Round6.map(quote)}), weight=1, **HERE
-    )
+    table = market[["Team"]].assign(**{heading: market.Round6.map(quote)})
+    men.run_on(odds, table, weight=1, **HERE)
     assert np.abs(titles(men) - market.Round6).max() < 0.003
 
 
 def test_a_forecast_of_coin_flips_is_moved_all_the_way_to_the_market(men):
-    market = board(men).nlargest(25, "Round6")
+    market = futures(men).nlargest(25, "Round6")
     men.forecasts["Pred"] = 0.5
     men.run_on(odds, market[["Team"]].assign(Odds=market.Round6**-0.8), weight=1, **HERE)
     assert np.abs(titles(men) - market.Round6).max() < 0.015
 
 
 def test_title_odds_move_strengths_in_proportion_to_the_weight(men):
-    market = board(men)[["Team", "Round6"]]
+    market = futures(men)[["Team", "Round6"]]
     men.run_on(odds, market, weight=1, **HERE)
     whole = shifts_of(men)
     scored = men.field.meeting >= 4  # the play-ins come first
@@ -97,16 +98,16 @@ def test_title_odds_move_strengths_in_proportion_to_the_weight(men):
 
 
 def test_a_table_is_met_in_every_round_and_its_totals_tell_the_rounds(men):
-    market = board(men)
+    market = futures(men)
     # As where the first column is for the play-ins.
     table = market.set_axis([*(f"rd{number}_win" for number in range(2, 8)), "Team"], axis=1)
-    men.run_on(odds, table.assign(rd1_win=pd.DataFrame(men.advancement()).T[0]), weight=1, **HERE)
-    misses = pd.DataFrame(men.advancement()).T.iloc[:, 1:].to_numpy() - market[ROUNDS]
+    men.run_on(odds, table.assign(rd1_win=men.advancement()[0]), weight=1, **HERE)
+    misses = men.advancement().iloc[:, 1:].to_numpy() - market[ROUNDS]
     assert misses.groupby(market.index.str[:3]).sum().abs().max(axis=None) < 0.004
 
 
 def test_a_table_rounded_for_print_is_read(men):
-    market = board(men)
+    market = futures(men)
     printed = market[ROUNDS].map(lambda chance: "<1%" if chance < 0.01 else f"{chance:.0%}")
     printed.columns = ["Round of 32", "Sweet 16", "Elite 8", "Final Four", "Final", "Champion"]
     men.run_on(odds, printed.assign(School=market.Team), weight=1, **HERE)
@@ -121,21 +122,42 @@ def test_prices_quoted_after_the_deadline_are_left_out(men):
 
 def test_prices_set_after_a_play_in_do_not_tell_who_won_it(men):
     results = []
-    for team in ["{W16a}", "{W16b}", "W16"]:
+    for team in ["{W16a}", "{W16b}", "W16", "{W16a} / {W16b}"]:
         chance = men.run(odds, f"Team,Round1\n{team},0.15\n{{W01}},0.85\n", weight=1, **HERE)
         results.append(men.forecast.table.Pred.tolist())
         assert shifts_of(men)[1, 2] == 0
         assert chance("W01", "W16a") < 0.9
-    assert results[0] == results[1] == results[2]
+    assert results[0] == results[1] == results[2] == results[3]
+
+
+def test_an_unknown_pair_is_not_taken_for_the_only_play_in_left(men):
+    play_ins = sorted(seed[:3] for seed in men.ids if seed.endswith("a"))
+    rows = [f"{seed},0.001" for seed in play_ins[1:]]
+    men.run(odds, "\n".join(["Team,Chance", *rows, "AB / CD,0.001"]), **HERE)
+    assert "no team has their name: 'AB / CD'" in men.said
+
+
+def test_a_round_with_no_exact_price_is_refused(men):
+    table = futures(men)[["Team", "Round5"]].assign(Round6="<1%")
+    with pytest.raises(MmkitError, match="which round each column is for"):
+        men.run_on(odds, table, **HERE)
+
+
+def test_unpriced_teams_are_valued_as_they_were_in_stored_entries(men):
+    market = futures(men).nlargest(12, "Round6")
+    table = market[["Team"]].assign(Odds=market.Round6**-0.8)
+    chance = men.run_on(odds, table, weight=1, **HERE)
+    assert chance("W01", "X01") == pytest.approx(0.5995254, abs=1e-7)
 
 
 @pytest.mark.parametrize("floor", ["0.01", "<1%"])
 def test_a_price_at_the_floor_is_a_bound(men, floor):
-    before, market = titles(men), board(men)
-    contender, hopeless = before.nlargest(3).index[-1], before.index[before < 1e-4]
-    prices = market.Round6.astype(str).mask(
-        (market.Round6 < 0.01) | (market.index == contender), floor
-    )
+    before = titles(men)
+    contender = before.nlargest(3).index[-1]
+    hopeless = before.index[before < 1e-4]
+    market = futures(men)
+    at_floor = (market.Round6 < 0.01) | (market.index == contender)
+    prices = market.Round6.astype(str).mask(at_floor, floor)
     men.run_on(odds, market[["Team"]].assign(Chance=prices), weight=1, **HERE)
     assert titles(men)[contender] < 0.015 < before[contender]
     places = men.field.positions([men.ids[seed] for seed in hopeless])
@@ -153,18 +175,17 @@ def test_a_short_list_moves_only_its_teams_and_other_rows_are_named(men):
         "'Nowhere'",
         "row 7 .*all the other teams",
     ]:
-        assert pd.Series([men.said]).str.contains(text).all()
+        assert re.search(text, men.said)
 
 
-@pytest.mark.parametrize("labels", [(2015, 2016), (2014, 2015)])
-def test_a_season_may_be_named_for_the_year_in_which_it_began_or_ended(simulated, men, labels):
-    markets = [board(Tournament(simulated["men"], 2015)), board(men)]
-    seasons = [
-        m[["Team"]].assign(Chance=m.Round6, Season=s) for m, s in zip(markets, labels, strict=True)
-    ]
-    men.run_on(odds, pd.concat(seasons), gender="men", weight=1)
-    assert np.abs(titles(men) - markets[1].Round6).max() < 0.003
-    assert ("in which it began" in men.said) == (labels[1] == 2015)
+@pytest.mark.parametrize("label", [2016, 2015])
+def test_a_season_may_be_named_for_the_year_in_which_it_began_or_ended(simulated, men, label):
+    earlier = futures(Tournament(simulated["men"], 2015)).assign(Season=label - 1)
+    market = futures(men).assign(Season=label)
+    both = pd.concat([earlier, market]).rename(columns={"Round6": "Chance"})
+    men.run_on(odds, both[["Team", "Chance", "Season"]], gender="men", weight=1)
+    assert np.abs(titles(men) - market.Round6).max() < 0.003
+    assert ("in which it began" in men.said) == (label == 2015)
 
 
 @pytest.mark.parametrize(
@@ -189,7 +210,7 @@ def test_a_season_may_be_named_for_the_year_in_which_it_began_or_ended(simulated
         ("Team,Rank\n{W01},1\n", "no column for Opponent or Odds"),
     ],
 )
-def test_mistakes_in_a_board_are_named(men, text, message):
+def test_mistakes_in_futures_are_named(men, text, message):
     with pytest.raises(MmkitError, match=message):
         men.run(odds, text, **HERE)
 
@@ -206,7 +227,7 @@ def test_mistakes_in_a_board_are_named(men, text, message):
 def test_percentages_and_decimal_odds_are_not_taken_for_each_other(
     men, count, heading, round_, quote, message
 ):
-    market = board(men).nlargest(count, round_).query(f"{round_} > 0.011")
+    market = futures(men).nlargest(count, round_).query(f"{round_} > 0.011")
     with pytest.raises(MmkitError, match=message):
         men.run_on(odds, market[["Team"]].assign(**{heading: market[round_].map(quote)}), **HERE)
 
@@ -216,10 +237,9 @@ def test_percentages_and_decimal_odds_are_not_taken_for_each_other(
     [("Chance", lambda fair: 100 * fair), ("Odds", lambda fair: fair ** (-1 / 1.1))],
 )
 def test_a_short_list_of_bare_numbers_is_read_in_its_headings_unit(men, heading, quote):
-    market = board(men).nlargest(2, "Round6")
-    men.run_on(
-        odds, market[["Team"]].assign(**{heading: market.Round6.map(quote)}), weight=1, **HERE
-    )
+    market = futures(men).nlargest(2, "Round6")
+    table = market[["Team"]].assign(**{heading: market.Round6.map(quote)})
+    men.run_on(odds, table, weight=1, **HERE)
     assert titles(men)[market.index].tolist() == pytest.approx(market.Round6.tolist(), abs=0.003)
 
 
@@ -233,7 +253,7 @@ def test_a_short_list_of_bare_numbers_is_read_in_its_headings_unit(men, heading,
     ],
 )
 def test_one_cell_does_not_vouch_for_the_unit_of_the_rest(men, heading, quote, odd, message):
-    market = board(men).nlargest(7, "Round6")
+    market = futures(men).nlargest(7, "Round6")
     cells = [*(f"{quote(fair):.1f}" for fair in market.Round6[:6]), odd]
     with pytest.raises(MmkitError, match=message):
         men.run_on(odds, market[["Team"]].assign(**{heading: cells}), **HERE)
@@ -249,22 +269,21 @@ def test_a_bookmakers_odds_never_stand_for_more_than_break_even(men):
     # With the other teams, these add up to less than 1, as if the book paid a margin to bettors.
     prices = 0.8 * titles(men).nlargest(6)
     assert prices.sum() > 0.4
-    table = pd.DataFrame(
-        {"Team": prices.index.map(men.names), "Odds": (100 / prices - 100).round()}
-    )
+    american = (100 / prices - 100).round()
+    table = pd.DataFrame({"Team": prices.index.map(men.names), "Odds": american})
     men.run_on(odds, table, weight=1, **HERE)
     assert titles(men)[prices.index].tolist() == pytest.approx(prices.tolist(), abs=0.003)
 
 
 @pytest.mark.parametrize(
-    ("prices", "firm"), [([0.02] * 2, True), ([0.02] * 3, False), ([0, 0], False)]
+    ("prices", "exact"), [([0.02] * 2, True), ([0.02] * 3, False), ([0, 0], False)]
 )
-def test_a_shared_longest_price_and_a_zero_lift_no_long_shot(men, prices, firm):
+def test_a_shared_longest_price_and_a_zero_lift_no_long_shot(men, prices, exact):
     before = titles(men)
     long_shots = before[before < 0.002].nlargest(len(prices)).index
     table = pd.DataFrame({"Team": long_shots.map(men.names), "Chance": prices})
     men.run_on(odds, table, weight=1, **HERE)
-    assert (men.changed > 0) == firm
+    assert (men.changed > 0) == exact
 
 
 def test_title_odds_get_a_quarter_of_the_weight_by_default(men):
@@ -276,12 +295,11 @@ def test_title_odds_get_a_quarter_of_the_weight_by_default(men):
 
 @pytest.mark.parametrize("gender", ["men", "women"])
 def test_real_tables_give_their_own_title_chances(real_data, kaggle, gender):
-    real, file = (
-        Tournament(kaggle[gender], 2024),
-        real_data / "field" / f"advancement-{gender}-2024.csv",
-    )
+    real = Tournament(kaggle[gender], 2024)
+    file = real_data / "field" / f"advancement-{gender}-2024.csv"
     real.run_on(odds, file, weight=1)
-    table, seeds = pd.read_csv(file), real.field.labels.str[:3]
+    table = pd.read_csv(file)
+    seeds = real.field.labels.str[:3]
     places = mmkit.TeamNames(real.snapshot).match(table.player).map(seeds).fillna(table.player)
     ours = titles(real).groupby(seeds.to_numpy()).sum()
     assert ours[places].tolist() == pytest.approx(table.rd6_win.tolist(), abs=0.001)

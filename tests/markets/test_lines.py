@@ -1,3 +1,4 @@
+import re
 from statistics import NormalDist
 
 import numpy as np
@@ -12,6 +13,8 @@ from mmkit.markets.prices import fair_power
 from mmkit_plugins.postprocessing import odds
 
 NORMAL = NormalDist(sigma=11)
+SPREADS = "Team,Opponent,Spread\n"
+MONEYLINES = "Team,Opponent,Spread,ML,OpponentML\n"
 
 
 @pytest.fixture
@@ -94,15 +97,13 @@ def test_each_row_is_used_or_named(men):
     men.run(odds, "\n".join(["Team,Opponent,Spread,Date", *rows]), **HERE)
     assert (men.changed, len(men.said.splitlines())) == (3, 4)
     for number, reason in enumerate(rows.values(), 2):
-        assert not reason or any(
-            f"row {number}" in line and reason in line for line in men.said.splitlines()
-        )
+        if reason:
+            assert re.search(f"row {number}.*{reason}", men.said)
 
 
 def test_dates_are_ignored_where_the_data_has_no_calendar(small):
-    men = Tournament(
-        small["men"].edited(lambda name, table: table[:0] if name == "seasons" else table)
-    )
+    league = small["men"].edited(lambda name, table: table[:0] if name == "seasons" else table)
+    men = Tournament(league)
     men.run(odds, "Team,Opponent,Spread,Date\n{W08},{W09},-1,2016-03-17\n", gender="men")
     assert men.changed == 1
 
@@ -131,14 +132,10 @@ def test_a_field_of_76_takes_a_line_for_every_first_round_game(simulated):
     assert men.changed == 32 + 12
 
 
-def test_sense_is_judged_by_scores_and_not_by_the_forecast(men):
+def test_a_line_is_judged_by_scores_and_not_by_the_forecast(men):
     men.forecasts["Pred"] = np.where(men.forecasts.TeamA == men.ids["W02"], 0.0, 1.0)
     chance = men.run(odds, "Team,Opponent,Spread\n{W02},{W15},-11\n", weight=1, **HERE)
     assert chance("W02", "W15") == pytest.approx(NORMAL.cdf(11))
-
-
-SPREADS = "Team,Opponent,Spread\n"
-MONEYLINES = "Team,Opponent,Spread,ML,OpponentML\n"
 
 
 @pytest.mark.parametrize(
@@ -202,20 +199,19 @@ def test_real_names_and_dates_as_people_type_them(real_data, kaggle):
 
 
 def test_a_whole_seasons_unused_lines_are_counted_in_one_notice(men):
-    rows = ["{W01},{OUT},-9,2016-01-05"] * 500 + [
-        "{W02},{W15},-11,2016-03-17",
-        "{W02},{OUT},-3,2016-03-17",
-    ]
+    rows = ["{W01},{OUT},-9,2016-01-05"] * 500
+    rows += ["{W02},{W15},-11,2016-03-17", "{W02},{OUT},-3,2016-03-17"]
     men.run(odds, "\n".join(["Team,Opponent,Spread,Date", *rows]), gender="men")
     assert men.changed == 1
     assert men.said == (
-        "file.csv: left out 501 of 502 rows; not dated between Selection Sunday and the start of its "
-        "opening game: 500 (rows 2-501); a team is outside the 2016 field: 1 (row 503)."
+        "file.csv: left out 501 of 502 rows; not dated between Selection Sunday and the start of "
+        "its opening game: 500 (rows 2-501); a team is outside the 2016 field: 1 (row 503)."
     )
 
 
 def test_lines_without_a_year_are_for_the_latest_season_alone(men, simulated):
-    text, now = "Team,Opponent,Spread\n{W08},{W09},-1\n", Tournament(simulated["men"], 2027)
+    text = SPREADS + "{W08},{W09},-1\n"
+    now = Tournament(simulated["men"], 2027)
     now.run(odds, text, gender="men")
     assert now.changed == 1
     with pytest.raises(MmkitError, match="which season"):
@@ -223,18 +219,17 @@ def test_lines_without_a_year_are_for_the_latest_season_alone(men, simulated):
 
 
 @pytest.mark.parametrize(
-    "row", ["{top},{a}/{b},-22", "Winner of {b} / {a},{top},22", "{top},{a}/{b} winner,-22"]
+    "row",
+    [
+        "{W01},{W16a}/{W16b},-22",
+        "Winner of {W16b} / {W16a},{W01},22",
+        "{W01},{W16a}/{W16b} winner,-22",
+    ],
 )
 def test_a_line_against_a_play_in_still_to_come_holds_for_both_teams(men, row):
-    place = next(seed[:3] for seed in men.ids if seed.endswith("16a"))
-    seeds = {"top": f"{place[0]}01", "a": f"{place}a", "b": f"{place}b"}
-    text = "Team,Opponent,Spread\n{W08},{W09},-1\n" + row.format(
-        **{key: men.names[seed] for key, seed in seeds.items()}
-    )
-    chance = men.run(odds, text, weight=1, **HERE)
-    assert [chance(seeds["top"], seeds[half]) for half in "ab"] == pytest.approx(
-        [NORMAL.cdf(22)] * 2
-    )
+    chance = men.run(odds, SPREADS + "{W08},{W09},-1\n" + row, weight=1, **HERE)
+    assert chance("W01", "W16a") == pytest.approx(NORMAL.cdf(22))
+    assert chance("W01", "W16b") == pytest.approx(NORMAL.cdf(22))
     assert men.changed == 3
     with pytest.raises(MmkitError, match="no men's team is called"):
         men.run(odds, "Team,Opponent,Spread\n{W01},{W08}/{W09},-9\n", **HERE)

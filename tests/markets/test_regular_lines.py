@@ -3,9 +3,9 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 import pytest
+from market_files import ratings_of
 
 import mmkit
-from mmkit.markets.prices import points_ratings
 from mmkit.notes import gathering
 
 NORMAL = NormalDist(sigma=11)
@@ -20,9 +20,8 @@ def league(small):
 def games(league):
     played = league.table("games").query("DayNum >= 90 and Season >= 2015")
     games = played[["Season", "DayNum"]].assign(TeamA=played.WTeamID, TeamB=played.LTeamID)
-    games = games.drop_duplicates(["Season", "DayNum", "TeamA"]).drop_duplicates(
-        ["Season", "TeamA", "TeamB"]
-    )
+    games = games.drop_duplicates(["Season", "DayNum", "TeamA"])
+    games = games.drop_duplicates(["Season", "TeamA", "TeamB"])
     games["Points"] = np.random.default_rng(0).normal(0, 8, len(games)).round()
     return games.assign(Pred=games.Points.map(NORMAL.cdf))
 
@@ -30,26 +29,28 @@ def games(league):
 def lines_for(league, games):
     day_zero = games.Season.map(league.table("seasons").set_index("Season").DayZero)
     dates = pd.to_datetime(day_zero) + pd.to_timedelta(games.DayNum, "D")
-    home, away = games.TeamB.map(league.names), games.TeamA.map(league.names)
-    return games[[]].assign(Home=home, Away=away, Date=dates, Spread=games.Points)
+    home = games.TeamB.map(league.names)
+    away = games.TeamA.map(league.names)
+    return pd.DataFrame({"Home": home, "Away": away, "Date": dates, "Spread": games.Points})
 
 
 def market_of(lines, league, games):
     with gathering() as notes:
-        return mmkit.markets.game_lines(lines, league, games), " ".join(
-            notes.notices + notes.warnings
-        )
+        market = mmkit.markets.game_lines(lines, league, games)
+    return market, " ".join(notes.notices + notes.warnings)
 
 
 def test_lines_find_their_games_and_the_others_are_named(league, games):
     lines = lines_for(league, games)
-    lines.iloc[0, 0], lines.iloc[1, 3], lines.iloc[2, 3] = "Nowhere", np.nan, 133
+    unknown, unpriced, absurd = lines.index[:3]
+    lines.loc[unknown, "Home"] = "Nowhere"
+    lines.loc[unpriced, "Spread"] = np.nan
+    lines.loc[absurd, "Spread"] = 133
     market, said = market_of(lines, league, games)
     assert market.iloc[:3].isna().all()
     assert market.iloc[3:].tolist() == pytest.approx(games.Pred.iloc[3:].tolist())
-    assert all(
-        text in said for text in ["row 2 (Nowhere", "row 3 (", "): no line", "row 4: far from"]
-    )
+    for text in ["row 2 (Nowhere", "row 3 (", "): no line", "row 4: far from"]:
+        assert text in said
 
 
 def test_a_line_taken_in_play_is_no_benchmark(league, games):
@@ -89,7 +90,7 @@ def test_the_real_wrong_signs_of_2020_are_noticed(real_data, kaggle):
     played = league.table("games").query("DayNum >= 90 and 2019 <= Season <= 2020")
     games = played.rename(columns={"WTeamID": "TeamA", "LTeamID": "TeamB"})
     for season, own in games.groupby("Season"):
-        ratings = points_ratings(league.snapshot(season, 89))
+        ratings = ratings_of(league.snapshot(season, 89))
         points = own.TeamA.map(ratings) - own.TeamB.map(ratings) + 3 * mmkit.winner_at_home(own)
         games.loc[own.index, "Pred"] = points.map(NORMAL.cdf)
     market, said = market_of(real_data / "field" / "lines-2011-2026.csv", league, games)

@@ -1,4 +1,7 @@
-"""Rows that are too old or too late. The simulated Selection Sunday is 13 March 2027, the deadline the 17th."""
+"""Rows that are too old or too late.
+
+The simulated Selection Sunday is 13 March 2027, and the deadline is on the 17th.
+"""
 
 from datetime import date, timedelta
 from pathlib import Path
@@ -60,14 +63,11 @@ def test_every_kind_of_file_has_its_dates_checked(latest, kind, heading):
     ],
 )
 def test_the_first_and_last_day_that_count(latest, kind, heading, first, last):
-    first, last = date.fromisoformat(f"2027-{first}"), date.fromisoformat(f"2027-{last}")
+    first = date.fromisoformat(f"2027-{first}")
+    last = date.fromisoformat(f"2027-{last}")
     days = [first - timedelta(1), first, last, last + timedelta(1)]
-    assert [is_used(latest["men"], kind, heading, day) for day in days] == [
-        False,
-        True,
-        True,
-        False,
-    ]
+    used = [is_used(latest["men"], kind, heading, day) for day in days]
+    assert used == [False, True, True, False]
 
 
 def test_the_womens_first_round_ends_a_day_later(latest):
@@ -80,19 +80,14 @@ def test_the_womens_first_round_ends_a_day_later(latest):
 )
 def test_some_first_rounds_ended_later(simulated, gender, season, last):
     past = Tournament(simulated[gender], season)
-    assert [is_used(past, NEWS, "GameDate", f"3/{day}") for day in (last, last + 1)] == [
-        True,
-        False,
-    ]
+    assert is_used(past, NEWS, "GameDate", f"3/{last}")
+    assert not is_used(past, NEWS, "GameDate", f"3/{last + 1}")
 
 
 def test_a_past_season_is_checked_as_the_latest_is(simulated):
     past = Tournament(simulated["men"], 2015)
-    assert [is_used(past, NEWS, "Date", day) for day in ("11/20", "3/16", "3/24")] == [
-        False,
-        True,
-        False,
-    ]
+    used = [is_used(past, NEWS, "Date", day) for day in ("11/20", "3/16", "3/24")]
+    assert used == [False, True, False]
 
 
 @pytest.mark.parametrize(
@@ -140,10 +135,8 @@ def test_an_update_that_is_no_date_is_used_with_a_warning(latest):
 def test_in_midseason_news_is_as_old_as_the_data_makes_it(simulated):
     men = Tournament(simulated["men"], 2027)
     men.snapshot = simulated["men"].snapshot(2027, day=100)  # 9 February
-    used = [
-        is_used(men, NEWS, "Date", day)
-        for day in ("1/15", "2027-02-01", "2027-02-09", "2027-02-10")
-    ]
+    days = ["1/15", "2027-02-01", "2027-02-09", "2027-02-10"]
+    used = [is_used(men, NEWS, "Date", day) for day in days]
     assert used == [False, True, True, False]
 
 
@@ -151,22 +144,18 @@ def test_in_midseason_news_is_as_old_as_the_data_makes_it(simulated):
 @pytest.mark.parametrize(
     "heading",
     [
-        *[
-            "Updated (ET)",
-            "Date (ET)",
-            "Status Date",
-            "Snapshot Date",
-            "Report Time",
-            "Last Modified",
-        ],
-        *[
-            "scraped_at",
-            "createdAt",
-            "fetched_at",
-            "Time",
-            "Injury Report Date",
-            "book.last_update",
-        ],
+        "Updated (ET)",
+        "Date (ET)",
+        "Status Date",
+        "Snapshot Date",
+        "Report Time",
+        "Last Modified",
+        "scraped_at",
+        "createdAt",
+        "fetched_at",
+        "Time",
+        "Injury Report Date",
+        "book.last_update",
     ],
 )
 def test_a_column_of_dates_is_known_by_its_cells_and_its_headings_words(latest, kind, heading):
@@ -219,21 +208,11 @@ def test_each_date_counts_for_what_it_is_the_date_of(latest, kind, headings, dat
     assert is_used(latest["men"], kind, headings, dates) == used
 
 
-@pytest.mark.parametrize(
-    ("name", "used"),
-    [
-        *[
-            (name, False)
-            for name in ["Apr-2-2027", "04-02-2027", "2April2027", "nov_3_2026", "2027-4-2"]
-        ],
-        *[
-            (name, True)
-            for name in ["Mar-16-2027", "03-12-2027", "16.03.2027", "march-2027", "2026-27"]
-        ],
-    ],
-)
-def test_a_name_may_spell_its_date_in_any_usual_way(latest, name, used):
-    assert is_used(latest["men"], NEWS, name=f"news-{name}.csv") == used
+def test_a_name_may_spell_its_date_in_any_usual_way(latest):
+    for name in ["Apr-2-2027", "04-02-2027", "2April2027", "nov_3_2026", "2027-4-2"]:
+        assert not is_used(latest["men"], NEWS, name=f"news-{name}.csv"), name
+    for name in ["Mar-16-2027", "03-12-2027", "16.03.2027", "march-2027", "2026-27"]:
+        assert is_used(latest["men"], NEWS, name=f"news-{name}.csv"), name
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Entries on disk: the submission, its manifest and its report."""
+"""Write entries and gambles, keep what they were made from, list them and make them again."""

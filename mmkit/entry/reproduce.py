@@ -1,4 +1,4 @@
-"""Make an entry again from its manifest."""
+"""Make an entry again from its manifest, and say whether the bytes are the same."""
 
 from __future__ import annotations
 
@@ -9,22 +9,28 @@ import msgspec
 
 from mmkit import storage
 from mmkit.data.conventions import OneOrMore, listed
-from mmkit.data.dataset import simulate
-from mmkit.entry import gamble
-from mmkit.entry.kept import first_found, keep_data, kept_copies, moved_back, relocated
-from mmkit.entry.manifest import NAME, Manifest
-from mmkit.entry.submit import Entry, check_folder, default_folder, one_word, render, write_entry
-from mmkit.errors import MmkitError
+from mmkit.data.dataset import Dataset, simulate
+from mmkit.entry.kept import keep_data, restoring
+from mmkit.entry.manifest import MANIFEST, SAME, Manifest, changed_in, gender_option, read_manifest
+from mmkit.entry.submit import (
+    Entry,
+    check_folder,
+    default_folder,
+    entry_manifest,
+    submission_texts,
+    write_entry,
+)
+from mmkit.errors import MmkitError, some
 from mmkit.evaluation.review import review
 from mmkit.forecasting.forecast import make_run, warn_of_idle_steps
+from mmkit.forecasting.run import Run
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import noted, notice, protect, warn
 from mmkit.plugin.registry import PluginSource
-from mmkit.tables.files import split_columns
 
 UNKNOWN_CAUSE = (
-    "code, or a file of which the entry has no copy, has changed. If an earlier mmkit made the entry, "
-    "that release gives the old bytes, and the changelog says what is now read differently"
+    "code, or a file of which the entry has no copy, has changed. If an earlier mmkit made the "
+    "entry, that release gives the old bytes, and the changelog says what is now read differently"
 )
 
 
@@ -38,89 +44,138 @@ def reproduce(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Entry:
-    """Make an entry again, without tuning, from its manifest or folder. It warns if the bytes differ.
+    """Make an entry again, without tuning, and warn if the bytes differ.
 
-    `plugins` is for those that the entry was given as objects, which no manifest can hold.
+    This runs the entry's plugin files, so give it only entries that you trust. If the entry's
+    files have changed or moved, the process works in a temporary folder until the run ends.
+
+    Parameters
+    ----------
+    manifest : path
+        The entry's `manifest.json`, or its folder.
+    data : path, Dataset or a list of them, optional
+        By default, the copy that was kept when the entry was made.
+    out : path, optional
+        The folder to write. `submissions/SEASON-RECIPE-reproduced` by default.
+    plugins : plugin or a list of them, optional
+        Those that the entry was given as objects, which no manifest can hold.
+    jobs : int, optional
+        Worker processes. One for each core by default.
+    scheduler : str, optional
+        The address of a Dask scheduler, which gets the model fits.
+
+    Returns
+    -------
+    Entry
+
+    Examples
+    --------
+    >>> entry = mmkit.submit(2016, mmkit.simulate(), features="seed", out="mine")
+    >>> again = mmkit.reproduce("mine")
+    >>> again.files[0].read_bytes() == entry.files[0].read_bytes()
+    True
     """
     path = storage.expanded(manifest).absolute()
-    path = path / NAME if path.is_dir() else path
-    if path.name.endswith(gamble.MANIFEST):
+    if path.is_dir():
+        path /= MANIFEST
+    original = read_manifest(path)
+    if original.recipe is None:
         raise MmkitError(f"{manifest} is a gamble's. Give it to `mmkit gamble --manifest`.")
-    original = Manifest.read(path)
     protect([path])
     check_folder(out)
     if out:
-        storage.destination(Path(out, NAME))
-    found = _original_data(original, path.parent) if data is None else _anchored(data)
-    contents = original.inputs.contents_in(path.parent)
-    with original.inputs.restored(original.recipe, contents) as new_paths:
-        options = {
-            "plugins": plugins,
-            "jobs": jobs,
-            "scheduler": scheduler,
-            "leave_one_out": original.leave_one_out,
-            "allow_leaks": original.allow_leaks,
-        }
+        storage.destination(Path(out, MANIFEST))
+
+    found = _original_data(original, path.parent) if data is None else _with_absolute_paths(data)
+    input_contents = original.inputs.contents_in(path.parent)
+    options = {
+        "plugins": plugins,
+        "jobs": jobs,
+        "scheduler": scheduler,
+        "leave_one_out": original.leave_one_out,
+        "allow_leaks": original.allow_leaks,
+    }
+    with restoring(original.inputs, original.recipe, input_contents) as restored:
         run = make_run(
             original.seasons,
             found,
-            relocated(original.recipe, new_paths),
-            one_word(original.genders),
+            restored.with_new_paths(original.recipe),
+            gender_option(original.genders),
             original.submission_format,
             options,
-            pinned=[relocated(fit, new_paths) for fit in original.fits],
+            pinned=[restored.with_new_paths(fit) for fit in original.fits],
         )
         warn_of_idle_steps(run.recipe, run.parts)
-        fits = [moved_back(fit, new_paths) for fit in run.fits]
+        fits = [restored.with_old_paths(fit) for fit in run.fits]
         reviewed = review(run)
-        not_restored = original.inputs.not_restored()
+        out_of_reach = restored.out_of_reach()
     run = replace(run, recipe=original.recipe)
-    texts = render(run)
-    again = Manifest.of(
-        run, fits, texts, original.inputs, original.leave_one_out, original.allow_leaks
-    )
+
+    texts = submission_texts(run)
     if data is None and original.data_paths and original.fits_data(run.data):
+        # The same data needs no second copy, and goes by its first names.
+        again = entry_manifest(run, fits, texts, original.inputs, original.data_copies)
         again = msgspec.structs.replace(
-            again, data_paths=original.data_paths, data_copies=original.data_copies
+            again, data_paths=original.data_paths, plugin_files=original.plugin_files
         )
     else:
-        again = msgspec.structs.replace(again, data_copies=keep_data(run.data))
-    if again.files == original.files:
-        notice("Reproduced byte for byte.")
+        again = entry_manifest(run, fits, texts, original.inputs, keep_data(run.data))
+
+    if again.has_same_files(original):
+        notice(SAME)
     else:
-        opened = [
-            f"a plugin opens {file} by that whole path, and it has changed" for file in not_restored
-        ]
-        causes = "; ".join([*opened, *original.causes(again, run.data)])
-        warn(f"This differs from the manifest's submission: {causes or UNKNOWN_CAUSE}.")
-    folder = storage.expanded(out or f"{default_folder(run)}-reproduced")
-    if not out and folder.resolve() == path.parent.resolve():  # this entry is itself a reproduction
-        folder = Path(f"{folder}-reproduced")
-    return write_entry(run, reviewed, folder, again, texts, contents)
+        causes = _causes(original, again, run.data, out_of_reach)
+        warn(f"This differs from the manifest's submission: {'; '.join(causes)}.")
+
+    folder = storage.expanded(out) if out else _default_folder(run, path.parent)
+    return write_entry(folder, replace(reviewed, run=run), again, texts, input_contents)
 
 
-def _original_data(original: Manifest, entry: Path) -> Data:
+def _original_data(original: Manifest, folder: Path) -> Data:
     """The data as it was kept, or where it was; else what is here."""
-    parts = [_find(path, original, entry) for path in original.data_paths or [original.data]]
-    if all(parts):
-        return parts
-    data = simulate() if original.simulated else load_data()
-    if data.simulated and not original.simulated:
+    paths = original.data_paths or [original.data]  # format 1 has only the latter
+    found = original.find(paths, folder)
+    if len(found) == len(paths):
+        return found
+    if original.simulated:
+        return simulate()
+
+    data = load_data()
+    if data.simulated:
         raise MmkitError(
             f"The entry was made from {original.data}, which is not here. Name it with --data."
         )
     return data
 
 
-def _find(named: str, original: Manifest, entry: Path) -> str:
-    """Empty if neither the path nor a copy exists."""
-    in_the_entry = original.inputs.copies_of(split_columns(named)[0], entry)
-    return first_found(named, [*kept_copies(original.data_copies.get(named), entry), *in_the_entry])
+def _with_absolute_paths(data: Data) -> Data:
+    """The run may be in another working folder."""
+    parts = []
+    for part in listed(data):
+        is_path = isinstance(part, str | Path)
+        parts.append(storage.expanded(part).absolute() if is_path else part)
+    return parts
 
 
-def _anchored(data: Data) -> Data:
-    """With absolute paths, since the run may be in another folder."""
-    return [
-        storage.expanded(part).absolute() if isinstance(part, str | Path) else part
-        for part in listed(data)
-    ]
+def _causes(
+    original: Manifest, again: Manifest, data: Dataset, out_of_reach: list[Path]
+) -> list[str]:
+    """What may have made a rerun's files differ."""
+    causes = []
+    for file in out_of_reach:
+        causes.append(f"a plugin opens {file} by that whole path, and it has changed")
+    if not original.fits_data(data):
+        causes.append("the data has changed (if you have the original, name it with --data)")
+
+    changed = changed_in(original.versions, again.versions)
+    if changed:
+        versions = [f"{name} {original.versions[name]}" for name in changed]
+        causes.append(f"the original used {some(versions, 10)}")
+    return causes or [UNKNOWN_CAUSE]
+
+
+def _default_folder(run: Run, original: Path) -> Path:
+    folder = Path(f"{default_folder(run)}-reproduced")
+    if folder.resolve() == original.resolve():  # the original is itself a reproduction
+        return Path(f"{folder}-reproduced")
+    return folder

@@ -1,9 +1,8 @@
-"""Make an entry: forecast, check the files, and write them with their manifest, report and inputs."""
+"""Make an entry: forecast, and write the submission with its manifest, report and inputs."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,62 +13,103 @@ from mmkit import storage
 from mmkit.brackets.portfolio import portfolio_csv
 from mmkit.data.conventions import Seasons, listed, span_of
 from mmkit.data.forecast import PAIR, Forecast
-from mmkit.entry.gamble import warn_of_outdated_gambles
-from mmkit.entry.kept import KeptFiles, keep_data, moved_back, relocated
-from mmkit.entry.manifest import CHANCES, NAME, REPORT, Manifest
+from mmkit.entry.kept import KeptFiles, keep_data, restoring
+from mmkit.entry.listing import SUBMISSIONS, warn_of_outdated_gambles
+from mmkit.entry.manifest import (
+    CHANCES,
+    MANIFEST,
+    REPORT,
+    Manifest,
+    files_beside,
+    gender_option,
+    manifest_at,
+    new_manifest,
+    publish,
+    versions_of,
+)
 from mmkit.errors import MmkitError, some
 from mmkit.evaluation.review import Review, review
 from mmkit.evaluation.score import Score
 from mmkit.forecasting.forecast import KEYWORDS, Options, forecast
-from mmkit.forecasting.run import Run
+from mmkit.forecasting.run import Fit, Run
 from mmkit.kaggle.submissions import Target, forecast_csv
 from mmkit.loading.load import Data
-from mmkit.notes import Files, Result, in_doubt, noted, notice, recording, warn
+from mmkit.notes import Files, Result, gathered, in_doubt, noted, notice, recording, warn
 from mmkit.plugin.kinds import Plugin
 from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import RecipeSource, load_recipe
-from mmkit.report.entry import entry_page
+from mmkit.report.entry import review_page, upload_command
 from mmkit.report.html import to_html
-from mmkit.report.page import Page, command_line
-from mmkit.tables.files import TableSource, table_file
+from mmkit.tables.files import File, TableSource, table_file
 
-SUBMISSIONS = Path("submissions")
-MARK = 8  # characters of a file's checksum by which Kaggle's list and `mmkit entries` both show it
+LIBRARIES = ("mmkit", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "optuna")
 
 
 @dataclass(frozen=True)
 class Entry(Result):
+    """What `submit` and `reproduce` return: a submission on disk, and how it was made.
+
+    Attributes
+    ----------
+    folder : Path
+        Where it was written.
+    files : list of Path
+        The submission: one file, or two in a year with two competitions.
+    report_file, manifest_file : Path
+        The HTML report, and what `reproduce` needs.
+    forecast : Forecast
+        The chances.
+    score : Score or None
+        None until the data has the results.
+    run : Run
+        The features, games and models behind it.
+    manifest : Manifest
+        What its `manifest.json` holds.
+    review : Review
+        The figures in its report.
+    uploads : dict of Path to str
+        Each file that a Kaggle competition would accept, with that competition's slug.
+    upload_commands : list of str
+        The `kaggle` command for each of those.
+    """
+
     folder: Path
     files: list[Path]
     score: Score | None
-    """None until the data has the results."""
     run: Run = field(repr=False)
-    page: Page = field(repr=False)
     manifest: Manifest = field(repr=False)
+    review: Review = field(repr=False)
+
+    @property
+    def report_file(self) -> Path:
+        """The HTML report."""
+        return self.folder / REPORT
+
+    @property
+    def manifest_file(self) -> Path:
+        """What `reproduce` needs."""
+        return self.folder / MANIFEST
 
     @property
     def forecast(self) -> Forecast:
+        """The chances, under the folder's name."""
         return replace(self.run.forecast, name=str(self.folder))
 
     @property
     def uploads(self) -> dict[Path, str]:
         """Each file that a Kaggle competition would accept, with that competition's slug."""
-        targets = [] if self.run.data.simulated else self.run.layout.targets
+        if self.run.data.simulated:
+            return {}
+        targets = self.run.layout.targets
         return {self.folder / target.name: target.slug for target in targets if target.slug}
 
     @property
     def upload_commands(self) -> list[str]:
-        commands = []
-        for file, slug in self.uploads.items():
-            label = storage.file_name(
-                f"mmkit {self.run.recipe.name} {self.manifest.files[file.name][:MARK]}"
-            )
-            commands.append(upload_command(file, slug, label))
-        return commands
-
-
-def upload_command(file: Path, slug: str, label: str) -> str:
-    return command_line("kaggle", "competitions", "submit", "-c", slug, "-f", file, "-m", label)
+        """The `kaggle` command for each of `uploads`."""
+        return [
+            upload_command(file, slug, self.run.recipe.name, self.manifest.files[file.name])
+            for file, slug in self.uploads.items()
+        ]
 
 
 @takes_keywords(KEYWORDS)
@@ -86,149 +126,233 @@ def submit(
     format: str | None = None,
     **options: Any,
 ) -> Entry:
-    """Run `forecast`, and write the submission, its manifest and its report to the folder `out`.
+    """Forecast a tournament, and write the submission with its manifest and its report.
 
-    Other keywords replace keys of the recipe. An entry that was in the folder is kept; see `entries`.
+    An entry that was in the folder is kept; see `entries`.
+
+    Parameters
+    ----------
+    season : int, str or list of int, optional
+        Such as 2016 or "2015-2024". The latest in the data by default.
+    data : path, Dataset or a list of them, optional
+        Found in the usual places by default.
+    recipe : str, path or Recipe, default "default"
+        The name of an installed recipe, or a TOML file.
+    out : path, optional
+        The folder to write. `submissions/SEASON-RECIPE` by default.
+    play_ins : bool, default False
+        Score the opening games too, if the data has the results.
+    leaderboard : path or DataFrame, optional
+        A table with a Score column, for an exact rank.
+    gender : {"men", "women", "both"}, optional
+        That of the year's competition by default.
+    format : {"field", "all-pairs", "brackets"}, optional
+        Which rows to write. Those of the year's competition by default.
+    **options
+        The other parameters below. Most replace a key of the recipe, as in `load_recipe`.
+
+    Returns
+    -------
+    Entry
+        Print it for the report.
+
+    Examples
+    --------
+    >>> entry = mmkit.submit(2016, mmkit.simulate(), features="seed", out="mine")
+    >>> entry.files[0].as_posix()
+    'mine/submission.csv'
+    >>> entry.score.games
+    63
     """
     check_folder(out)
-    recipe = load_recipe(recipe)  # here, since the manifest holds it and the entry needs no copy
+    # The manifest will hold the recipe, and the leaderboard changes no forecast. So both are read
+    # before the recording starts, and the entry keeps no copy of them.
+    recipe = load_recipe(recipe)
+    leaderboard_file = None if leaderboard is None else table_file(leaderboard)
     options["plugins"] = listed(options.get("plugins") or ())
-    scores = None if leaderboard is None else table_file(leaderboard)
+
     with recording() as read:
         run = forecast(season, data, recipe, gender=gender, format=format, **options)
         fits = run.fits
-        reviewed = review(run, play_ins, scores)
-        doubtful = in_doubt()
-    if doubtful:
-        # A plugin opens the file for itself, so nobody knows which version it saw.
-        with _again_from_copies(run, read, options) as (again, new_paths):
-            fits = [moved_back(fit, new_paths) for fit in again.fits]
-            reviewed = review(again, play_ins, scores)
-        run = replace(again, recipe=run.recipe)
-    run = _with_the_datas_inputs(run, read)
-    if changed := some(file.named for file in read.values() if file.has_changed()):
-        warn(
-            f"{changed} has changed since it was read. The entry is made from the earlier version, "
-            "and keeps that. Run again to use the new one."
-        )
+        reviewed = review(run, play_ins, leaderboard_file)
+        needs_rerun = bool(in_doubt())
+    if needs_rerun:
+        reviewed, fits = _rerun_on_copies(run, read, options, play_ins, leaderboard_file)
+        run = replace(reviewed.run, recipe=run.recipe)
 
-    folder = storage.expanded(out or default_folder(run))
-    # With `--data .` the search for tables has seen the last entry, which does not make that an input.
-    last_entry = {(folder / name).resolve() for name in _former_contents(folder)}
-    replaceable = last_entry - {path.resolve() for path in read}
+    read = _with_the_datas_inputs(read, run)
+    run = _with_the_datas_plugins(run)
+    _warn_of_changed_files(read)
 
-    texts = render(run)
-    inputs = KeptFiles.of(run.recipe, read.values())
+    texts = submission_texts(run)
+    inputs = KeptFiles.of(run.recipe, read)
     if inputs.files:
         notice(f"The entry keeps copies of {some(inputs.files, 12)}. Mind them if you share it.")
-    manifest = Manifest.of(run, fits, texts, inputs, run.leave_one_out, run.allow_leaks)
-    manifest = msgspec.structs.replace(manifest, data_copies=keep_data(run.data))
+    manifest = entry_manifest(run, fits, texts, inputs, keep_data(run.data))
+
+    folder = storage.expanded(out or default_folder(run))
     return write_entry(
-        run, reviewed, folder, manifest, texts, inputs.contents_among(read), replaceable
+        folder,
+        replace(reviewed, run=run),
+        manifest,
+        texts,
+        inputs.contents_among(read),
+        _replaceable_in(folder, read),
     )
-
-
-@contextmanager
-def _again_from_copies(
-    run: Run, read: Files, options: Options
-) -> Iterator[tuple[Run, dict[str, str]]]:
-    """The same run on its files as they were first read, with the paths that those have in the block."""
-    inputs = KeptFiles.of(run.recipe, read.values())
-    objects = [plugin for plugin in options["plugins"] if isinstance(plugin, Plugin)]
-    with inputs.restored(run.recipe, inputs.contents_among(read)) as new_paths:
-        again = forecast(
-            run.layout.seasons,
-            run.data,
-            relocated(run.recipe, new_paths),
-            gender=one_word(run.layout.genders),
-            format=run.layout.format,
-            plugins=objects,
-            jobs=options.get("jobs"),
-            scheduler=options.get("scheduler"),
-            leave_one_out=options.get("leave_one_out", False),
-            allow_leaks=options.get("allow_leaks", False),
-        )
-        yield again, new_paths
-        if changed := some(inputs.not_restored()):
-            raise MmkitError(
-                f"{changed} changed during this run, and a plugin opens it for itself. Nothing was written; "
-                "run it again."
-            )
-
-
-def _with_the_datas_inputs(run: Run, read: Files) -> Run:
-    """Add to `read` and to the recipe what loading the data took, which may have been before this run."""
-    for file in run.data.inputs:
-        if read.setdefault(file.path, file).checksum != file.checksum:
-            raise MmkitError(
-                f"{file.named} has changed since the data was loaded, and this run uses both versions. "
-                "Load the data again."
-            )
-    named = {storage.expanded(plugin).resolve() for plugin in run.recipe.plugins}
-    unnamed = [plugin for plugin in run.data.plugin_files if Path(plugin) not in named]
-    return replace(
-        run, recipe=msgspec.structs.replace(run.recipe, plugins=[*run.recipe.plugins, *unnamed])
-    )
-
-
-def one_word(genders: Sequence[str]) -> str:
-    return "both" if len(genders) > 1 else genders[0]
 
 
 def check_folder(out: str | Path | None) -> None:
+    """Refuse, before any slow work, an `out` that cannot hold an entry."""
     if out and storage.expanded(out).is_file():
         raise MmkitError(f"{out} is a file. An entry is several files, so name a folder for it.")
 
 
 def default_folder(run: Run) -> Path:
+    """Such as `submissions/2027-default`."""
     name = f"{span_of(run.layout.seasons)}-{run.recipe.name}"
-    return SUBMISSIONS / storage.file_name(f"{name}-simulated" if run.data.simulated else name)
+    if run.data.simulated:
+        name += "-simulated"
+    return SUBMISSIONS / storage.file_name(name)
 
 
-def render(run: Run) -> dict[str, str]:
+def submission_texts(run: Run) -> dict[str, str]:
     """The text of each submission file, by its name."""
-    return {target.name: _render(run, target) for target in run.layout.targets}
+    return {target.name: _submission_text(run, target) for target in run.layout.targets}
+
+
+def entry_manifest(
+    run: Run,
+    fits: list[Fit],
+    texts: Mapping[str, str],
+    inputs: KeptFiles,
+    data_copies: dict[str, str],
+) -> Manifest:
+    """The manifest of a run's submission files."""
+    return new_manifest(
+        texts,
+        run.data,
+        run.layout.seasons,
+        run.layout.genders,
+        seed=run.recipe.seed,
+        versions=versions_of(LIBRARIES) | run.versions,
+        data_copies=data_copies,
+        inputs=inputs,
+        recipe=run.recipe,
+        fits=fits,
+        submission_format=run.layout.format,
+        leave_one_out=run.leave_one_out,
+        allow_leaks=run.allow_leaks,
+    )
 
 
 def write_entry(
-    run: Run,
-    reviewed: Review,
     folder: Path,
+    reviewed: Review,
     manifest: Manifest,
     texts: Mapping[str, str],
-    inputs: Mapping[str, bytes],
+    input_contents: Mapping[str, bytes],
     replaceable: Collection[Path] = (),
 ) -> Entry:
-    former = Manifest.found_in(folder)
-    if former and run.data.simulated and not former.simulated:
+    """Write the submission's `texts` to a folder, with their manifest, report and inputs."""
+    run = reviewed.run
+    former = manifest_at(folder / MANIFEST)
+    if former and manifest.simulated and not former.simulated:
         raise MmkitError(
-            f"{folder} holds a real entry, and this run is simulated. Name the real data with --data."
+            f"{folder} holds a real entry, and this run is simulated. "
+            "Name the real data with --data."
         )
-    page = entry_page(reviewed)
-    copies = {manifest.inputs.copies[path]: content for path, content in inputs.items()}
-    contents: dict[str, str | bytes] = {**copies, **texts, REPORT: to_html(page)}
+
+    copies = {manifest.inputs.copies[path]: content for path, content in input_contents.items()}
+    contents: dict[str, str | bytes] = {**copies, **texts}
+    contents[REPORT] = to_html(review_page(reviewed, gathered()))
     if run.layout.format == "brackets":
         contents[CHANCES] = forecast_csv(run.forecast.table)
-    storage.publish(folder, contents | {NAME: manifest.to_json()}, _former_contents, replaceable)
+    publish(folder / MANIFEST, manifest, contents, replaceable)
+
     warn_of_outdated_gambles(folder)
-    return Entry(folder, [folder / name for name in texts], reviewed.score, run, page, manifest)
+    files = [folder / name for name in texts]
+    return Entry(folder, files, reviewed.score, run, manifest, reviewed)
 
 
-def _render(run: Run, target: Target) -> str:
+def _rerun_on_copies(
+    run: Run, read: Files, options: Options, play_ins: bool, leaderboard: File | None
+) -> tuple[Review, list[Fit]]:
+    """Run again on the files as they were first read.
+
+    One changed during the run. A plugin opens it for itself, so it may have seen either version.
+    """
+    inputs = KeptFiles.of(run.recipe, read)
+    with restoring(inputs, run.recipe, inputs.contents_among(read)) as restored:
+        again = forecast(
+            run.layout.seasons,
+            run.data,
+            restored.with_new_paths(run.recipe),
+            gender=gender_option(run.layout.genders),
+            format=run.layout.format,
+            # The recipe already names those that are files.
+            plugins=[plugin for plugin in options["plugins"] if isinstance(plugin, Plugin)],
+            jobs=options.get("jobs"),
+            scheduler=options.get("scheduler"),
+            leave_one_out=run.leave_one_out,
+            allow_leaks=run.allow_leaks,
+        )
+        fits = [restored.with_old_paths(fit) for fit in again.fits]
+        reviewed = review(again, play_ins, leaderboard)
+        out_of_reach = restored.out_of_reach()
+
+    if out_of_reach:
+        raise MmkitError(
+            f"{some(out_of_reach)} changed during this run, and a plugin opens it for itself. "
+            "Nothing was written; run it again."
+        )
+    return reviewed, fits
+
+
+def _with_the_datas_inputs(read: Files, run: Run) -> Files:
+    """The data may have been loaded before this run, from some of the user's files."""
+    for file in run.data.inputs:
+        if file.path in read and read[file.path].checksum != file.checksum:
+            raise MmkitError(
+                f"{file.named} has changed since the data was loaded, and this run uses both "
+                "versions. Load the data again."
+            )
+    return read | {file.path: file for file in run.data.inputs if file.path not in read}
+
+
+def _with_the_datas_plugins(run: Run) -> Run:
+    """The recipe must name the plugins that loaded the data, for a rerun to load it too."""
+    named = {storage.expanded(plugin).resolve() for plugin in run.recipe.plugins}
+    unnamed = [plugin for plugin in run.data.plugin_files if Path(plugin) not in named]
+    recipe = msgspec.structs.replace(run.recipe, plugins=[*run.recipe.plugins, *unnamed])
+    return replace(run, recipe=recipe)
+
+
+def _warn_of_changed_files(read: Files) -> None:
+    changed = [file.named for file in read.values() if file.has_changed()]
+    if changed:
+        warn(
+            f"{some(changed)} has changed since it was read. The entry is made from the earlier "
+            "version, and keeps that. Run again to use the new one."
+        )
+
+
+def _replaceable_in(folder: Path, read: Files) -> set[Path]:
+    """With `--data .` the search for tables sees the last entry, which is not thereby an input."""
+    last_entry = {(folder / name).resolve() for name in files_beside(folder / MANIFEST)}
+    return last_entry - {path.resolve() for path in read}
+
+
+def _submission_text(run: Run, target: Target) -> str:
     rows = target.rows.table[PAIR]
     table = rows.assign(Pred=run.forecast.found(rows))
     if run.layout.format == "brackets":
-        return portfolio_csv(
-            replace(run.forecast, table=table), run.data, run.layout.seasons[0], run.recipe.seed
-        )
+        chances = replace(run.forecast, table=table)
+        return portfolio_csv(chances, run.data, run.layout.seasons[0], run.recipe.seed)
+
     text = forecast_csv(table, target.header)
-    if text.count("\n") != len(rows) + 1 or not table.Pred.between(0, 1).all():
+    rows_written = text.count("\n") - 1  # the first line is the header
+    if rows_written != len(rows) or not table.Pred.between(0, 1).all():
         raise MmkitError(
             f"{target.name} failed its last check of rows and chances, so it was not written."
         )
     return text
-
-
-def _former_contents(folder: Path) -> list[str]:
-    former = Manifest.found_in(folder)
-    return former.contents if former else []

@@ -1,8 +1,8 @@
-"""All that an entry's page says: what the forecast expects and, once there are results, how it did."""
+"""All that a run's page says: what its forecast expects and, given results, how it did."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -21,29 +21,47 @@ from mmkit.tables.files import TableSource
 
 @dataclass(frozen=True, eq=False)
 class Review:
+    """The figures in a run's report. The last four are empty until the data has results.
+
+    Attributes
+    ----------
+    run : Run
+        What is reviewed.
+    previews : list of Preview
+        Of the latest season, one for each gender.
+    ratings : dict
+        For each gender, the teams' ratings in the latest season.
+    score : Score or None
+        Game by game.
+    portfolio : PortfolioScore or None
+        For a portfolio of brackets, once its tournaments are over.
+    members : DataFrame
+        Each member's Pred for the games scored, or NaN where it has none.
+    member_scores : dict
+        Each member's metrics, on the games that it covers.
+    """
+
     run: Run
     previews: list[Preview]
-    """Of the latest season, one for each gender."""
     ratings: dict[Gender, pd.DataFrame]
-    score: Score | None
-    portfolio: PortfolioScore | None
-    members: pd.DataFrame
-    """Each member's Pred for the games scored, or NaN where it has none."""
-    member_scores: dict[str, Metrics]
+    score: Score | None = None
+    portfolio: PortfolioScore | None = None
+    members: pd.DataFrame = field(default_factory=pd.DataFrame)
+    member_scores: dict[str, Metrics] = field(default_factory=dict)
 
 
 def review(run: Run, play_ins: bool = False, leaderboard: TableSource | None = None) -> Review:
+    """Preview the run's latest season, and score all those that have results."""
     season = run.layout.seasons[-1]
-    latest = [part for part in run.parts if part.season == season]
-    ratings = {
-        part.gender: team_ratings(part, run.data[part.gender].snapshot(season)) for part in latest
-    }
-    previews = [
-        Preview(
-            run.forecast, run.data[part.gender], season, [(c.step, c.rows) for c in part.changes]
-        )
-        for part in latest
-    ]
+    previews = []
+    ratings = {}
+    for part in run.parts:
+        if part.season == season:
+            league = run.data[part.gender]
+            changes = [(change.step, change.rows) for change in part.changes]
+            previews.append(Preview(run.forecast, league, season, changes))
+            ratings[part.gender] = team_ratings(part, league.snapshot(season))
+
     try:
         scored = score(
             run.forecast,
@@ -54,26 +72,30 @@ def review(run: Run, play_ins: bool = False, leaderboard: TableSource | None = N
             outlook=False,
         )
     except NoResultsError:
-        return Review(run, previews, ratings, None, None, pd.DataFrame(), {})
+        return Review(run, previews, ratings)
+
     portfolio = None
     if run.layout.format == "brackets" and not scored.unfinished:
-        portfolio = score_brackets(
-            deal(run.forecast, run.data, season, run.recipe.seed), run.data, season
-        )
+        brackets = deal(run.forecast, run.data, season, run.recipe.seed)
+        portfolio = score_brackets(brackets, run.data, season)
+
     members = pd.concat([_member_chances(part, scored.played) for part in run.parts])
     members = members.reindex(scored.played.index)
-    known = {
-        str(title): chances.dropna() for title, chances in members.items() if chances.notna().any()
-    }
-    member_scores = {
-        title: Metrics.of(own, scored.played.Won[own.index]) for title, own in known.items()
-    }
+    member_scores = _member_scores(members, scored.played)
     return Review(run, previews, ratings, scored, portfolio, members, member_scores)
 
 
 def _member_chances(part: SeasonRun, played: pd.DataFrame) -> pd.DataFrame:
     games = played[(played.Season == part.season) & (played.Gender == part.gender)]
     rows = keys_of(part.table).get_indexer(keys_of(games))
-    return pd.DataFrame(
-        {member.title: member.chances[rows] for member in part.members}, games.index
-    )
+    chances = {member.title: member.chances[rows] for member in part.members}
+    return pd.DataFrame(chances, games.index)
+
+
+def _member_scores(members: pd.DataFrame, played: pd.DataFrame) -> dict[str, Metrics]:
+    scores = {}
+    for title, chances in members.items():
+        known = chances.dropna()
+        if len(known):
+            scores[str(title)] = Metrics.of(known, played.Won[known.index])
+    return scores

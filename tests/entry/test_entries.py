@@ -1,5 +1,6 @@
 """Earlier entries can be listed and made again, whatever has become of their inputs."""
 
+import hashlib
 import json
 import shutil
 from functools import partial
@@ -10,10 +11,10 @@ import pytest
 from msgspec.structs import replace
 
 import mmkit
-from mmkit.entry.kept import checksum
 
 STORED = Path(__file__).parents[1] / "stored"
 SAME = "Reproduced byte for byte."
+QUICK = {"features": "seed", "models": "ridge", "trials": 0}
 PLUGIN = """
 from pathlib import Path
 import pandas as pd
@@ -36,16 +37,15 @@ def mmkit_features():
 
 @pytest.fixture
 def submit(small):
-    return partial(mmkit.submit, 2016, small, features="seed", models="ridge", trials=0, out="out")
+    return partial(mmkit.submit, 2016, small, out="out", **QUICK)
 
 
 @pytest.fixture
 def adjust(small):
     def step(points, file="a.csv"):
         Path(file).parent.mkdir(exist_ok=True)
-        Path(file).write_text(
-            f"Season,Team,Points\n2016,{small['men'].field(2016).teams[0]},{points}\n"
-        )
+        team = small["men"].field(2016).teams[0]
+        Path(file).write_text(f"Season,Team,Points\n2016,{team},{points}\n")
         return {"name": "adjust", "file": file}
 
     return step
@@ -71,10 +71,9 @@ def test_a_replaced_entry_is_kept_whole_listed_and_reproduced(cli, submit, adjus
     assert (latest["folder"], latest["state"], latest["inputs"]) == ("out", "latest", "b.csv")
     assert (earlier["state"], earlier["inputs"], earlier["post"]) == ("earlier", "a.csv", "adjust")
     assert files_of(earlier["folder"]) == first
-    assert [path.name for folder in Path("out/inputs").iterdir() for path in folder.iterdir()] == [
-        "b.csv"
-    ]
-    assert len(list(Path("out/inputs").iterdir())) == 1
+    (only_input,) = Path("out/inputs").iterdir()
+    assert [path.name for path in only_input.iterdir()] == ["b.csv"]
+
     adjust(9)
     again = mmkit.reproduce(earlier["folder"], small)
     assert again.files[0].read_bytes() == first[Path("submission.csv")]
@@ -91,10 +90,8 @@ def test_the_users_own_files_in_the_folder_are_kept_or_left(cli, submit):
     (kept,) = Path("out/earlier").iterdir()
     assert {path.name: path.read_text() for path in [*kept.iterdir(), Path("out/notes.txt")]} == own
     Path("out/submission.csv").write_text("ID,Pred\n")
-    assert sorted(mmkit.entries("out").table.state) == [
-        "earlier manifest.json, submission.csv",
-        "latest, edited",
-    ]
+    states = sorted(mmkit.entries("out").table.state)
+    assert states == ["earlier manifest.json, submission.csv", "latest, edited"]
     assert "submit --manifest out" in cli("entries", "out").stdout
 
 
@@ -123,54 +120,42 @@ def test_an_entry_reproduces_from_elsewhere_once_its_file_is_gone(
 
 
 def test_a_plugin_is_kept_with_all_that_it_declares(cli, small_folder):
-    Path("code").mkdir()
-    files = {"code/mine.py": PLUGIN}
-    files |= {
+    files = {
+        "code/mine.py": PLUGIN,
         "code/entry_neighbour.py": "STEP = 2",
         "code/beside.txt": "1",
         "unnamed.txt": "3",
         "named.txt": "5",
     }
+    Path("code").mkdir()
     for name, text in files.items():
         Path(name).write_text(text)
-    options = (
-        "--plugin",
-        "code/mine.py",
-        "--feature",
-        "bonus:table_file=named.txt",
-        "--model",
-        "ridge",
-        "--trials",
-        0,
-    )
-    cli("submit", "--data", small_folder, *options, "--out", "out")
-    assert sorted(path.read_text() for path in Path("out/inputs").glob("*/*")) == sorted(
-        files.values()
-    )
+    options = "--plugin code/mine.py --feature bonus:table_file=named.txt --model ridge --trials 0"
+    cli("submit", "--data", small_folder, *options.split(), "--out", "out")
+    copies = [path.read_text() for path in Path("out/inputs").glob("*/*")]
+    assert sorted(copies) == sorted(files.values())
+
     shutil.rmtree("code")
     Path("named.txt").write_text("40")
     Path("unnamed.txt").unlink()
+    working_folder = Path.cwd()
     assert SAME in cli("submit", "--manifest", "out/manifest.json").stderr
+    assert Path.cwd() == working_folder
 
 
 def test_data_in_the_working_folder_is_not_copied_and_allows_a_second_run(small_folder, adjust):
     shutil.copytree(small_folder, ".", dirs_exist_ok=True)
     for points in (1, 2):
-        entry = mmkit.submit(
-            2016, ".", features="seed", models="ridge", trials=0, post=adjust(points)
-        )
+        entry = mmkit.submit(2016, ".", post=adjust(points), **QUICK)
     assert list(entry.manifest.inputs.files) == ["a.csv"]
     assert mmkit.entries().table.state.tolist() == ["latest", "earlier"]
 
 
 def test_joined_data_is_found_again_from_another_folder(small_folder, monkeypatch):
     shutil.copytree(small_folder, "men", ignore=shutil.ignore_patterns("W*"))
-    shutil.copytree(
-        small_folder, "women", ignore=shutil.ignore_patterns("M*", "Cities*", "Conferences*")
-    )
-    mmkit.submit(
-        2016, ["men", "women"], gender="both", features="seed", models="ridge", trials=0, out="out"
-    )
+    not_womens = shutil.ignore_patterns("M*", "Cities*", "Conferences*")
+    shutil.copytree(small_folder, "women", ignore=not_womens)
+    mmkit.submit(2016, ["men", "women"], gender="both", out="out", **QUICK)
     move_to("elsewhere", monkeypatch)
     assert SAME in mmkit.reproduce("../out").notices
     with pytest.raises(mmkit.MmkitError, match="one of this run's inputs"):
@@ -182,9 +167,7 @@ def test_a_typed_field_is_kept_like_a_recipes_file(small, small_folder):
     regions = ["East", "West", "South", "Midwest"] * 16
     field = pd.DataFrame({"Region": regions, "Seed": sorted([*range(1, 17)] * 4), "Team": teams})
     field.to_csv("field.csv", index=False)
-    mmkit.submit(
-        2016, [small_folder, "field.csv"], features="seed", models="ridge", trials=0, out="out"
-    )
+    mmkit.submit(2016, [small_folder, "field.csv"], out="out", **QUICK)
     field.assign(Team=teams[::-1]).to_csv("field.csv", index=False)
     assert SAME in mmkit.reproduce("out").notices
 
@@ -200,19 +183,19 @@ def test_a_manifest_of_format_1_is_listed_and_kept_with_its_submission(submit):
 
 
 def early_entry():
-    return mmkit.submit(2016, gender="men", features="seed", models="ridge", trials=0, out="early")
+    return mmkit.submit(2016, gender="men", out="early", **QUICK)
 
 
-def test_an_entry_outlives_a_release_copied_over_its_own(small_folder, tmp_path, monkeypatch):
+def test_an_entry_outlives_new_data_copied_over_its_own(small_folder, tmp_path, monkeypatch):
     shutil.copytree(small_folder, "march")
     Path("march/MNCAATourneySeeds.csv").write_text("Season,Seed,TeamID\n")
     (tmp_path / "work").mkdir()
     monkeypatch.chdir("work")
-    shutil.make_archive("data/release", "zip", small_folder)
+    shutil.make_archive("data/kaggle", "zip", small_folder)
     early_entry()
     early_entry()
     assert len(list(Path(".mmkit/kept").iterdir())) == 1
-    shutil.make_archive("data/release", "zip", "../march")
+    shutil.make_archive("data/kaggle", "zip", "../march")
     monkeypatch.chdir(tmp_path)
     assert SAME in mmkit.reproduce("work/early").notices
     monkeypatch.chdir(Path("work").rename("moved"))
@@ -221,11 +204,8 @@ def test_an_entry_outlives_a_release_copied_over_its_own(small_folder, tmp_path,
 
 
 def test_tables_that_the_first_release_did_not_read_are_no_change_of_data(small_folder):
-    shutil.copytree(
-        small_folder,
-        "data",
-        ignore=shutil.ignore_patterns("Conferences.csv", "*TourneyTeams*", "*RoundSlots*"),
-    )
+    unread = shutil.ignore_patterns("Conferences.csv", "*TourneyTeams*", "*RoundSlots*")
+    shutil.copytree(small_folder, "data", ignore=unread)
     old = replace(early_entry().manifest, format=1)
     Path("data/Conferences.csv").write_text("ConfAbbrev,Description\na,A\n")
     assert old.fits_data(mmkit.load_data())
@@ -241,7 +221,8 @@ def test_a_dataframe_is_not_taken_for_a_file_edited_during_the_run(submit, adjus
 
 def test_named_columns_go_through_a_recipe_and_its_manifest(cli, small_folder, small):
     Path("a.csv").write_text(f"Season,Side,Bump\n2016,{small['men'].field(2016).teams[0]},3\n")
-    file, quick = "a.csv@Team=Side@Points=Bump", 'features = ["seed"]\nmodels = ["ridge"]\n'
+    file = "a.csv@Team=Side@Points=Bump"
+    quick = 'trials = 0\nfeatures = ["seed"]\nmodels = ["ridge"]\n'
     Path("plain.toml").write_text(quick)
     Path("mine.toml").write_text(f'{quick}post = [{{ name = "adjust", file = "{file}" }}]')
     command = ("submit", "--data", small_folder, "--recipe")
@@ -252,28 +233,24 @@ def test_named_columns_go_through_a_recipe_and_its_manifest(cli, small_folder, s
     assert SAME in mmkit.reproduce("first").notices
 
 
-def test_gambles_are_listed_by_their_marks(submit, small):
+def test_gambles_are_listed_by_their_checksums(submit, small):
     entry = submit()
-    first, second = (
-        checksum(
-            mmkit.gamble(
-                entry.files[0], small, effort=0.01, finals=1, seed=seed, out="out/bold.csv"
-            ).files[0]
-        )[:8]
-        for seed in (1, 2)
-    )
+    checksums = []
+    for seed in (1, 2):
+        mmkit.gamble(entry.files[0], small, entries=20, effort=0.01, seed=seed, out="out/bold.csv")
+        checksums.append(hashlib.sha256(Path("out/bold.csv").read_bytes()).hexdigest()[:8])
+
     listed = mmkit.entries("out")
-    assert listed.table[["state", "mark"]].to_numpy().tolist()[:2] == [
-        ["latest", second],
-        ["earlier", first],
-    ]
-    assert len(listed.table) == 3
+    assert listed.table.state.tolist() == ["latest", "earlier", "latest"]
+    assert listed.table.mark.head(2).tolist() == checksums[::-1]
     assert "mmkit gamble --manifest out/bold.manifest.json" in str(listed)
     with pytest.raises(mmkit.MmkitError, match="gamble --manifest"):
         mmkit.reproduce(listed.table.folder[0])
+    with pytest.raises(mmkit.MmkitError, match="submit --manifest"):
+        mmkit.reproduce_gamble(entry.manifest_file)
 
 
-def test_a_release_takes_the_space_only_of_what_has_changed(small_folder):
+def test_kept_data_takes_the_space_only_of_what_has_changed(small_folder):
     shutil.copytree(small_folder, "data")
     for name in ("One", "Two"):
         Path("data/Conferences.csv").write_text(f"ConfAbbrev,Description\na,{name}\n")
@@ -287,7 +264,7 @@ def test_a_release_takes_the_space_only_of_what_has_changed(small_folder):
 
 def test_a_past_seasons_entry_keeps_a_download(small_folder):
     shutil.make_archive(".mmkit/kaggle", "zip", small_folder)
-    entry = mmkit.submit(2015, gender="men", features="seed", models="ridge", trials=0)
+    entry = mmkit.submit(2015, gender="men", **QUICK)
     Path(".mmkit/kaggle.zip").write_text("edited in place")
     assert SAME in mmkit.reproduce(entry.folder).notices
 
@@ -297,7 +274,7 @@ def test_a_plugin_file_is_run_once(small_folder, capsys):
     Path("data/notes.txt").write_text("a file that a source might claim")
     hook = "import mmkit\nprint('loaded')\n@mmkit.hookimpl\ndef mmkit_features():\n    return []\n"
     Path("mine.py").write_text(hook)
-    entry = mmkit.submit(2016, features="seed", models="ridge", trials=0, plugins="mine.py", jobs=1)
+    entry = mmkit.submit(2016, plugins="mine.py", jobs=1, **QUICK)
     assert capsys.readouterr().out.count("loaded") == 1
     assert list(entry.manifest.inputs.files) == ["mine.py"]
 
@@ -311,9 +288,8 @@ def test_messages_do_not_show_where_a_data_frame_is_saved(submit):
 def test_an_entry_and_its_run_go_where_a_submission_does(small_folder, submit):
     entry = submit()
     for given in (entry, entry.run):
-        assert mmkit.compare(given, entry.files[0], small_folder).difference == pytest.approx(
-            0, abs=1e-6
-        )
+        difference = mmkit.compare(given, entry.files[0], small_folder).difference
+        assert difference == pytest.approx(0, abs=1e-6)
         assert mmkit.score(given, small_folder).brier == pytest.approx(entry.score.brier, abs=1e-6)
     assert mmkit.blend([entry, entry.run]).members["name"][0] == str(entry.folder)
 
@@ -328,6 +304,12 @@ def test_an_entry_of_the_second_release_is_made_again_from_its_copies(submit, sm
     assert again.files[0].read_bytes() == afresh.files[0].read_bytes()
     assert files_of("again/inputs") == files_of(STORED / "entry-1413349/inputs")
 
+    # A script finds each key where it was.
+    before = json.loads((STORED / "entry-1413349/manifest.json").read_text())
+    after = json.loads(again.manifest_file.read_text())
+    assert (before["format"], after["format"]) == (2, 3)
+    assert before.keys() <= after.keys()
+
 
 def test_a_spoilt_copy_gives_way_to_the_original_and_is_named_without_it(submit, adjust, small):
     submit(post=adjust(-3))
@@ -335,12 +317,28 @@ def test_a_spoilt_copy_gives_way_to_the_original_and_is_named_without_it(submit,
     copy.write_text(copy.read_text().replace("-3", "-1"))
     assert SAME in mmkit.reproduce("out", small).notices
     Path("a.csv").unlink()
-    assert any(
-        "a.csv has changed since the entry" in text
-        for text in mmkit.reproduce("out", small).warnings
-    )
+    warnings = mmkit.reproduce("out", small).warnings
+    assert any("a.csv has changed since the entry" in text for text in warnings)
 
 
 def test_an_entry_that_has_lost_its_submission_is_listed_as_edited(submit):
     submit().files[0].unlink()
     assert mmkit.entries("out").table.state.tolist() == ["latest, edited"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "change", "message"),
+    [
+        ("manifest.json", {"format": 99}, "from a newer mmkit"),
+        ("manifest.json", {"recipe": None}, "is damaged"),
+        ("manifest.json", {"genders": []}, "is damaged"),
+        ("gambles/format-1.manifest.json", {"made_from": {}}, "is damaged"),
+        ("gambles/format-1.manifest.json", {"options": []}, "is damaged"),
+    ],
+)
+def test_a_manifest_that_cannot_be_used_is_explained_and_not_listed(stored, change, message):
+    path = Path(Path(stored).name)
+    path.write_text(json.dumps(json.loads((STORED / stored).read_text()) | change))
+    with pytest.raises(mmkit.MmkitError, match=message):
+        mmkit.reproduce(path)
+    assert mmkit.entries(".").table.empty

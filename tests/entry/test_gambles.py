@@ -1,5 +1,6 @@
 """A gamble beside an entry, and the commands that mmkit offers."""
 
+import json
 import shlex
 import shutil
 from functools import partial
@@ -29,9 +30,8 @@ def submit(small):
 
 @pytest.fixture
 def gamble(small):
-    return partial(
-        mmkit.gamble, data=small, entries=20, payout=[1], effort=0.01, out="out/bold.csv"
-    )
+    contest = {"entries": 20, "payout": [1], "effort": 0.01}
+    return partial(mmkit.gamble, data=small, out="out/bold.csv", **contest)
 
 
 @pytest.fixture
@@ -77,6 +77,32 @@ def test_a_gamble_is_outdated_once_its_submission_changes(submit, gamble, made_f
     assert states_of_gambles() == ["latest", "earlier"]
 
 
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_a_stored_gamble_is_listed_and_made_again_from_the_same_things(simulated, name):
+    """The search rounds differently on other processors, so the bytes themselves may differ."""
+    shutil.copytree(STORED / "gambles", "old")
+    path = Path(f"old/{name}.manifest.json")
+    stored = json.loads(path.read_text())
+    listed = mmkit.entries("old").table.set_index("folder").loc[str(path)]
+    assert listed.mark == ", ".join(checksum[:8] for checksum in stored["files"])
+
+    again = mmkit.reproduce_gamble(path, simulated)
+    new = json.loads(Path(f"old/{name}-reproduced.manifest.json").read_text())
+    options = {"season": new["seasons"][0], "gender": new["genders"][0], "seed": new["seed"]}
+    assert stored["options"].items() <= (options | new["gamble"]).items()
+    assert new["gamble"]["checksums"].items() <= stored["made_from"].items()
+    assert new["data_fingerprints"] == {"men": stored["made_from"]["men's data"]}
+    assert (SAME in again.notices) == (list(new["files"].values()) == stored["files"])
+
+
+def test_one_gamble_in_place_of_a_pair_takes_the_second_file_away(submit, gamble):
+    entry = submit()
+    shutil.copy(STORED / "gambles/format-2.manifest.json", "out/bold.manifest.json")
+    Path("out/bold-2.csv").write_text("ID,Pred\n")
+    gamble(entry)
+    assert [path.parts[1] for path in Path("out").rglob("bold-2.csv")] == ["earlier"]
+
+
 def test_a_gamble_follows_its_own_source_wherever_that_is(submit, gamble):
     shutil.copy(submit().files[0], "theirs.csv")
     gamble("theirs.csv")
@@ -107,9 +133,8 @@ def test_the_offered_gamble_runs_and_outlives_its_data(cli, real, with_a_source)
     for command in [*offered(listing, "gamble"), *offered(listing, "submit")]:
         assert SAME in cli(*command).stderr
     assert len(offered(listing, "gamble")) == len(offered(listing, "submit")) == 1
-    assert (
-        len(list(Path(".mmkit/kept").iterdir())) == 1
-    )  # what was read from there is not kept again
+    # What was read from the kept data is not kept again.
+    assert len(list(Path(".mmkit/kept").iterdir())) == 1
 
 
 def test_each_of_two_competitions_is_offered_a_gamble(cli, real):
@@ -129,9 +154,8 @@ def test_no_gamble_is_offered_before_the_seeds_are_out(cli, real, small):
 
 
 def test_the_command_that_tune_offers_runs(cli, with_a_source):
-    tuned = cli(
-        "tune", "--season", 2016, "--model", "ridge", "--trials", 1, "--jobs", 1, *with_a_source
-    )
+    options = ("--season", 2016, "--model", "ridge", "--trials", 1, "--jobs", 1)
+    tuned = cli("tune", *options, *with_a_source)
     (command,) = offered(tuned, "submit")
     assert "Wrote" in cli(*command, "--jobs", 1).stdout
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 
 import pytest
@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 
 import mmkit
 from mmkit import storage
-from mmkit import storage as locks
 
 folders = (Path(f"out{number}") for number in count())
 
@@ -38,7 +37,7 @@ def test_each_version_that_was_replaced_is_kept_once(texts):
     folder = next(folders)
     for text in texts:
         storage.publish(folder, version(text))
-    replaced = {old for old, new in zip(texts, texts[1:]) if old != new}  # noqa: B905, RUF007
+    replaced = {old for old, new in pairwise(texts) if old != new}
     latest, *kept = everything(folder)
     assert latest == version(texts[-1])
     assert sorted(kept, key=str) == [version(text) for text in sorted(replaced)]
@@ -54,7 +53,8 @@ def test_runs_at_once_lose_nothing_and_mix_nothing():
 @pytest.mark.parametrize("successes", range(4))
 def test_a_fault_at_any_step_leaves_the_old_set_whole(monkeypatch, call, successes):
     folder = storage.publish("out", version("old"))
-    real, calls = getattr(os, call), count()
+    real = getattr(os, call)
+    calls = count()
 
     def failing(*arguments):
         if next(calls) >= successes:
@@ -77,7 +77,8 @@ def litter(folder="."):
 @pytest.mark.parametrize("successes", range(4))
 def test_ctrl_c_at_any_step_leaves_no_draft_and_no_lock(monkeypatch, call, successes):
     folder = storage.publish("out", version("old"))
-    real, calls = getattr(os, call), count()
+    real = getattr(os, call)
+    calls = count()
 
     def interrupted(*arguments):
         if next(calls) == successes:
@@ -89,7 +90,7 @@ def test_ctrl_c_at_any_step_leaves_no_draft_and_no_lock(monkeypatch, call, succe
         storage.publish(folder, version("new"))
     assert version("old") in everything(folder)
     assert litter() == []
-    with locks.locked(folder, wait=False):
+    with storage.locked(folder, wait=False):
         pass
 
 
@@ -137,14 +138,14 @@ def test_only_drafts_that_nobody_is_writing_are_cleared():
 def test_a_lock_has_one_holder_at_a_time(monkeypatch, tmp_path, direct):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     if not direct:
-        monkeypatch.setattr(locks, "_lock_directly", lambda *arguments: False)
+        monkeypatch.setattr(storage, "_lock_directly", lambda *arguments: False)
 
     def take():
-        with locks.locked(tmp_path, wait=False):
+        with storage.locked(tmp_path, wait=False):
             return "taken"
 
     with ThreadPoolExecutor(1) as other:
-        with locks.locked(tmp_path), pytest.raises(BlockingIOError):
+        with storage.locked(tmp_path), pytest.raises(BlockingIOError):
             other.submit(take).result()
         assert other.submit(take).result() == "taken"
 
@@ -187,12 +188,13 @@ def submission(small):
         ("submit --data league --recipe quick.toml --out mine", "mine"),
     ],
 )
-def test_no_output_replaces_an_input(cli, small_folder, submission, command, victim):
+def test_no_output_replaces_an_input(cli, small, small_folder, submission, command, victim):
     shutil.copytree(small_folder, "league")
+    team = small["men"].field(2016).teams[0]
     files = {
         "mine": submission,
         "out/submission.csv": submission,
-        "out/report.html": f"Season,Team,Points\n2016,{submission[13:18]},-3\n",
+        "out/report.html": f"Season,Team,Points\n2016,{team},-3\n",
         "league/notes.html": "Only looked at",
         "quick.toml": 'features = ["seed"]\nmodels = ["ridge"]\ntrials = 0\n',
         "code": "import mmkit\n@mmkit.hookimpl\ndef mmkit_features():\n    return []\n",

@@ -1,3 +1,5 @@
+"""The commands that mmkit prints can be pasted into any shell."""
+
 import os
 import shlex
 import subprocess
@@ -15,18 +17,13 @@ from mmkit.report.page import command_line
 @given(st.lists(st.text("a é'\"$`\\!%&;|*?~#(){}<>=,@-", max_size=5), min_size=1, max_size=3))
 def test_any_text_reaches_the_program_as_it_is(words):
     line = f"printf '%s\\n' {command_line(*words)}"
-    assert (
-        subprocess.run(
-            ["sh", "-c", line], capture_output=True, encoding="utf-8"
-        ).stdout.splitlines()
-        == words
-    )
+    done = subprocess.run(["sh", "-c", line], capture_output=True, encoding="utf-8")
+    assert done.stdout.splitlines() == words
 
 
 def test_ordinary_paths_use_only_quotes_that_every_shell_knows():
-    line = command_line(
-        "kaggle", "-f", PureWindowsPath(r"C:\Ann's R&D\a.csv"), Path("-b.csv"), "x,y"
-    )
+    on_windows = PureWindowsPath(r"C:\Ann's R&D\a.csv")
+    line = command_line("kaggle", "-f", on_windows, Path("-b.csv"), "x,y")
     assert line == 'kaggle -f "C:/Ann\'s R&D/a.csv" ./-b.csv "x,y"'
     assert shlex.split(line)[2] == "C:/Ann's R&D/a.csv"
 

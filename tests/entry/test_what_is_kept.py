@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
@@ -23,9 +24,12 @@ import mmkit
 
 COLUMNS = ("Season", "DayNum", "TeamID", "Miles")
 
+def read(file):
+    sheet = mmkit.read_sheet(file, dict.fromkeys(COLUMNS, ()))
+    return pd.DataFrame({name: sheet.numbers(name) for name in COLUMNS})
+
 def travel(files, league):
-    sheets = [mmkit.read_sheet(file, dict.fromkeys(COLUMNS, ())) for file in files]
-    rows = pd.concat(pd.DataFrame({name: sheet.numbers(name) for name in COLUMNS}) for sheet in sheets)
+    rows = pd.concat(map(read, files))
     # As ESPN's source does, it goes by the folder that a file is in.
     power = 2 if "/long/" in files[0].name else 1
     return {"travel": rows.assign(Miles=rows.Miles**power % int(Path("modulus.txt").read_text()))}
@@ -87,12 +91,16 @@ def meanwhile(action):
     return mmkit.Postprocessor("meanwhile", step)
 
 
+def nothing():
+    pass
+
+
 def by_modulus(snapshot, modulus):
     return pd.Series(snapshot.teams % int(modulus), snapshot.teams)
 
 
 def reseeded(folder):
-    """Turn a league's folder into another release, which forecasts otherwise."""
+    """Turn a league's folder into another edition, which forecasts otherwise."""
     seeds = pd.read_csv(Path(folder, SEEDS))
     seeds["TeamID"] = seeds.groupby("Season").TeamID.transform(lambda teams: teams.to_numpy()[::-1])
     seeds.to_csv(Path(folder, SEEDS), index=False)
@@ -102,30 +110,36 @@ def reseeded(folder):
 # The data
 
 
-@pytest.mark.parametrize("moment", ["during the run", "after loading", "after the run"])
+@pytest.fixture(scope="module")
+def undisturbed(small_folder, tmp_path_factory):
+    """The submission's bytes when nothing happens to the data."""
+    with chdir(tmp_path_factory.mktemp("undisturbed")):
+        return mmkit.submit(2016, small_folder, **QUICK).files[0].read_bytes()
+
+
+@pytest.mark.parametrize("when", ["during the run", "after loading", "after the run"])
 @pytest.mark.parametrize("place", [".mmkit/kaggle.zip", "data", "anywhere", "anywhere.zip"])
-def test_the_release_that_was_used_is_kept_whenever_another_arrives(
-    submit, small_folder, place, moment
+def test_the_data_that_was_used_is_kept_whenever_newer_data_arrives(
+    submit, small_folder, undisturbed, place, when
 ):
-    def arrive(release):
+    def arrive(folder):
         if place.endswith(".zip"):
-            shutil.make_archive(place.removesuffix(".zip"), "zip", release)
+            shutil.make_archive(place.removesuffix(".zip"), "zip", folder)
         else:
-            shutil.copytree(release, place, dirs_exist_ok=True)
+            shutil.copytree(folder, place, dirs_exist_ok=True)
 
     later = reseeded(shutil.copytree(small_folder, "later"))
     arrive(small_folder)
     data = place if place.startswith("anywhere") else None
-    if moment == "after loading":
+    if when == "after loading":
         data = mmkit.load_data(data)
         arrive(later)
-    action = partial(arrive, later) if moment == "during the run" else dict
+    action = partial(arrive, later) if when == "during the run" else nothing
     entry = submit(data=data, post="meanwhile", plugins=meanwhile(action))
     arrive(later)
-    assert reproduces(entry, plugins=meanwhile(dict))
-    assert (
-        entry.files[0].read_bytes() == submit(data=small_folder, out="plain").files[0].read_bytes()
-    )
+
+    assert reproduces(entry, plugins=meanwhile(nothing))
+    assert entry.files[0].read_bytes() == undisturbed
 
 
 def test_files_in_the_data_folder_are_kept_beside_a_download(submit, small_folder, travel):
@@ -137,15 +151,14 @@ def test_files_in_the_data_folder_are_kept_beside_a_download(submit, small_folde
 
 
 @pytest.mark.parametrize("packed", [False, True])
-def test_the_same_files_in_another_layout_are_another_release(submit, small_folder, travel, packed):
+def test_the_same_files_in_another_layout_are_other_data(submit, small_folder, travel, packed):
     entries = []
     for layout in ("short", "long"):
         shutil.copytree(small_folder, "data")
         travel(f"data/{layout}/travel.csv")
         data = shutil.make_archive("all", "zip", "data") if packed else None
-        entries.append(
-            submit(data=data, features="miles", plugins=["travel.py", MILES], out=layout)
-        )
+        entry = submit(data=data, features="miles", plugins=["travel.py", MILES], out=layout)
+        entries.append(entry)
         shutil.rmtree("data")
     assert entries[0].files[0].read_bytes() != entries[1].files[0].read_bytes()
     assert all(reproduces(entry, plugins=MILES) for entry in entries)
@@ -167,9 +180,8 @@ def test_only_the_datas_own_files_are_kept_and_a_sample_is_one(submit, small, sm
     pd.DataFrame({"id": ids, "pred": 0.5}).to_csv("data/Warmup.csv", index=False)
     for name in ("kaggle.json", "keys.csv", "sample_customers.csv"):
         Path("data", name).write_text("name,key\nme,secret\nyou,secret\n")
-    Path("data/sample_of_mine.csv").write_text(
-        "ID,Pred\n2016_1_2,0.4\n2016_1_3,0.7\n2016_2_3,0.2\n"
-    )
+    not_a_sample = "ID,Pred\n2016_1_2,0.4\n2016_1_3,0.7\n2016_2_3,0.2\n"
+    Path("data/sample_of_mine.csv").write_text(not_a_sample)
     with zipfile.ZipFile("data/backup.zip", "w") as backup:
         backup.write("data/sample_customers.csv", "sample_customers.csv")
         backup.writestr("keys.txt", "secret")
@@ -194,13 +206,10 @@ def test_data_loaded_earlier_brings_its_source_plugin_and_that_ones_files(
     submit, small_folder, travel
 ):
     travel("travel.csv")
-    mmkit.load_data(
-        [small_folder, "travel.csv"], plugins="travel.py"
-    )  # the next comes from the cache
-    data = mmkit.load_data([small_folder, "travel.csv"], plugins="travel.py")
-    originals = {
-        name: Path(name).read_text() for name in ("travel.py", "travel.csv", "modulus.txt")
-    }
+    for _ in ("afresh", "from the cache"):
+        data = mmkit.load_data([small_folder, "travel.csv"], plugins="travel.py")
+    names = ("travel.py", "travel.csv", "modulus.txt")
+    originals = {name: Path(name).read_text() for name in names}
     for name in originals:
         Path(name).write_text("3")
     entry = submit(data=data, features="miles", plugins=MILES)
@@ -217,7 +226,7 @@ def test_a_run_cannot_use_two_versions_of_a_plugin_file(submit, small_folder, tr
     assert not Path("out").exists()
 
 
-def test_a_release_that_has_been_damaged_is_mended_by_the_next_run(submit, small_folder):
+def test_kept_data_that_has_been_damaged_is_mended_by_the_next_run(submit, small_folder):
     submit(data=small_folder)
     next(Path(".mmkit/kept").rglob("MTeams.csv")).unlink()
     next(Path(".mmkit/kept").rglob(SEEDS)).write_text("")
@@ -237,9 +246,11 @@ def test_a_reproduction_on_other_data_keeps_that_data(submit, small_folder):
 def test_nothing_is_kept_for_its_name_or_because_a_plugin_opened_it(submit, small):
     for name in ("weights", "raw", "default", "seed", "ridge", "men", "api_key.txt", "label.txt"):
         Path(name).write_text("7")
-    feature = mmkit.Feature(
-        "x", lambda snapshot, label: by_modulus(snapshot, Path("api_key.txt").read_text())
-    )
+
+    def opens_a_key(snapshot, label):
+        return by_modulus(snapshot, Path("api_key.txt").read_text())
+
+    feature = mmkit.Feature("x", opens_a_key)
     entry = submit(features=["seed", {"name": "x", "label": "label.txt"}], plugins=feature)
     assert kept(entry) == entry.manifest.inputs.files == {}
     assert reproduces(entry, small, plugins=feature)
@@ -299,16 +310,15 @@ def test_a_cached_plugins_file_is_kept_and_renews_the_cache(submit, small, way):
 def test_a_file_that_changes_between_two_reads_is_used_and_kept_as_first_read(submit, small, way):
     feature, options = WAYS[way](cache=True)
     submit = partial(submit, gender="both", features={"name": "x", **options}, post="meanwhile")
-    edit = partial(
-        Path("m.csv").absolute().write_text, "Modulus\n5\n"
-    )  # between the men and the women
+    # It comes between the men's forecast and the women's.
+    edit = partial(Path("m.csv").absolute().write_text, "Modulus\n5\n")
     set_modulus(7)
     entry = submit(plugins=[feature, meanwhile(edit)])
     assert kept(entry) == {"m.csv": "Modulus\n7\n"}
     assert any("m.csv has changed since it was read" in warning for warning in entry.warnings)
     set_modulus(7)
     for _ in ("from the cache", "afresh"):
-        calm = submit(plugins=[feature, meanwhile(dict)], out="calm")
+        calm = submit(plugins=[feature, meanwhile(nothing)], out="calm")
         assert calm.files[0].read_bytes() == entry.files[0].read_bytes()
         mmkit.clear_cache()
 
@@ -338,9 +348,8 @@ def test_a_file_that_cannot_be_put_back_is_never_passed_over(submit, small):
         edit = partial(path.write_text, "Modulus\n5\n")
         submit(features="x", post="meanwhile", plugins=[feature, meanwhile(edit)], out="refused")
     assert not Path("refused").exists()
-    assert any(
-        f"opens {path}" in text for text in mmkit.reproduce("out", small, plugins=feature).warnings
-    )
+    warnings = mmkit.reproduce("out", small, plugins=feature).warnings
+    assert any(f"opens {path}" in text for text in warnings)
 
 
 def test_a_default_file_is_not_kept_if_another_is_given(submit):
@@ -353,9 +362,7 @@ def test_a_default_file_is_not_kept_if_another_is_given(submit):
 def test_a_declared_file_must_exist_but_only_if_its_plugin_is_used(submit):
     feature = mmkit.Feature("x", opens, reads="gone.csv")
     assert kept(submit(plugins=feature)) == {}
-    with pytest.raises(
-        mmkit.MmkitError, match=r"feature 'x' reads a file: gone\.csv does not exist"
-    ):
+    with pytest.raises(mmkit.MmkitError, match=r"'x' reads a file: gone\.csv does not exist"):
         submit(features="x", plugins=feature)
     with pytest.raises(mmkit.PluginError, match="a path or a list of paths"):
         mmkit.Feature("x", opens, reads=3)
@@ -395,10 +402,10 @@ def test_the_files_of_a_model_and_an_ensemble_are_kept_and_restored(small, whole
         'models = [{ name = "mine", params = { penalty_file = "../penalty.txt" } }, "ridge"]\n'
         'ensemble = { name = "mine", share_file = "../share.txt" }\n'
     )
+    if whole_path:
+        recipe = recipe.absolute()
     for _ in ("afresh", "from the cache"):
-        entry = mmkit.submit(
-            2016, small, recipe.absolute() if whole_path else recipe, out="out", jobs=1
-        )
+        entry = mmkit.submit(2016, small, recipe, out="out", jobs=1)
         assert kept(entry) == files
     Path("penalty.txt").write_text("1")
     Path("share.txt").unlink()
@@ -407,11 +414,8 @@ def test_the_files_of_a_model_and_an_ensemble_are_kept_and_restored(small, whole
 
 
 def test_a_pattern_is_rerun_on_the_files_that_it_matched(submit, small):
-    ratings = (
-        small["men"]
-        .table("seeds")[["Season", "TeamID"]]
-        .assign(Rating=lambda rows: rows.TeamID % 9)
-    )
+    teams = small["men"].table("seeds")[["Season", "TeamID"]]
+    ratings = teams.assign(Rating=teams.TeamID % 9)
     Path("ratings").mkdir()
     for season, rows in ratings.groupby("Season"):
         rows.to_csv(f"ratings/{season}.csv", index=False)
@@ -459,12 +463,12 @@ def test_a_file_in_a_zip_and_a_linked_plugin_are_restored(submit, small, points)
     Path("code").mkdir()
     Path("code/real.py").write_text(MODEL_AND_ENSEMBLE)
     Path("link.py").symlink_to("code/real.py")
-    entry = submit(
-        post={"name": "adjust", "file": Path("news.zip/a.csv").absolute()}, plugins="link.py"
-    )
+    step = {"name": "adjust", "file": Path("news.zip/a.csv").absolute()}
+    entry = submit(post=step, plugins="link.py")
     assert list(entry.manifest.inputs.files) == ["code/real.py", "news.zip/a.csv"]
-    assert mmkit.reproduce("out", small).notices.count(SAME) == 1
-    assert not [text for text in mmkit.reproduce("out", small).notices if "own copies" in text]
+    notices = mmkit.reproduce("out", small).notices
+    assert notices.count(SAME) == 1
+    assert not any("own copies" in text for text in notices)
     Path("news.zip").unlink()
     shutil.rmtree("code")
     assert reproduces(entry, small)
@@ -494,8 +498,7 @@ def test_a_dataframe_serves_as_a_file_in_a_read_only_folder(small_folder, points
     environment = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
     command = [sys.executable, "-c", READ_ONLY, str(small_folder)]
     subprocess.run(command, cwd="read-only", env=environment, check=True)
-    assert [path.read_text() for path in Path("out/inputs").glob("*/*")] == [
-        Path("a.csv").read_text()
-    ]
+    (copy,) = Path("out/inputs").glob("*/*")
+    assert copy.read_text() == Path("a.csv").read_text()
     assert os.listdir("read-only") == os.listdir("temporary") == []  # noqa: PTH208
     assert SAME in mmkit.reproduce("out").notices

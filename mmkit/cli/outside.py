@@ -9,38 +9,29 @@ import click
 
 import mmkit
 from mmkit.cli import options
-from mmkit.cli.options import ratings
 from mmkit.cli.output import show
 from mmkit.cli.recipes import parse_step
-from mmkit.report.outside import audit_page, repair_page
+from mmkit.report.results import page_of
 
 
 @click.command()
-@ratings
+@options.ratings
 @options.report
 @options.as_json
-def audit(report: Path | None, as_json: bool, **reading: Any) -> None:
+def audit(report: Path | None, as_json: bool, **given: Any) -> None:
     """Find tournament results hidden in outside ratings, season by season."""
-    found = mmkit.audit(**reading)
-    show(audit_page(found), found.summary() if as_json else None, report)
+    show(page_of(mmkit.audit(**given)), as_json, report)
 
 
 @click.command()
-@ratings
+@options.ratings
 @click.option("--out", type=options.PATH, required=True, help="The CSV to write.")
 @click.option("--method", metavar="NAME[:OPTION=VALUE,...]", default="replay", show_default=True)
 @options.plugins
 @options.report
 @options.as_json
-def decontaminate(
-    out: Path, method: str, report: Path | None, as_json: bool, **reading: Any
-) -> None:
+def decontaminate(method: str, report: Path | None, as_json: bool, **given: Any) -> None:
     """Take tournament results out of outside ratings. Clean seasons are left as they are."""
     step = parse_step(method)
-    result = mmkit.decontaminate(out=out, method=step.pop("name"), options=step, **reading)
-    summary = result.audit.summary() | {
-        "out": out,
-        "method": result.method,
-        "repaired": result.repaired,
-    }
-    show(repair_page(result), summary if as_json else None, report)
+    name = step.pop("name")
+    show(page_of(mmkit.decontaminate(method=name, options=step, **given)), as_json, report)

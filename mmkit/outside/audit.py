@@ -2,42 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import pandas as pd
 
-from mmkit.data.conventions import OneOrMore, listed, parse_genders
-from mmkit.data.dataset import SIMULATED, Dataset
+from mmkit.data.conventions import OneOrMore, listed, spans
+from mmkit.data.dataset import Dataset
 from mmkit.data.league import League
 from mmkit.data.snapshot import FinishedSeason
 from mmkit.errors import MmkitError
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import noted, track, warn
-from mmkit.outside.evidence import (
-    FOLLOWS_THE_WINS,
-    TELLS_THE_ROUND,
-    Finding,
-    Rounds,
-    Tallies,
-    judge,
-)
-from mmkit.outside.genders import files_by_gender
-from mmkit.outside.reading import Ratings, read_outside
-from mmkit.outside.records import Counts
+from mmkit.outside.evidence import examine
+from mmkit.outside.genders import read_each_gender
+from mmkit.outside.reading import Ratings
 from mmkit.outside.tracing import trace
-from mmkit.outside.verdicts import (
-    CONVINCING_FIT,
-    Audit,
-    JointAudit,
-    SeasonAudit,
-    conclude,
-    doubt_records,
-    joined,
-    outcome_columns,
-)
+from mmkit.outside.verdicts import Audit, Finding, JointAudit, draw_verdicts, joined
 from mmkit.tables.files import TableSource
 
-BETTER_FIT = 0.08
+CONVINCING_FIT = 0.9  # if no column is imitated so well, the table may be about other games
+BETTER_FIT = 0.08  # by which those games must explain it better
+COLUMNS_TO_TRY = 5
 
 
 @noted
@@ -55,8 +40,8 @@ def audit(
     ----------
     files : path, pattern or DataFrame, or a list of them
         Together they make one table.
-    data : path or Dataset, optional
-        The games to hold the ratings against.
+    data : path, Dataset or a list of them, optional
+        The games to hold the ratings against. Found in the usual places by default.
     gender : {"men", "women", "both"}, optional
         Whose rows to audit. By default, or with "both", those of each gender that the table has.
     columns : str or list of str, optional
@@ -74,143 +59,128 @@ def audit(
 
     Examples
     --------
-    >>> mmkit.audit("kenpom.csv").having("contaminated")
+    Each team's losses, first at the deadline and then with the tournament's.
+
+    >>> import pandas as pd
+    >>> data = mmkit.simulate()
+    >>> games = data["men"].table("games", 2016)
+    >>> tournament = data["men"].table("tourney_games", 2016)
+    >>> def losses(games):
+    ...     counts = games.LTeamID.value_counts().reindex(data["men"].names.index, fill_value=0)
+    ...     return pd.DataFrame({"TeamID": counts.index, "Season": 2016, "L": counts.to_numpy()})
+    >>> mmkit.audit(losses(games), data).seasons[2016].verdict
+    'clean'
+    >>> mmkit.audit(losses(pd.concat([games, tournament])), data).having("contaminated")
+    [2016]
     """
     dataset = load_data(data)
     columns = listed(columns)
     audits = []
-    for ratings in open_ratings(files, dataset, gender, columns, season, aliases):
-        audits.append(Auditor.of(ratings.only(columns), dataset).report(ratings.seasons))
+    for ratings in read_each_gender(files, dataset, gender, columns, season, aliases):
+        auditor = Auditor(ratings.only(columns), dataset)
+        audits.append(auditor.report(ratings.seasons))
     return joined(audits)
 
 
-def open_ratings(
-    files: OneOrMore[TableSource],
-    data: Dataset,
-    gender: str | None,
-    columns: Sequence[str],
-    season: int | None,
-    aliases: TableSource | None,
-) -> list[Ratings]:
-    """A command's table: the ratings of the gender that was asked for, or of each that it has."""
-    genders = parse_genders(gender or "both")
-    sources = listed(files)
-    try:
-        if len(genders) == 1:
-            shares = {genders[0]: sources}
-        else:
-            shares = files_by_gender(sources, data, list(data.leagues), season, aliases, columns)
-        if any(own in data.leagues for own in shares):
-            for lacking in shares.keys() - data.leagues.keys():
-                warn(f"The {lacking}'s ratings are left out, as the data has no {lacking}'s games.")
-                del shares[lacking]
-        return [read_outside(shares[own], data[own], season, aliases, columns) for own in shares]
-    except MmkitError as error:
-        if data.simulated:
-            raise MmkitError(f"{error}\n{SIMULATED}") from None
-        raise
-
-
 class Auditor:
-    """Examines each season of a table once. `other` is the league against which a poor fit is tried."""
+    """Audits any seasons of one gender's table, and examines each season only once."""
 
-    def __init__(self, ratings: Ratings, league: League, other: League | None = None) -> None:
-        self.ratings, self.league, self.other = ratings, league, other
+    def __init__(self, ratings: Ratings, data: Dataset) -> None:
+        self._ratings = ratings
+        self._league = data[ratings.gender]
+        self._other_league = data.other(ratings.gender)
         self._findings: dict[int, list[Finding]] = {}
-
-    @classmethod
-    def of(cls, ratings: Ratings, data: Dataset) -> Auditor:
-        gender = ratings.names.gender
-        return cls(ratings, data[gender], data.other(gender))
-
-    def report(self, seasons: Iterable[int]) -> Audit:
-        """`audit`, with a note of what was left out and of any doubts."""
-        found = self.audit(seasons)
-        found.outside.note_left_out()
-        found.note_doubts()
-        return found
 
     def audit(self, seasons: Iterable[int]) -> Audit:
         """The audit that the table would get if it had only these seasons."""
-        ratings, league = self.ratings.during(seasons), self.league
-        if new := [season for season in ratings.seasons if season not in self._findings]:
+        ratings = self._ratings.during(seasons)
+        new = [season for season in ratings.seasons if season not in self._findings]
+        if new:
             examined = {season: self._examine(season) for season in track(new, "Auditing")}
-            self.ratings.require_fields(league, new)
+            # Only now, since missing teams would be a poor way to learn of the wrong gender.
+            self._ratings.require_fields(self._league, new)
             self._findings |= examined
-        findings = {season: self._findings[season] for season in ratings.seasons}
-        outcomes = outcome_columns(ratings, findings, league)
-        rounds = [
-            column
-            for column, what in outcomes.items()
-            if what in (TELLS_THE_ROUND, FOLLOWS_THE_WINS)
-        ]
-        verdicts = {}
-        for season, found in findings.items():
-            if season not in league.seasons:
-                verdicts[season] = SeasonAudit("unknown", "the data has no games for this season")
-            elif league.cancelled(season):
-                verdicts[season] = SeasonAudit("clean", "there was no tournament")
-            elif found and rounds and set(ratings.numbers) <= set(rounds):
-                verdicts[season] = SeasonAudit("contaminated", f"{rounds[0]} {outcomes[rounds[0]]}")
-            else:
-                verdicts[season] = conclude(found, rounds, season in league.tournaments)
-        return Audit(ratings, league, doubt_records(verdicts), outcomes)
 
-    def _examine(self, year: int) -> list[Finding]:
-        if year not in self.league.seasons or self.league.cancelled(year):
+        findings = {season: self._findings[season] for season in ratings.seasons}
+        return draw_verdicts(ratings, self._league, findings)
+
+    def report(self, seasons: Iterable[int]) -> Audit:
+        """`audit`, with notices of what was left out and warnings of any doubts."""
+        found = self.audit(seasons)
+        found.outside.note_left_out()
+        _warn_of_doubts(found)
+        return found
+
+    def _examine(self, season: int) -> list[Finding]:
+        if season not in self._league.seasons or self._league.cancelled(season):
             return []
-        season = _finished(self.league, year)
-        counts = Counts(season)
-        rounds = Rounds(season)
-        tallies = Tallies(season)
-        numbers, text = self.ratings.of(year)
-        findings = []
-        for name, values in [*numbers.items(), *text.items()]:
-            column = str(name)
-            if finding := counts.judge(column, values) or judge(
-                column, values, season, rounds, tallies
-            ):
-                findings.append(finding)
-        fits = {
-            finding.column: finding.trace.fit
-            for finding in findings
-            if finding.trace and not finding.outcome
-        }
-        if fits and max(fits.values()) < CONVINCING_FIT:
-            self._refuse_a_better_home(year, numbers, fits)
+
+        numbers, text = self._ratings.in_season(season)
+        findings = examine(numbers, text, _finished(self._league, season))
+        ratings = [finding for finding in findings if finding.trace and not finding.outcome]
+        ratings.sort(key=lambda finding: finding.fit, reverse=True)
+        if ratings and ratings[0].fit < CONVINCING_FIT:
+            best = [finding.column for finding in ratings[:COLUMNS_TO_TRY]]
+            self._refuse_a_mix_up(season, numbers[best], ratings[0].fit)
         return findings
 
-    def _refuse_a_better_home(self, season: int, own: pd.DataFrame, fits: dict[str, float]) -> None:
-        """Names are shared between genders and seasons, so only the numbers can show a mix-up."""
-        league, columns = self.league, sorted(fits, key=lambda column: -fits[column])[:5]
-        rivals = (
-            (self.other, season, "gender"),
-            (league, season + 1, "season, the year in which it ends"),
-        )
-        for rival, year, mistake in rivals:
-            if rival is None or year not in rival.seasons:
+    def _refuse_a_mix_up(self, season: int, numbers: pd.DataFrame, best_fit: float) -> None:
+        """Names are shared between genders and seasons, so only the numbers can show one."""
+        convincing = max(CONVINCING_FIT, best_fit + BETTER_FIT)
+        mix_ups = {
+            "gender": (self._other_league, season),
+            "season, the year in which it ends": (self._league, season + 1),
+        }
+        for mistake, (league, year) in mix_ups.items():
+            if league is None or year not in league.seasons:
                 continue
-            ids = pd.Series(rival.names.index, index=rival.names)
-            teams = (
-                league.names[own.index].map(ids[~ids.index.duplicated()]).dropna().astype("int64")
-            )
-            for column in columns:
-                found = trace(own.loc[teams.index, column].set_axis(teams), _finished(rival, year))
-                if found and found.fit > max(CONVINCING_FIT, max(fits.values()) + BETTER_FIT):
+            finished = _finished(league, year)
+            for column, values in _by_name(numbers, self._league, league).items():
+                found = trace(values, finished)
+                if found and found.fit > convincing:
                     raise MmkitError(
-                        f"{self.ratings.name} is being read as {league.gender}'s ratings for {season}, but "
-                        f"{column} follows the {rival.gender}'s results of {year}. Correct the {mistake}."
+                        f"{self._ratings.name} is being read as {self._league.gender}'s ratings "
+                        f"for {season}, but {column} follows the {league.gender}'s results of "
+                        f"{year}. Correct the {mistake}."
                     )
 
 
+def _by_name(numbers: pd.DataFrame, league: League, other: League) -> pd.DataFrame:
+    """One league's numbers, given to the teams of the same names in another."""
+    ids = pd.Series(other.names.index, index=other.names)
+    ids = ids[~ids.index.duplicated()]
+    namesakes = league.names[numbers.index].map(ids).dropna().astype("int64")
+    return numbers.loc[namesakes.index].set_axis(namesakes)
+
+
 def _finished(league: League, season: int) -> FinishedSeason:
-    """With no post-season if the data lacks the tournament's results."""
+    """The season, with no post-season if the data lacks the tournament's results."""
     if season in league.tournaments:
         return FinishedSeason.of(league, season)
+
     field = league.field(season)
-    games, boxes = (
-        league.table(name, season)[:0] for name in ("tourney_games", "tourney_box_scores")
-    )
-    return FinishedSeason(
-        league.snapshot(season), games, boxes, field.lines * 0 if field else pd.Series(dtype=int)
-    )
+    no_games = league.table("tourney_games", season)[:0]
+    no_box_scores = league.table("tourney_box_scores", season)[:0]
+    rounds = pd.Series(0, field.lines.index) if field else pd.Series(dtype=int)
+    return FinishedSeason(league.snapshot(season), no_games, no_box_scores, rounds)
+
+
+def _warn_of_doubts(found: Audit) -> None:
+    name = found.outside.name
+    fits = [fit for season in found.seasons.values() for fit in season.fits.values()]
+    if fits and max(fits) < CONVINCING_FIT:
+        warn(
+            f"No column of {name} follows the {found.league.gender}'s results closely. If these "
+            "are ratings, check that they are not the other gender's or another season's."
+        )
+
+    if found.suspected and not found.having("contaminated"):
+        warn(f"Taken together, the undecided seasons of {name} hold tournament results.")
+
+    if found.behind:
+        most = max(found.behind.values())
+        games = "1 game" if most == 1 else f"{most} games"
+        warn(
+            f"{name} is out of date in {spans(found.behind)}, by about {games} a team. "
+            "Use a copy saved between Selection Sunday and the first round."
+        )

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
 import pandas as pd
+from msgspec.structs import replace
 
-from mmkit.data.conventions import GENDERS, Gender
-from mmkit.data.dataset import Dataset
+from mmkit.data.conventions import GENDERS, Gender, OneOrMore, listed, parse_genders
+from mmkit.data.dataset import SIMULATED, Dataset
 from mmkit.data.league import League
 from mmkit.data.ratings import plain_ratings
 from mmkit.errors import MmkitError, some
-from mmkit.notes import gathering, notice
-from mmkit.outside.reading import expand_patterns, read_outside, stated_genders
+from mmkit.notes import gathering, notice, warn
+from mmkit.outside.reading import Ratings, expand_patterns, read_outside, stated_genders
 from mmkit.recipes.schema import ModelSpec, OutsideSpec, Recipe
 from mmkit.tables.files import TableSource, table_file
 
@@ -30,51 +32,87 @@ def settle_genders(recipe: Recipe, data: Dataset, genders: Sequence[Gender]) -> 
     A table of both genders becomes two, one for each. `genders` are those of the run. Tables that
     have a gender stay as they are, so a stored recipe means the same in any later run.
     """
-    halves = {gender: recipe.as_written(gender) for gender in GENDERS}
     settled: dict[bytes, list[OutsideSpec]] = {}
 
     def settle(table: OutsideSpec) -> list[OutsideSpec]:
-        if table.gender is not None:
-            return [table]
+        # Both halves of a recipe often name the same table, and once is enough to read it.
         key = msgspec.json.encode(table)
         if key not in settled:
             settled[key] = _for_each_gender(table, data, genders)
         return settled[key]
 
-    def members(model: ModelSpec) -> list[ModelSpec]:
-        if model.ratings is None:
-            return [model]
-        return [msgspec.structs.replace(model, ratings=table) for table in settle(model.ratings)]
+    halves = {}
+    for gender in GENDERS:
+        settings = recipe.as_written(gender)
+        tables: list[OutsideSpec] = []
+        for table in settings.outside:
+            tables += settle(table)
 
-    for gender, settings in halves.items():
-        halves[gender] = msgspec.structs.replace(
-            settings,
-            outside=[own for table in settings.outside for own in settle(table)],
-            models=[own for model in settings.models for own in members(model)],
-        )
-    return msgspec.structs.replace(recipe, men=halves["men"], women=halves["women"])
+        models: list[ModelSpec] = []
+        for model in settings.models:
+            if model.ratings is None:
+                models.append(model)
+            else:
+                models += [replace(model, ratings=table) for table in settle(model.ratings)]
+        halves[gender] = replace(settings, outside=tables, models=models)
+    return replace(recipe, men=halves["men"], women=halves["women"])
+
+
+def read_each_gender(
+    files: OneOrMore[TableSource],
+    data: Dataset,
+    gender: str | None,
+    columns: Sequence[str],
+    season: int | None,
+    aliases: TableSource | None,
+) -> list[Ratings]:
+    """A command's table: the ratings of the gender that was asked for, or of each that it has."""
+    asked_for = parse_genders(gender or "both")
+    sources = listed(files)
+    try:
+        if len(asked_for) == 1:
+            by_gender = {asked_for[0]: sources}
+        else:
+            by_gender = _by_gender(sources, data, list(data.leagues), season, aliases, columns)
+
+        # If the data has none of the table's genders, `data[own]` says so below.
+        if by_gender.keys() & data.leagues.keys():
+            for lacking in by_gender.keys() - data.leagues.keys():
+                warn(f"The {lacking}'s ratings are left out, as the data has no {lacking}'s games.")
+                del by_gender[lacking]
+
+        tables = []
+        for own, own_files in by_gender.items():
+            tables.append(read_outside(own_files, data[own], season, aliases, columns))
+    except MmkitError as error:
+        if data.simulated:  # whose teams no real table names
+            raise MmkitError(f"{error}\n{SIMULATED}") from None
+        raise
+    return tables
 
 
 def _for_each_gender(
     table: OutsideSpec, data: Dataset, genders: Sequence[Gender]
 ) -> list[OutsideSpec]:
+    if table.gender is not None:
+        return [table]
     try:
-        shares = files_by_gender(
+        by_gender = _by_gender(
             table.files, data, genders, table.season, table.aliases, table.columns
         )
-    except (
-        MmkitError
-    ):  # it is raised again when the run reads the table, after the recipe's own mistakes
-        return [msgspec.structs.replace(table, gender=_presumed(set(), genders))]
-    whole = expand_patterns(table.files)
+    except MmkitError:
+        # It is raised again when the run reads the table, after the recipe's own mistakes.
+        return [replace(table, gender=_presumed(set(), genders))]
+
+    every_file = expand_patterns(table.files)
     tables = []
-    for gender, files in shares.items():
-        own = table.files if files == whole else [str(file) for file in files]
-        tables.append(msgspec.structs.replace(table, gender=gender, files=own))
+    for gender, files in by_gender.items():
+        as_named = table.files if files == every_file else [str(file) for file in files]
+        tables.append(replace(table, gender=gender, files=as_named))
     return tables
 
 
-def files_by_gender(
+def _by_gender(
     files: Sequence[TableSource],
     data: Dataset,
     genders: Sequence[Gender],
@@ -85,24 +123,26 @@ def files_by_gender(
     """The files that have rows about each gender, in a run of `genders`."""
     sources = expand_patterns(files)
     stated = [stated_genders(source, data, season) for source in sources]
+
     silent = [source for source, own in zip(sources, stated, strict=True) if not own]
     if silent:
-        companions = set().union(*stated)
-        presumed = _presumed(companions, genders)
-        theirs = _gender_of_numbers(silent, data, presumed, season, aliases, columns)
+        presumed = _presumed(set().union(*stated), genders)
+        read = partial(read_outside, silent, season=season, aliases=aliases, columns=columns)
+        theirs = _gender_of_numbers(read, data, presumed)
         stated = [own or {theirs} for own in stated]
         if len(data.leagues) > 1 and list(genders) != [theirs]:
             names = some((Path(table_file(source).label).name for source in silent), 3)
             notice(
-                f"{names} does not say whether it is about men or women, and is read as the {theirs}'s."
+                f"{names} does not say whether it is about men or women, and is read as the "
+                f"{theirs}'s."
             )
-    shares = {}
+
+    by_gender = {}
     for gender in GENDERS:
-        if own_files := [
-            source for source, own in zip(sources, stated, strict=True) if gender in own
-        ]:
-            shares[gender] = own_files
-    return shares
+        own_files = [source for source, own in zip(sources, stated, strict=True) if gender in own]
+        if own_files:
+            by_gender[gender] = own_files
+    return by_gender
 
 
 def _presumed(companions: set[Gender], genders: Sequence[Gender]) -> Gender:
@@ -114,40 +154,35 @@ def _presumed(companions: set[Gender], genders: Sequence[Gender]) -> Gender:
 
 
 def _gender_of_numbers(
-    files: Sequence[TableSource],
-    data: Dataset,
-    presumed: Gender,
-    season: int | None,
-    aliases: TableSource | None,
-    columns: Sequence[str],
+    read: Callable[[League], Ratings], data: Dataset, presumed: Gender
 ) -> Gender:
     """The presumed gender, unless the numbers follow the other's results and not its own."""
     other = data.other(presumed)
     if other is None or presumed not in data.leagues:
         return presumed
-
-    def follow(league: League) -> bool:
-        try:
-            with gathering(quietly=True):
-                numbers = read_outside(files, league, season, aliases, columns).numbers
-        except MmkitError:  # it is raised again if the table is used for this league
-            return False
-        return _agreement(numbers, league) >= CLOSE_AGREEMENT
-
-    if not follow(data[presumed]) and follow(other):
+    if not _follow(read, data[presumed]) and _follow(read, other):
         return other.gender
     return presumed
 
 
-def _agreement(numbers: pd.DataFrame, league: League) -> float:
-    """The best rank correlation of any column with a plain rating, in the table's latest season."""
-    seasons = numbers.index.unique("Season").intersection(league.seasons)
-    if seasons.empty:
-        return 0.0
-    snapshot = league.snapshot(int(seasons.max()))
+def _follow(read: Callable[[League], Ratings], league: League) -> bool:
+    """Whether any column ranks the teams as a plain rating does, in the table's latest season."""
+    try:
+        with gathering(quietly=True):
+            ratings = read(league)
+    except MmkitError:  # it is raised again if the table is used for this league
+        return False
+
+    seasons = set(ratings.seasons) & set(league.seasons)
+    if not seasons:
+        return False
+    snapshot = league.snapshot(max(seasons))
     ours = plain_ratings(snapshot.games, snapshot.teams)
-    theirs = pd.DataFrame(numbers.loc[snapshot.season])
-    correlations = (
-        theirs.join(ours.rename(0)).corr("spearman", min_periods=FEWEST_TEAMS).iloc[-1, :-1]
-    )
-    return float(correlations.abs().fillna(0).max())
+    theirs, _ = ratings.in_season(snapshot.season)
+
+    for _, values in theirs.items():
+        both = pd.DataFrame({"ours": ours, "theirs": values})
+        correlation = both.corr("spearman", min_periods=FEWEST_TEAMS)["ours"]["theirs"]
+        if abs(correlation) >= CLOSE_AGREEMENT:
+            return True
+    return False

@@ -10,15 +10,14 @@ import pandas as pd
 
 from mmkit.data.conventions import Gender, spans
 from mmkit.data.dataset import Dataset
-from mmkit.data.league import League
 from mmkit.errors import MmkitError
 from mmkit.notes import notice, warn
 from mmkit.outside.audit import Auditor
-from mmkit.outside.reading import read_outside
+from mmkit.outside.reading import KEY, read_outside
 from mmkit.outside.repair import repair, safe_columns
 from mmkit.outside.verdicts import Audit
 from mmkit.plugin.kinds import Decontaminator
-from mmkit.plugin.registry import Registry
+from mmkit.plugin.registry import Registered, Registry
 from mmkit.recipes.schema import OutsideSpec, Recipe
 
 UNTREATED = "none"
@@ -57,7 +56,7 @@ def audit_tables(
         for spec in _tables_needed(recipe, data, gender):
             key = _key(spec)
             if key not in opened:
-                opened[key] = OutsideTable.of(spec, data, registry, allow_leaks)
+                opened[key] = OutsideTable(spec, data, registry, allow_leaks)
             if (key, season) not in safe:
                 safe[key, season] = opened[key].for_season(season, leave_one_out)
 
@@ -65,6 +64,122 @@ def audit_tables(
             if spec in recipe[gender].outside and not has_the_season:
                 warn(f"'{spec.name}' has no rows for {season}, so it is not used. {JOIN_FILES}")
     return AuditedTables(safe)
+
+
+class OutsideTable:
+    """One table of a recipe that has been through `settle_genders`, read and examined once."""
+
+    def __init__(
+        self, spec: OutsideSpec, data: Dataset, registry: Registry, allow_leaks: bool
+    ) -> None:
+        assert spec.gender is not None
+        self._spec = spec
+        self._league = data[spec.gender]
+        self._allow_leaks = allow_leaks
+        self._plugin = _decontaminator(spec, registry, allow_leaks)
+        self._ratings = read_outside(
+            spec.files, self._league, spec.season, spec.aliases, spec.columns
+        )
+        self._auditor = Auditor(self._ratings, data)
+        self._title = f"Outside table '{spec.name}' ({self._ratings.name}, {spec.gender})"
+
+    def for_season(self, target: int, later: bool) -> pd.DataFrame:
+        """Season, TeamID and the numbers that are safe for forecasting `target`.
+
+        Its own rows are never altered, and the earlier ones depend on no later season. `later` adds
+        the seasons after it, for leave-one-season-out studies.
+        """
+        so_far = self._auditor.report(range(target + 1))
+        past = self._auditor.audit(range(target))
+        columns = self._columns(so_far)
+        if target in so_far.seasons and not self._allow_leaks:
+            self._refuse_a_leak(target, so_far, past.suspected, columns)
+
+        parts = [self._for_training(past, columns), self._ratings.during([target]).table]
+        if later:
+            others = self._auditor.audit(set(self._ratings.seasons) - {target})
+            rows = self._for_training(others, columns)
+            parts.append(rows[rows.Season > target])
+
+        notice(f"{self._title}: {self._what_was_done(so_far, past)}.")
+        return pd.concat([part[[*KEY, *columns]] for part in parts], ignore_index=True)
+
+    def _columns(self, so_far: Audit) -> list[str]:
+        if self._allow_leaks:
+            columns = self._ratings.columns(self._spec.columns) or so_far.outside.filled
+            self._ratings.require_numbers(columns)
+            warn(
+                f"LEAKY: {self._title} may hold the tournaments being forecast. Its scores are not "
+                "real."
+            )
+            return columns
+        if not so_far.seasons:
+            return []
+        return safe_columns(so_far, self._spec.columns)
+
+    def _refuse_a_leak(
+        self, target: int, so_far: Audit, past_suspected: bool, columns: list[str]
+    ) -> None:
+        """The season to forecast must be clean as it stands."""
+        found = so_far.seasons[target]
+        title = self._title
+        remedy = (
+            f"Repair leaves some leak, so use ratings saved before the {target} tournament began."
+        )
+        if target in self._ratings.repaired:
+            raise MmkitError(f"{title} was repaired in {target}, the season to forecast. {remedy}")
+        if found.verdict == "contaminated" and not set(columns) <= set(found.columns("clean")):
+            raise MmkitError(
+                f"{title} is contaminated in {target}, the season to forecast: {found.evidence}. "
+                f"{remedy}"
+            )
+        if found.verdict != "unknown":
+            return
+
+        # A table that goes on to later seasons was saved after this tournament, even if the data
+        # lacks its results.
+        played = target in self._league.tournaments or max(self._ratings.seasons) > target
+        if played and (past_suspected or found.suspect):
+            raise MmkitError(
+                f"{title} may well be contaminated in {target}: {found.evidence}. {remedy}"
+            )
+        if played or past_suspected:
+            warn(
+                f"{title} could not be audited for {target}: {found.evidence}. The forecast is "
+                "honest only if those rows were saved before the tournament."
+            )
+
+    def _for_training(self, found: Audit, columns: list[str]) -> pd.DataFrame:
+        """The audited seasons, repaired, and without the doubtful ones."""
+        if self._plugin is None:
+            return found.outside.table
+        table = repair(found, columns, self._plugin, self._spec.decontaminate.options)
+        return table[~table.Season.isin(self._doubtful(found))]
+
+    def _doubtful(self, found: Audit) -> list[int]:
+        """Left alone, such a season may leak. Repaired, it may leak in reverse."""
+        if self._allow_leaks:
+            return []
+        played = self._league.tournaments
+        undecided = [season for season in found.having("unknown") if season in played]
+        if found.suspected:
+            return undecided
+        return [season for season in undecided if found.seasons[season].suspect]
+
+    def _what_was_done(self, so_far: Audit, past: Audit) -> str:
+        doubtful = self._doubtful(past)
+        treatment = "contaminated and untreated"
+        if self._plugin is not None:
+            treatment = f"repaired by {self._spec.decontaminate.name}"
+
+        fates = {
+            "clean": so_far.having("clean"),
+            treatment: past.repairable,
+            "left out as doubtful": doubtful,
+            "used without a verdict": set(so_far.having("unknown")) - set(doubtful),
+        }
+        phrases = [f"{fate} in {spans(seasons)}" for fate, seasons in fates.items() if seasons]
+        return "; ".join(["audited", *phrases])
 
 
 def _tables_needed(recipe: Recipe, data: Dataset, gender: Gender) -> list[OutsideSpec]:
@@ -75,9 +190,8 @@ def _tables_needed(recipe: Recipe, data: Dataset, gender: Gender) -> list[Outsid
             tables.append(model.ratings)
         elif model.learns:
             # A pooled model learns from the other gender's tables too, if the data has its games.
-            tables += [
-                each for each in recipe.tables_for(model, gender) if each.gender in data.leagues
-            ]
+            used = recipe.tables_for(model, gender)
+            tables += [table for table in used if table.gender in data.leagues]
     return tables
 
 
@@ -86,120 +200,18 @@ def _key(spec: OutsideSpec) -> bytes:
     return msgspec.json.encode(spec)
 
 
-class OutsideTable:
-    """A recipe's outside table, read and audited once. `other` is the other gender's league."""
-
-    def __init__(
-        self,
-        spec: OutsideSpec,
-        league: League,
-        registry: Registry,
-        allow_leaks: bool = False,
-        other: League | None = None,
-    ) -> None:
-        step = spec.decontaminate
-        if step.name == UNTREATED and not allow_leaks:
-            raise MmkitError(
-                f"'{spec.name}' cannot go untreated: contaminated seasons would leak. Use replay, which leaves "
-                "clean seasons as they are."
-            )
-        self.method = None if step.name == UNTREATED else registry.get(Decontaminator, step.name)
-        if self.method:
-            self.method.check_options(step.options)
-        self.spec, self.league, self.allow_leaks = spec, league, allow_leaks
-        self.ratings = read_outside(spec.files, league, spec.season, spec.aliases, spec.columns)
-        self.auditor = Auditor(self.ratings, league, other)
-        self.name = f"Outside table '{spec.name}' ({self.ratings.name}, {league.gender})"
-
-    @classmethod
-    def of(
-        cls, spec: OutsideSpec, data: Dataset, registry: Registry, allow_leaks: bool
-    ) -> OutsideTable:
-        """For a table of a recipe that has been through `settle_genders`."""
-        assert spec.gender is not None
-        return cls(spec, data[spec.gender], registry, allow_leaks, data.other(spec.gender))
-
-    def for_season(self, target: int, later: bool = False) -> pd.DataFrame:
-        """Season, TeamID and numbers that are safe for forecasting `target`, whose rows are never altered.
-
-        They depend on no later season. `later` adds those too, for leave-one-season-out studies.
-        """
-        known, past = self.auditor.report(range(target + 1)), self.auditor.audit(range(target))
-        if self.allow_leaks:
-            columns = self.ratings.columns(self.spec.columns) or known.outside.filled
-            warn(
-                f"LEAKY: {self.name} may hold the tournaments being forecast. Its scores are not real."
-            )
-        else:
-            columns = safe_columns(known, self.spec.columns) if known.seasons else []
-            if target in known.seasons:
-                self._refuse_a_leak(target, known, past.suspected, columns)
-        parts = [
-            self._treated(past, columns),
-            self.ratings.during([target]).numbers[columns].reset_index(),
-        ]
-        if later:
-            rest = self._treated(self.auditor.audit({*self.ratings.seasons} - {target}), columns)
-            parts.append(rest[rest.Season > target])
-        notice(f"{self.name}: {self._account(known, past)}.")
-        return pd.concat(parts, ignore_index=True)
-
-    def _treated(self, found: Audit, columns: list[str]) -> pd.DataFrame:
-        if self.method is None:
-            return found.outside.numbers[columns].reset_index()
-        table = repair(found, columns, self.method, self.spec.decontaminate.options)
-        return table[~table.Season.isin(self._doubtful(found))]
-
-    def _doubtful(self, found: Audit) -> list[int]:
-        """Left alone, such a season may leak; repaired, it may leak in reverse. So it is not trained on."""
-        if self.allow_leaks:
-            return []
-        suspected = found.suspected
-        return [
-            season
-            for season in found.having("unknown")
-            if season in self.league.tournaments and (suspected or found.seasons[season].suspect)
-        ]
-
-    def _refuse_a_leak(
-        self, target: int, known: Audit, suspected: bool, columns: list[str]
-    ) -> None:
-        found, name = known.seasons[target], self.name
-        remedy = (
-            f"Repair leaves some leak, so use ratings saved before the {target} tournament began."
+def _decontaminator(
+    spec: OutsideSpec, registry: Registry, allow_leaks: bool
+) -> Registered[Decontaminator] | None:
+    """The plugin that repairs the table. None if it is to go untreated."""
+    step = spec.decontaminate
+    if step.name != UNTREATED:
+        plugin = registry.get(Decontaminator, step.name)
+        plugin.check_options(step.options)
+        return plugin
+    if not allow_leaks:
+        raise MmkitError(
+            f"'{spec.name}' cannot go untreated: contaminated seasons would leak. Use replay, "
+            "which leaves clean seasons as they are."
         )
-        if target in self.ratings.repaired:
-            raise MmkitError(f"{name} was repaired in {target}, the season to forecast. {remedy}")
-        if found.verdict == "contaminated" and not set(columns) <= set(found.columns("clean")):
-            raise MmkitError(
-                f"{name} is contaminated in {target}, the season to forecast: {found.evidence}. {remedy}"
-            )
-        if found.verdict != "unknown":
-            return
-        # A table that goes on to later seasons was saved after the target's tournament, whatever the data has.
-        played = target in self.league.tournaments or max(self.ratings.seasons) > target
-        if played and (suspected or found.suspect):
-            raise MmkitError(
-                f"{name} may well be contaminated in {target}: {found.evidence}. {remedy}"
-            )
-        if played or suspected:
-            warn(
-                f"{name} could not be audited for {target}: {found.evidence}. The forecast is honest only if "
-                "those rows were saved before the tournament."
-            )
-
-    def _account(self, known: Audit, past: Audit) -> str:
-        dropped = self._doubtful(past)
-        treated = (
-            f"repaired by {self.spec.decontaminate.name}"
-            if self.method
-            else "contaminated and untreated"
-        )
-        groups = {
-            "clean": known.having("clean"),
-            treated: past.repairable,
-            "left out as doubtful": dropped,
-            "used without a verdict": {*known.having("unknown")} - {*dropped},
-        }
-        listed = (f"{what} in {spans(seasons)}" for what, seasons in groups.items() if seasons)
-        return "; ".join(["audited", *listed])
+    return None

@@ -1,102 +1,133 @@
-"""The pages of an audit and of a repair."""
+"""The pages and the JSON of an audit and of a repair."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
 from mmkit.data.conventions import spans
 from mmkit.outside.repair import Decontaminated
-from mmkit.outside.verdicts import Audit, JointAudit
+from mmkit.outside.verdicts import Audit, Finding, JointAudit, SeasonAudit, Verdict
 from mmkit.report.page import Chart, Grid, Page, Section
 
 ROUND = "Round of elimination (0: play-in, 7: champion)"
-MEANINGS = {
-    "contaminated": "the ratings were saved after the tournament began, so they already know who won",
+MEANINGS: dict[Verdict, str] = {
+    "contaminated": (
+        "the ratings were saved after the tournament began, so they already know who won"
+    ),
     "clean": "the ratings do not know the tournament's results",
     "unknown": "we cannot tell whether the ratings know the tournament's results",
 }
 ADVICE = {
     "clean": "Use {} freely, as in `mmkit submit --outside FILE`.",
-    "contaminated": "Do not forecast or backtest {} from this file: the scores would be too good to be true. "
-    "That needs ratings saved between Selection Sunday and the first round. You can still train on it: "
-    "`mmkit submit --outside FILE` takes the results out by itself, and `mmkit decontaminate FILE --out "
-    "repaired.csv` writes you a repaired copy.",
-    "no results": "Replace {} with ratings saved before the first round. A repair would need data that has the "
-    "tournament's results.",
-    "unknown": "Use {} only if you know that the ratings were saved before the first round. A column with each "
-    "team's record, such as 29-5, usually settles it.",
+    "contaminated": (
+        "Do not forecast or backtest {} from this file: the scores would be too good to be true. "
+        "That needs ratings saved between Selection Sunday and the first round. You can still "
+        "train on it: `mmkit submit --outside FILE` takes the results out by itself, and `mmkit "
+        "decontaminate FILE --out repaired.csv` writes you a repaired copy."
+    ),
+    "no results": (
+        "Replace {} with ratings saved before the first round. A repair would need data that has "
+        "the tournament's results."
+    ),
+    "unknown": (
+        "Use {} only if you know that the ratings were saved before the first round. A column with "
+        "each team's record, such as 29-5, usually settles it."
+    ),
     "repaired": "mmkit has repaired {} before. That is safe to train on, but not to forecast.",
     "early": "Get a later copy of {}: this one lacks the last games of the regular season.",
 }
-COLUMNS = (
-    "We rebuild each column from game results. Fit is how well that works: 100% is exactly, and below 80% is "
-    "too rough to trust. Moved is how far the column went with the tournament's games, against how far our "
-    "copy did: near 0% if it was saved before them, and near 100%, or a little over, if it was saved after."
+ABOUT_OUTCOMES = (
+    "These columns give away the tournament's results. mmkit leaves them out; do so in your own "
+    "models."
+)
+ABOUT_COLUMNS = (
+    "We rebuild each column from game results. Fit is how well that works: 100% is exactly, and "
+    "below 80% is too rough to trust. Moved is how far the column went with the tournament's "
+    "games, against how far our copy did: near 0% if it was saved before them, and near 100%, or a "
+    "little over, if it was saved after."
+)
+NOTHING_REPAIRED = (
+    "No season could be shown to hold its tournament and be repaired, so no number was changed."
 )
 
 
 def audit_page(audit: Audit | JointAudit) -> Page:
+    """Each season's verdict, what to do about it, and the evidence."""
     answer = []
     sections = []
     for part in audit.parts:
-        for verdict in ("contaminated", "clean", "unknown"):
-            if seasons := part.having(verdict):
-                line = f"{verdict.capitalize()} in {spans(seasons)}{_whose(audit, part)}"
-                answer.append(f"{line}: {MEANINGS[verdict]}.")
-        if behind := [season for season, found in part.seasons.items() if found.behind]:
-            line = f"Out of date in {spans(behind)}{_whose(audit, part)}"
-            answer.append(f"{line}: the ratings were saved before the regular season ended.")
+        whose = _whose(audit, part)
+        answer += _verdicts(part, whose)
+
         own = [Section("What to do next", _advice(part)), *_findings(part)]
-        if len(columns := part.by_column):
-            own += _details(part, columns.index[0])
-        sections += _labelled(own, audit, part)
-    return Page(_title("Audit", audit), "\n".join(answer), sections, audit.notes)
+        ratings = part.by_column.index
+        if len(ratings):
+            own += _details(part, ratings[0])
+        sections += _labelled(own, whose)
+
+    title = _title("Audit", audit)
+    return Page(title, "\n".join(answer), sections, audit.notes, partial(_audit_json, audit))
 
 
 def repair_page(result: Decontaminated) -> Page:
-    audit = result.audit
-    sections = []
+    """Which seasons were repaired, by how much, and the evidence."""
     repaired = []
-    for part in audit.parts:
-        own = _findings(part)
+    sections = []
+    for part in result.audit.parts:
+        whose = _whose(result.audit, part)
         if part.repairable:
-            own = _changes(result, part)
-            repaired.append(f"{spans(part.repairable)}{_whose(audit, part)}")
-        sections += _labelled(own, audit, part)
-    answer = (
-        "No season could be shown to hold its tournament and be repaired, so no number was changed."
-    )
+            repaired.append(spans(part.repairable) + whose)
+            sections += _labelled(_changes(result, part), whose)
+        else:
+            sections += _labelled(_findings(part), whose)
+
+    answer = NOTHING_REPAIRED
     if repaired:
         answer = (
-            f"Repaired by {result.method}: {'; '.join(repaired)}. These seasons can now train a model, "
-            "but not test one, since a little of each tournament stays in them."
+            f"Repaired by {result.method}: {'; '.join(repaired)}. These seasons can now train a "
+            "model, but not test one, since a little of each tournament stays in them."
         )
-    return Page(_title("Repair", audit), answer, sections, result.notes)
+    title = _title("Repair", result.audit)
+    return Page(title, answer, sections, result.notes, partial(_repair_json, result))
 
 
-def _changes(result: Decontaminated, part: Audit) -> list[Section]:
-    taken = result.taken_out
-    sizes = taken[taken.index.isin(part.outside.numbers.index)].dropna(axis=1, how="all").abs()
-    changes = pd.DataFrame(
-        {"Column": sizes.columns, "Mean change": sizes.mean(), "Largest": sizes.max()}
-    )
-    sections = [
-        Section("What changed, in each column's own units", [Grid(changes)]),
-        *_findings(part),
-    ]
-    if len(drawn := part.by_column.index.intersection(sizes.columns, sort=False)):
-        sections += _details(part, drawn[0], result)
-    return sections
+def _repair_json(result: Decontaminated) -> dict[str, object]:
+    repair = {"out": result.out, "method": result.method, "repaired": result.repaired}
+    return _audit_json(result.audit) | repair
 
 
-def _whose(audit: Audit | JointAudit, part: Audit) -> str:
-    return f" ({part.league.gender})" if len(audit.parts) > 1 else ""
+def _audit_json(audit: Audit | JointAudit) -> dict[str, object]:
+    league = audit.parts[0].league
+    json: dict[str, object] = {
+        "seasons": {str(season): _season_json(found) for season, found in audit.seasons.items()},
+        "outcome_columns": audit.outcome_columns,
+        "gender": league.gender,
+        "simulated": league.simulated,
+    }
+    if isinstance(audit, JointAudit):
+        json["gender"] = "both"
+        json["genders"] = {part.league.gender: _audit_json(part) for part in audit.parts}
+    return json
 
 
-def _labelled(sections: list[Section], audit: Audit | JointAudit, part: Audit) -> list[Section]:
-    return [replace(section, title=section.title + _whose(audit, part)) for section in sections]
+def _season_json(found: SeasonAudit) -> dict[str, object]:
+    return {
+        "verdict": found.verdict,
+        "evidence": found.evidence,
+        "saved_after": found.saved.name if found.saved else None,
+        "games_behind": found.behind,
+        "columns": {finding.column: _column_json(finding) for finding in found.findings},
+    }
+
+
+def _column_json(finding: Finding) -> dict[str, object]:
+    json: dict[str, object] = {"verdict": finding.verdict, "reason": finding.reason}
+    if trace := finding.trace:
+        json |= {"like": trace.like, "fit": trace.fit, "share": trace.share, "error": trace.error}
+    return json
 
 
 def _title(what: str, audit: Audit | JointAudit) -> str:
@@ -106,51 +137,90 @@ def _title(what: str, audit: Audit | JointAudit) -> str:
     return f"{what} of {names} ({genders}{simulated})"
 
 
+def _whose(audit: Audit | JointAudit, part: Audit) -> str:
+    return f" ({part.league.gender})" if isinstance(audit, JointAudit) else ""
+
+
+def _labelled(sections: list[Section], whose: str) -> list[Section]:
+    return [replace(section, title=section.title + whose) for section in sections]
+
+
+def _verdicts(audit: Audit, whose: str) -> list[str]:
+    lines = []
+    for verdict, meaning in MEANINGS.items():
+        if seasons := audit.having(verdict):
+            lines.append(f"{verdict.capitalize()} in {spans(seasons)}{whose}: {meaning}.")
+    if audit.behind:
+        lines.append(
+            f"Out of date in {spans(audit.behind)}{whose}: the ratings were saved before the "
+            "regular season ended."
+        )
+    return lines
+
+
 def _advice(audit: Audit) -> list[str]:
-    early = [season for season, found in audit.seasons.items() if found.behind]
-    seasons = {
-        "clean": {*audit.having("clean")} - {*audit.outside.repaired, *early},
-        "contaminated": audit.repairable,
-        "no results": {*audit.having("contaminated")} - {*audit.repairable},
-        "unknown": audit.having("unknown"),
-        "repaired": audit.outside.repaired,
-        "early": early,
+    cases = {
+        "clean": set(audit.having("clean")).difference(audit.outside.repaired, audit.behind),
+        "contaminated": set(audit.repairable),
+        "no results": set(audit.having("contaminated")).difference(audit.repairable),
+        "unknown": set(audit.having("unknown")),
+        "repaired": set(audit.outside.repaired),
+        "early": set(audit.behind),
     }
-    return [ADVICE[case].format(spans(own)) for case, own in seasons.items() if own]
+    return [ADVICE[case].format(spans(seasons)) for case, seasons in cases.items() if seasons]
 
 
 def _findings(audit: Audit) -> list[Section]:
-    seasons = pd.DataFrame(
-        [(season, found.verdict, found.evidence) for season, found in audit.seasons.items()],
-        columns=["Season", "Verdict", "Evidence"],
-    )
-    sections = [Section("Seasons", [Grid(seasons)])]
+    sections = []
     if audit.outcome_columns:
         outcomes = pd.DataFrame(audit.outcome_columns.items(), columns=["Column", "What it does"])
-        note = "These columns give away the tournament's results. mmkit leaves them out; do so in your own models."
-        sections.insert(0, Section("The outcome in disguise", [note, Grid(outcomes)]))
+        sections.append(Section("The outcome in disguise", [ABOUT_OUTCOMES, Grid(outcomes)]))
+
+    rows = [(season, found.verdict, found.evidence) for season, found in audit.seasons.items()]
+    seasons = pd.DataFrame(rows, columns=["Season", "Verdict", "Evidence"])
+    return [*sections, Section("Seasons", [Grid(seasons)])]
+
+
+def _changes(result: Decontaminated, part: Audit) -> list[Section]:
+    taken_out = result.taken_out
+    own_rows = taken_out.index.isin(part.outside.numbers.index)
+    sizes = taken_out[own_rows].dropna(axis=1, how="all").abs()
+    table = pd.DataFrame(
+        {"Column": sizes.columns, "Mean change": sizes.mean(), "Largest": sizes.max()}
+    )
+    sections = [Section("What changed, in each column's own units", [Grid(table)])]
+    sections += _findings(part)
+
+    ratings = part.by_column.index.intersection(sizes.columns, sort=False)
+    if len(ratings):
+        sections += _details(part, ratings[0], result)
     return sections
 
 
 def _details(audit: Audit, column: str, result: Decontaminated | None = None) -> list[Section]:
-    given = audit.outside.numbers[column].reindex((rounds := audit.rounds).index).dropna()
-    places = rounds[given.index].tolist()
-    series = {"As given": (places, given.tolist())}
-    charts = [Chart(ROUND, column, series, "boxes")]
-    note = f"Tournament teams of {spans(given.index.unique('Season'))}. Better teams go further in clean ratings too."
-    if result:
-        taken = result.taken_out[column][given.index]
-        series[f"After {result.method}"] = places, (given - taken).tolist()
-        charts.append(
-            Chart(
-                ROUND, "As given, less repaired", {"Taken out": (places, taken.tolist())}, "boxes"
-            )
-        )
-    headings = ["Column", "Most like", "Fit", "Moved"]
-    table = Grid(
-        audit.by_column.reset_index().set_axis(headings, axis=1), {"Fit": ".0%", "Moved": "z.0%"}
-    )
+    """Every rating's figures, and one of them by round, with any repair."""
+    table = audit.by_column.reset_index().set_axis(["Column", "Most like", "Fit", "Moved"], axis=1)
+    grid = Grid(table, {"Fit": ".0%", "Moved": "z.0%"})
     return [
-        Section("Columns, in a typical season", [COLUMNS, table], detail=True),
-        Section(f"{column} by round of elimination", [*charts, note], detail=True),
+        Section("Columns, in a typical season", [ABOUT_COLUMNS, grid], detail=True),
+        _by_round(audit, column, result),
     ]
+
+
+def _by_round(audit: Audit, column: str, result: Decontaminated | None) -> Section:
+    every_round = audit.rounds
+    given = audit.outside.numbers[column].reindex(every_round.index).dropna()
+    rounds = every_round[given.index].tolist()
+
+    series = {"As given": (rounds, given.tolist())}
+    differences = []
+    if result:
+        taken_out = result.taken_out[column][given.index]
+        series[f"After {result.method}"] = (rounds, (given - taken_out).tolist())
+        difference = {"Taken out": (rounds, taken_out.tolist())}
+        differences.append(Chart(ROUND, "As given, less repaired", difference, "boxes"))
+
+    seasons = spans(given.index.unique("Season"))
+    note = f"Tournament teams of {seasons}. Better teams go further in clean ratings too."
+    charts = [Chart(ROUND, column, series, "boxes"), *differences]
+    return Section(f"{column} by round of elimination", [*charts, note], detail=True)

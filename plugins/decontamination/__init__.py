@@ -10,6 +10,7 @@ from .replaying import replay
 
 @mmkit.hookimpl
 def mmkit_decontaminators() -> list[mmkit.Decontaminator]:
+    """Offer our own method, and the two of Yuan et al."""
     return [
         mmkit.Decontaminator("replay", replay),
         mmkit.Decontaminator("model-1", model_1),

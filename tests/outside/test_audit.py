@@ -1,15 +1,29 @@
+"""The audit's verdicts on tables whose history is known."""
+
 import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from outside_tables import KEY, ratings, save, saved_after, verdicts
+from outside_tables import (
+    DEADLINE,
+    FEBRUARY,
+    FINAL,
+    KEY,
+    PLAY_INS,
+    ratings,
+    said,
+    save,
+    saved_after,
+    verdicts,
+    without_results,
+    written_record,
+)
 
 import mmkit
 from mmkit import MmkitError
-from mmkit.outside.statistics import SHRINKAGE, yardsticks
-from mmkit.report.outside import audit_page
+from mmkit.outside.statistics import SHRINKAGE, team_statistics
 
 MIXED = {2013: "clean", 2014: "contaminated", 2015: "clean", 2016: "contaminated"}
 
@@ -21,9 +35,8 @@ def mixed(league):
 @pytest.mark.parametrize("gender", ["men", "women"])
 @pytest.mark.parametrize("columns", [[], ["Power"], ["W"]])
 def test_each_season_gets_its_own_verdict(simulated, gender, columns):
-    assert (
-        verdicts(mmkit.audit(save(mixed(simulated[gender])), simulated, gender, columns)) == MIXED
-    )
+    found = mmkit.audit(save(mixed(simulated[gender])), simulated, gender, columns)
+    assert verdicts(found) == MIXED
 
 
 @pytest.mark.parametrize("gender", ["men", "women"])
@@ -42,22 +55,23 @@ def test_scores_alone_are_enough(simulated):
 
 def test_adjusted_offence_and_defence_solve_the_stated_least_squares(simulated):
     snapshot = simulated["men"].snapshot(2016)
-    games, teams = snapshot.games.assign(WLoc="N"), snapshot.teams
-    one, other = (
-        np.eye(len(teams))[teams.get_indexer(games[side])] for side in ("WTeamID", "LTeamID")
-    )
-    design = np.block([[one, other], [other, one]])
-    points = np.r_[games.WScore, games.LScore]
-    solved = np.linalg.solve(
-        design.T @ design + SHRINKAGE * np.eye(2 * len(teams)), design.T @ (points - points.mean())
-    )
+    games = snapshot.games.assign(WLoc="N")
+    teams = snapshot.teams
+
+    # Each score is one team's offence plus the other's defence.
+    winners = np.eye(len(teams))[teams.get_indexer(games.WTeamID)]
+    losers = np.eye(len(teams))[teams.get_indexer(games.LTeamID)]
+    design = np.block([[winners, losers], [losers, winners]])
+    points = np.concatenate([games.WScore, games.LScore])
+    normal = design.T @ design + SHRINKAGE * np.eye(2 * len(teams))
+    solved = np.linalg.solve(normal, design.T @ (points - points.mean()))
+
     later = games[:50].assign(Stage=1, WScore=150)
-    stages = yardsticks(pd.concat([games.assign(Stage=0), later]), teams, 2)
-    found = {name: values[0] for name, values in stages.items()}
-    assert stages["total games"].sum(axis=1).tolist() == [2 * len(games), 2 * len(games) + 100]
-    assert np.r_[
-        found["adjusted points on offence"], found["adjusted points on defence"]
-    ] == pytest.approx(2 * solved)
+    found = team_statistics(pd.concat([games.assign(Stage=0), later]), teams, stages=2)
+    offence = found["adjusted points on offence"][0]
+    defence = found["adjusted points on defence"][0]
+    assert found["total games"].sum(axis=1).tolist() == [2 * len(games), 2 * len(games) + 100]
+    assert np.concatenate([offence, defence]) == pytest.approx(2 * solved)
 
 
 def test_outcomes_in_disguise_are_named(simulated):
@@ -69,27 +83,29 @@ def test_outcomes_in_disguise_are_named(simulated):
     table["Finish"] = rounds.map(dict(enumerate("abcdefgh")))
     table["Left"] = 2 ** (7 - rounds)
     table["Sweet"] = rounds >= 3
-    table["Record"] = final.astype(str) + "-" + (28 - table.W + (rounds < 7)).astype(str)
+    knocked_out = rounds < 7
+    table["Record"] = written_record(final, 28 - table.W + knocked_out)
+
     found = mmkit.audit(save(table), simulated)
     assert set(found.outcome_columns) == {"Finish", "Left", "Sweet", "Record"}
     assert found.seasons[2016].columns("clean") == ["Power", "Rank", "W"]
-    assert verdicts(mmkit.audit("ratings.csv", simulated, columns=["Left"])) == {
-        2016: "contaminated"
-    }
+    alone = mmkit.audit("ratings.csv", simulated, columns=["Left"])
+    assert verdicts(alone) == {2016: "contaminated"}
 
 
 def codings(league, season):
     """How far each tournament team went, in the ways that people write it."""
-    rounds, seeds = mmkit.FinishedSeason.of(league, season).rounds, league.field(season).lines
-    wins, noise = (rounds - 1).clip(lower=0), np.random.default_rng(0).random(len(rounds))
+    rounds = mmkit.FinishedSeason.of(league, season).rounds
+    seeds = league.field(season).lines
+    wins = (rounds - 1).clip(lower=0)
+    noise = np.random.default_rng(0).random(len(rounds))
+    words = ["R68", "R64", "R32", "S16", "E8", "F4", "2ND", "Champions"]
     left = rounds.map(dict(enumerate([68, 64, 32, 16, 8, 4, 2, 1])))
     columns = {
         "Round": rounds,
         "Left": left,
         "Mixed": left.astype(str).replace("1", "Champion"),
-        "Words": rounds.map(
-            dict(enumerate(["R68", "R64", "R32", "S16", "E8", "F4", "2ND", "Champions"]))
-        ),
+        "Words": rounds.map(dict(enumerate(words))),
         "Shuffled": rounds.map(dict(enumerate([5, 2, 7, 0, 3, 6, 1, 4]))),
         "Wins": wins,
         "Winners": wins.where(wins > 0),
@@ -102,14 +118,14 @@ def codings(league, season):
     return pd.DataFrame(columns).reset_index()
 
 
-@pytest.mark.parametrize(("round_", "teams"), [(-1, "inner"), (-1, "left"), (6, "left")])
+@pytest.mark.parametrize(
+    ("round_", "teams"), [(DEADLINE, "inner"), (DEADLINE, "left"), (FINAL, "left")]
+)
 def test_a_round_column_never_changes_the_verdict_beside_it(simulated, round_, teams):
-    alone, coded = (
-        saved_after(simulated["men"], 2016, round_)[[*KEY, "Power"]],
-        codings(simulated["men"], 2016),
-    )
+    alone = saved_after(simulated["men"], 2016, round_)[[*KEY, "Power"]]
+    coded = codings(simulated["men"], 2016)
     found = mmkit.audit(alone.merge(coded, how=teams), simulated)
-    assert verdicts(found) == {2016: "clean" if round_ < 0 else "contaminated"}
+    assert verdicts(found) == {2016: "clean" if round_ == DEADLINE else "contaminated"}
     assert [finding.column for finding in found.seasons[2016].findings] == ["Power"]
     assert set(found.outcome_columns) == set(coded) - {"TeamID"}
 
@@ -122,66 +138,57 @@ def test_a_flag_that_once_marks_the_champion_is_no_outcome(simulated):
     assert (found.having("clean"), found.outcome_columns) == ([2014, 2015, 2016], {})
 
 
-@pytest.mark.parametrize("round_", range(-1, 7))
+@pytest.mark.parametrize("round_", range(DEADLINE, FINAL + 1))
 def test_each_point_at_which_ratings_might_have_been_saved(simulated, round_):
     found = mmkit.audit(saved_after(simulated["men"], 2016, round_), simulated).seasons[2016]
-    verdict = "contaminated" if round_ > 0 else "clean"
+    verdict = "contaminated" if round_ > PLAY_INS else "clean"
     assert {"Power", "W", "L", "Record"} <= set(found.columns(verdict))
     assert (found.verdict, found.behind) == (verdict, 0)
-    if round_ in (1, 2, 6):
+    if round_ in (1, 2, FINAL):
         assert found.saved.round == round_
 
 
-@pytest.mark.parametrize(("round_", "verdict"), [(-1, "clean"), (0, "clean"), (1, "contaminated")])
+@pytest.mark.parametrize(
+    ("round_", "verdict"), [(DEADLINE, "clean"), (PLAY_INS, "clean"), (1, "contaminated")]
+)
 def test_losses_settle_a_season_whose_results_the_data_lacks(simulated, round_, verdict):
     table = saved_after(simulated["men"], 2016, round_)
-    table["Record"] = (
-        (table.W + 2).astype(str) + "-" + table.L.astype(str)
-    )  # two wins outside Division I
-    league = simulated["men"].edited(
-        lambda name, rows: rows[:0] if name.startswith("tourney") else rows
-    )
-    found = mmkit.audit(
-        table[[*KEY, "Power", "Record"]], mmkit.Dataset("no results", {"men": league})
-    )
+    table["Record"] = written_record(table.W + 2, table.L)  # two wins outside Division I
+    found = mmkit.audit(table[[*KEY, "Power", "Record"]], without_results(simulated["men"]))
     assert verdicts(found) == {2016: verdict}
 
 
 @pytest.mark.parametrize("columns", [["Record"], ["W", "L"], ["Power"]])
 def test_a_february_copy_is_clean_but_out_of_date(simulated, columns):
-    early, due = (saved_after(simulated["men"], 2016, round_) for round_ in (-2, -1))
+    early = saved_after(simulated["men"], 2016, FEBRUARY)
+    due = saved_after(simulated["men"], 2016, DEADLINE)
+    games_missing = (due.W + due.L - early.W - early.L).mean()
+
     found = mmkit.audit(early, simulated, columns=columns)
     assert verdicts(found) == {2016: "clean"}
-    assert found.seasons[2016].behind == pytest.approx(
-        (due.W + due.L - early.W - early.L).mean(), abs=1.5
-    )
-    assert any("out of date in 2016" in warning for warning in found.warnings)
+    assert found.seasons[2016].behind == pytest.approx(games_missing, abs=1.5)
+    assert said(found.warnings, "out of date in 2016")
     assert "Out of date in 2016" in str(found)
 
 
 def test_a_conference_record_is_not_taken_for_an_early_one(simulated):
-    table = saved_after(simulated["men"], 2016, -1)[[*KEY, "Power"]].assign(Conference="11-7")
-    assert mmkit.audit(table, simulated).seasons[2016].behind == 0
+    table = saved_after(simulated["men"], 2016, DEADLINE)[[*KEY, "Power"]]
+    assert mmkit.audit(table.assign(Conference="11-7"), simulated).seasons[2016].behind == 0
 
 
 def test_what_cannot_be_told_is_unknown(simulated):
     table = ratings(simulated["men"], [2016, 2020])[["Season", "Team"]]
     table = pd.concat([table, table[table.Season == 2016].assign(Season=1990)])
     table["Budget"] = np.random.default_rng(0).normal(size=len(table))
-    assert verdicts(mmkit.audit(save(table), simulated)) == {
-        1990: "unknown",
-        2016: "unknown",
-        2020: "clean",
-    }
+    found = mmkit.audit(save(table), simulated)
+    assert verdicts(found) == {1990: "unknown", 2016: "unknown", 2020: "clean"}
 
 
 def test_a_clean_rating_better_than_ours_is_not_accused(simulated):
     """Next season's games hold no tournament of this one, but they do predict it."""
-    league, seasons = simulated["men"], list(range(2005, 2020))
-    table = ratings(league, seasons)[["Season", "Team", "Power"]]
-    table["Power"] = (
-        0.8 * table.Power + 0.2 * ratings(league, [season + 1 for season in seasons]).Power
-    )
+    table = ratings(simulated["men"], range(2005, 2020))[["Season", "Team", "Power"]]
+    next_season = ratings(simulated["men"], range(2006, 2021))
+    table["Power"] = 0.8 * table.Power + 0.2 * next_season.Power
     assert not mmkit.audit(save(table), simulated).suspected
 
 
@@ -211,9 +218,8 @@ def test_the_command_and_its_report(cli, simulated):
     page = Path("audit.html").read_text()
     assert "Do not forecast or backtest 2014, 2016" in page
     assert "<b>Power" not in page
-    assert audit_page(mmkit.audit(file, simulated)).answer.startswith(
-        "Contaminated in 2014, 2016: the"
-    )
+    answer = str(mmkit.audit(file, simulated)).split("\n\n")[1]
+    assert answer.startswith("Contaminated in 2014, 2016: the")
 
 
 @pytest.mark.parametrize(("copy", "truth"), [("pre", "clean"), ("post", "contaminated")])
@@ -229,9 +235,8 @@ def test_kenpom_whole_and_column_by_column(real_data, kaggle, copy, truth):
 
 def test_moores_ratings_agree_with_his_win_counts(real_data, kaggle):
     file = real_data / "ratings" / "moore.xlsx"
-    counts, rating = (
-        mmkit.audit(file, kaggle, columns=columns) for columns in (["W", "L"], ["PR"])
-    )
+    counts = mmkit.audit(file, kaggle, columns=["W", "L"])
+    rating = mmkit.audit(file, kaggle, columns=["PR"])
     assert counts.having("contaminated") == [*range(2004, 2011), 2021]
     assert rating.having("contaminated") == [2002, 2003, *counts.having("contaminated")]
 

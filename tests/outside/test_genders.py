@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from outside_tables import KEY, save, saved_after, verdicts
+from outside_tables import DEADLINE, FINAL, KEY, said, save, saved_after, verdicts
 
 import mmkit
 
@@ -18,8 +18,8 @@ def tables(small):
     """Each gender's clean ratings, with both IDs and names."""
     found = {}
     for gender, league in small.leagues.items():
-        table = pd.concat(saved_after(league, season, -1) for season in SEASONS)[[*KEY, "Power"]]
-        found[gender] = table.assign(Team=table.TeamID.map(league.names))
+        table = pd.concat(saved_after(league, season, DEADLINE) for season in SEASONS)
+        found[gender] = table[[*KEY, "Power"]].assign(Team=table.TeamID.map(league.names))
     return found
 
 
@@ -37,7 +37,8 @@ def users(found):
 
 
 def write_both(tables, layout):
-    men, women = by_name(tables["men"]), by_name(tables["women"])
+    men = by_name(tables["men"])
+    women = by_name(tables["women"])
     if layout == "ids":
         return pd.concat(tables.values()).drop(columns="Team")
     if layout == "column":
@@ -47,20 +48,18 @@ def write_both(tables, layout):
             men.to_excel(book, sheet_name="Men", index=False)
             women.to_excel(book, sheet_name="Women", index=False)
         return "ratings.xlsx"
-    save(women, "power-womens.csv")
-    save(men, "power-mens.csv" if layout == "names" else "power-plain.csv")
-    return "power-*.csv"
+    save(women, f"{layout}-womens.csv")
+    save(men, f"{layout}-mens.csv" if layout == "names" else f"{layout}-plain.csv")
+    return f"{layout}-*.csv"
 
 
-LAYOUTS = ["ids", "column", "sheets", "names", "one name"]
-
-
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_a_table_of_both_genders_serves_both(small, tables, layout):
+def test_a_table_of_both_genders_serves_both(small, tables):
     apart = [{"name": "theirs", "file": by_name(tables[own]), "gender": own} for own in tables]
-    found = run(small, outside={"name": "theirs", "file": write_both(tables, layout)})
-    assert users(found) == ["men", "women"]
-    assert found.forecast.table.equals(run(small, outside=apart).forecast.table)
+    expected = run(small, outside=apart).forecast.table
+    for layout in ("ids", "column", "sheets", "names", "one name"):
+        found = run(small, outside={"name": "theirs", "file": write_both(tables, layout)})
+        assert users(found) == ["men", "women"], layout
+        assert found.forecast.table.equals(expected), layout
 
 
 @pytest.mark.parametrize("says", ["ids", "column", "name", "nothing"])
@@ -72,9 +71,7 @@ def test_a_table_of_one_gender_serves_that_one(small, tables, gender, says):
     file = save(table, f"{gender}.csv" if says == "name" else "ratings.csv")
     found = run(small, outside=file)
     assert users(found) == [gender]
-    assert any(f"is read as the {gender}'s" in notice for notice in found.notices) == (
-        says == "nothing"
-    )
+    assert said(found.notices, f"is read as the {gender}'s") == (says == "nothing")
     assert mmkit.audit(file, small).league.gender == gender
 
 
@@ -89,7 +86,7 @@ def test_a_file_that_cannot_say_goes_with_those_named_with_it(small, tables):
 
 
 def test_model_2_refuses_the_other_genders_copy(small, tables):
-    given = saved_after(small["women"], 2016, 6)[[*KEY, "Power"]]
+    given = saved_after(small["women"], 2016, FINAL)[[*KEY, "Power"]]
     options = {"pre_file": save(by_name(tables["men"]))}
     with pytest.raises(mmkit.MmkitError, match="is not an earlier copy of the women's"):
         mmkit.decontaminate(given, method="model-2", options=options, data=small)
@@ -105,19 +102,17 @@ def test_the_run_decides_for_a_table_that_cannot(small, tables):
 def test_the_run_does_not_turn_the_mens_table_into_the_womens(small, tables, name):
     found = run(small, "women", outside=save(by_name(tables["men"]), name))
     assert users(found) == []
-    assert any(
-        "is not used, as it is taken to be the men's" in warning for warning in found.warnings
-    )
+    assert said(found.warnings, "is not used, as it is taken to be the men's")
 
 
 def test_rows_of_a_gender_that_is_not_wanted_are_named(small, tables):
     both = write_both(tables, "ids")
     found = run(small, outside={"file": both, "gender": "men"})
     assert users(found) == ["men"]
-    assert any(f"leave out {len(tables['women'])} rows" in notice for notice in found.notices)
+    assert said(found.notices, f"leave out {len(tables['women'])} rows")
     alone = run(small, "women", outside=both)
     assert users(alone) == ["women"]
-    assert not any("not used" in warning for warning in alone.warnings)
+    assert not said(alone.warnings, "not used")
 
 
 def test_a_table_under_one_genders_heading_is_that_genders(small):
@@ -133,37 +128,36 @@ def test_ratings_of_both_genders_join_both_ensembles(small, tables):
 
 def test_a_pooled_model_is_tuned_with_both_halves(small, tables):
     keys = {"features": "seed", "pooled": True, "trials": 1, "gender": "women"}
-    (record,) = mmkit.tune(
-        2016, "logistic", small, outside=write_both(tables, "column"), **keys
-    ).records
+    tuned = mmkit.tune(2016, "logistic", small, outside=write_both(tables, "column"), **keys)
+    (record,) = tuned.records
     assert sorted(table.gender for table in record.outside) == ["men", "women"]
 
 
 def test_a_backtest_uses_the_womens_table(small, tables):
     def score(**table):
         outside = {"file": by_name(tables["women"]), **table}
-        return mmkit.backtest(
-            2016, small, gender="women", outside=outside, **MODEL
-        ).comparison.forecasts
+        backtest = mmkit.backtest(2016, small, gender="women", outside=outside, **MODEL)
+        return backtest.comparison.forecasts
 
-    assert score().equals(score(gender="women"))
-    assert not score().equals(score(gender="men"))
+    unstated = score()
+    assert unstated.equals(score(gender="women"))
+    assert not unstated.equals(score(gender="men"))
 
 
 @pytest.mark.parametrize("layout", ["sheets", "one name"])
 def test_a_manifest_states_each_tables_gender_and_reproduces(small_folder, tables, layout):
-    entry = mmkit.submit(
-        2016, small_folder, gender="both", outside=write_both(tables, layout), **MODEL
-    )
+    outside = write_both(tables, layout)
+    entry = mmkit.submit(2016, small_folder, gender="both", outside=outside, **MODEL)
     stored = json.loads((entry.folder / "manifest.json").read_text())["recipe"]
     assert [table["gender"] for table in stored["men"]["outside"]] == ["men", "women"]
     assert "Reproduced byte for byte." in mmkit.reproduce(entry.folder).notices
 
 
 def test_both_genders_are_audited_and_repaired(cli, small, small_folder):
-    men, women = small["men"], small["women"]
-    parts = [saved_after(men, 2015, -1), saved_after(men, 2016, -1)]
-    parts += [saved_after(women, 2015, 6), saved_after(women, 2016, -1)]
+    men = small["men"]
+    women = small["women"]
+    parts = [saved_after(men, 2015, DEADLINE), saved_after(men, 2016, DEADLINE)]
+    parts += [saved_after(women, 2015, FINAL), saved_after(women, 2016, DEADLINE)]
     given = pd.concat(parts)[[*KEY, "Power"]]
     assert verdicts(mmkit.audit(given, small)) == {2015: "contaminated", 2016: "clean"}
     assert verdicts(mmkit.audit(given, small, "men")) == {2015: "clean", 2016: "clean"}
@@ -186,7 +180,7 @@ def test_both_genders_are_audited_and_repaired(cli, small, small_folder):
 def test_a_gender_that_the_data_lacks_is_named(small, tables):
     found = mmkit.audit(write_both(tables, "ids"), mmkit.Dataset("men", {"men": small["men"]}))
     assert found.having("clean") == list(SEASONS)
-    assert any("women's ratings are left out" in warning for warning in found.warnings)
+    assert said(found.warnings, "women's ratings are left out")
 
 
 @pytest.mark.parametrize("gender", ["men", "women", "both"])

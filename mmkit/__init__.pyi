@@ -40,6 +40,7 @@ from .errors import PluginError as PluginError
 from .evaluation.backtest import backtest as backtest
 from .evaluation.compare import blend as blend
 from .evaluation.compare import compare as compare
+from .evaluation.comparison import Comparison as Comparison
 from .evaluation.explain import explain as explain
 from .evaluation.portfolio import score_portfolio as score_portfolio
 from .evaluation.score import Ranking as Ranking

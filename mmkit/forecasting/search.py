@@ -30,6 +30,7 @@ from mmkit.plugin.registry import Registered
 STUDIES = storage.STATE / "studies"
 BATCH = 4  # trials asked for at once; fixed, so that the number of workers cannot change the result
 PRUNE_AT = 0.5  # standard errors behind the best trial, on the same seasons
+LEAST_GAIN = 1e-4  # in mean loss; a trial that can hardly gain this much is not worth finishing
 
 
 @dataclass
@@ -151,7 +152,8 @@ def _is_behind(losses: list[float], best_losses: list[float] | None) -> bool:
     if not losses or best_losses is None:
         return False
     gaps = np.subtract(losses, best_losses[: len(losses)])
-    return bool(gaps.mean() > PRUNE_AT * gaps.std(ddof=1) / np.sqrt(len(gaps)))
+    standard_error = gaps.std(ddof=1) / np.sqrt(len(gaps))
+    return bool(gaps.mean() + LEAST_GAIN > PRUNE_AT * standard_error)
 
 
 def resume(search: Search, total: int, path: Path) -> list[Trial]:

@@ -13,10 +13,10 @@ PAGES = {
     # By name, so that showing one kind of result imports no other kind.
     "Audit": "outside:audit_page",
     "Backtest": "backtest:backtest_page",
-    "Blend": "compare:blend_page",
+    "Blend": "scores:blend_page",
     "Bracket": "brackets:one_bracket_page",
     "Decontaminated": "outside:repair_page",
-    "Disagreement": "compare:disagreement_page",
+    "Disagreement": "scores:disagreement_page",
     "Entries": "entry:entries_page",
     "Entry": "entry:written_entry_page",
     "Explanation": "explain:explain_page",

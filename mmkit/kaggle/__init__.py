@@ -1,1 +1,1 @@
-"""Kaggle's editions, each year's rules and rows, submission files and the download."""
+"""Kaggle's editions of the data, each year's rules, and submission files."""

@@ -1,19 +1,20 @@
-"""One of Kaggle's downloads as a dataset."""
+"""Read Kaggle's files as a dataset, and write a dataset as Kaggle's files."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mmkit import cache, storage
-from mmkit.data.conventions import GENDERS, season_of, spans
+from mmkit.data.conventions import GENDERS, Gender, season_of
 from mmkit.data.dataset import HOW_TO_GET_DATA, Dataset
 from mmkit.data.league import League
-from mmkit.data.schema import BOX, TABLES, TEXT
+from mmkit.data.schema import BOX, FOR_BOTH_GENDERS, TABLES, TEXT
 from mmkit.errors import MmkitError
 from mmkit.kaggle.editions import (
     DEFAULTS,
@@ -21,120 +22,96 @@ from mmkit.kaggle.editions import (
     is_named_like_a_table,
     sample_start,
     sort_files,
+    todays_name,
 )
-from mmkit.notes import notice
+from mmkit.notes import notice, track
+from mmkit.plugin.kinds import Source
+from mmkit.plugin.registry import Registry
 from mmkit.tables.files import File
 from mmkit.tables.reader import read_sheet
 from mmkit.tables.sheet import Sheet
 
 VENUES = ["H", "A", "N"]
-
-
-def read_table(name: str, files: Sequence[File]) -> pd.DataFrame:
-    """Rows in a fixed order, with identical repeats counted once."""
-    if not files:
-        return TABLES[name].empty()
-    parts = [_read_csv(name, file) for file in files]
-    key = list(TABLES[name].key)
-    if not key:
-        return pd.concat(parts, ignore_index=True)
-    table = pd.concat(parts, keys=[file.name for file in files])
-    identity = TABLES[name].identity(table)  # the same game with the other winner is a conflict too
-    if identity.duplicated().any():
-        fresh = ~table.duplicated()
-        table = table[fresh]
-        _refuse_repeats(identity[fresh], "are the same entry with different values")
-    if name == "seeds":
-        _refuse_repeats(table[["Season", "TeamID"]], "give one team two seeds")
-    return table.sort_values(key, ignore_index=True)
-
-
-def _refuse_repeats(identity: pd.DataFrame, cause: str) -> None:
-    repeats = identity[identity.duplicated(keep=False)]
-    if len(repeats):
-        rows = repeats.index[(repeats == repeats.iloc[0]).all(axis=1)]
-        places = " and ".join(f"{file}, row {row}" for file, row in rows[:2])
-        raise MmkitError(f"{places} {cause}. Delete the wrong one.")
-
-
-def _read_csv(name: str, file: File) -> pd.DataFrame:
-    defaults = DEFAULTS.get(name, {})
-    required, spellings = headings(name)
-    sheet = read_sheet(file, required, spellings)
-    for column, default in defaults.items():
-        sheet.cells[column] = (
-            sheet.cells[column].fillna(default) if column in sheet.cells else default
-        )
-    table = pd.DataFrame({column: _column(sheet, column) for column in spellings}, copy=False)
-    if "WScore" in table:
-        sheet.refuse(table.WScore <= table.LScore, "the winner's score is not above the loser's")
-        sheet.refuse(table.WTeamID == table.LTeamID, "a team plays itself")
-        sheet.refuse(~table.WLoc.isin(VENUES), "WLoc must be H, A or N", "WLoc")
-    if "Seed" in table:
-        sheet.refuse(
-            ~table.Seed.str.fullmatch(r"[W-Z]\d\d[a-z]?"), "a seed looks like W01 or X16a", "Seed"
-        )
-    return table
-
-
-def _column(sheet: Sheet, column: str) -> pd.Series[Any]:
-    if column in ("Seed", "Slot", "StrongSeed", "WeakSeed"):
-        return _each(
-            sheet, column, lambda text: text.capitalize() if text[1:3].isdigit() else text.upper()
-        )
-    if column in TEXT:
-        return _each(sheet, column, str.upper if column in ("WLoc", "SystemName") else str)
-    if column == "Season" and sheet.cells[column].dtype.kind not in "iuf":
-        sheet.cells[column] = _each(
-            sheet, column, lambda text: season_of(text) if text.isalpha() else text
-        )
-    values = sheet.integers(column)
-    if column[1:] not in BOX:  # the 2015 edition itself has a few negative rebound counts
-        sheet.refuse(values < 0, f"{column} cannot be negative", column)
-    del sheet.cells[column]
-    bulky = column[1:] in BOX or "SystemName" in sheet.cells
-    return values.astype("int32") if bulky else values
-
-
-def _each(sheet: Sheet, column: str, clean: Callable[[str], object]) -> pd.Series[Any]:
-    """Clean each distinct cell once: long tables repeat a few values."""
-    codes, distinct = sheet.cells[column].factorize(use_na_sentinel=False)
-    cleaned = pd.Series([clean("" if pd.isna(cell) else str(cell).strip()) for cell in distinct])
-    return (
-        (cleaned if len(cleaned) else cleaned.astype(str)).take(codes).set_axis(sheet.cells.index)
-    )
-
-
-DOWNLOADED = storage.STATE / "kaggle.zip"
+SEED_COLUMNS = ("Seed", "Slot", "StrongSeed", "WeakSeed")
+BOX_COLUMNS = {side + count for side in "WL" for count in BOX}
+# The tables without which there is no league, and what messages call them.
 ESSENTIAL = {
     "teams": "teams",
     "games": "regular-season results",
     "tourney_games": "tournament results",
 }
-CORRECTED = 0.05  # the share of a season's rows that a release may drop or change
-SHRUNK = 0.75  # of a file's size, for tables whose rows cannot be told apart
 
 
-def from_files(origin: str, files: list[File]) -> Dataset:
+def read_edition(origin: str, files: list[File]) -> Dataset:
+    """One edition's files as a dataset. Each table is parsed when it is first needed."""
     tables, others = sort_files(files)
-    for file in filter(is_named_like_a_table, others):
-        notice(
-            f"{file.name} is ignored: it is named like one of Kaggle's tables, but lacks its columns."
-        )
+    for file in others:
+        if is_named_like_a_table(file):
+            notice(
+                f"{file.name} is ignored: it is named like one of Kaggle's tables, "
+                "but lacks its columns."
+            )
+
     leagues = {}
     for gender in GENDERS:
         own = {name: parts for (owner, name), parts in tables.items() if owner == gender}
         if own.keys() & ESSENTIAL:
-            if lacking := [meaning for name, meaning in ESSENTIAL.items() if name not in own]:
-                raise MmkitError(
-                    f"{origin} lacks the {gender}'s {lacking[0]} file. Download the data again."
-                )
-            leagues[gender] = League(gender, partial(_read, own), partial(fingerprint, own))
+            leagues[gender] = _league(origin, gender, own)
     if not leagues:
         raise MmkitError(
             f"{origin} holds none of Kaggle's tables, such as MTeams.csv. {HOW_TO_GET_DATA}"
         )
-    return Dataset(origin, leagues, list(filter(_is_sample, others)), tables)
+
+    samples = [file for file in others if _is_sample(file)]
+    return Dataset(origin, leagues, samples, tables)
+
+
+def fingerprint(files: Mapping[str, Sequence[File]]) -> str:
+    """What identifies one gender's files. Manifests store a hash of it, so its form is fixed."""
+    pairs = [(name, file.fingerprint) for name, parts in files.items() for file in parts]
+    return repr(sorted(pairs))
+
+
+def write_data(data: Dataset, folder: str | Path, source: str | None = None) -> Path:
+    """Write a dataset as CSV files, in the layout of Kaggle's latest edition.
+
+    Parameters
+    ----------
+    data : Dataset
+        Such as the result of `simulate`.
+    folder : path
+        It must be new or empty.
+    source : str, optional
+        A source, such as "espn", whose files to write as well, in a subfolder of that name.
+
+    Returns
+    -------
+    Path
+        The folder.
+    """
+    folder = storage.expanded(folder)
+    if not _is_free(folder):
+        raise MmkitError(
+            f"{folder} is not empty. Name a new folder, so that no data is overwritten."
+        )
+
+    tables = _tables_by_file_name(data)
+    files: dict[Path, str | bytes] = {}
+    if source:
+        files.update(_files_of_source(source, data, folder))
+    for name in track(tables, "Writing"):
+        files[folder / name] = tables[name].to_csv(index=False)
+    storage.write_together(files)
+    return folder
+
+
+def _league(origin: str, gender: Gender, files: Mapping[str, list[File]]) -> League:
+    for name, meaning in ESSENTIAL.items():
+        if name not in files:
+            raise MmkitError(
+                f"{origin} lacks the {gender}'s {meaning} file. Download the data again."
+            )
+    return League(gender, partial(_table, files), partial(fingerprint, files))
 
 
 def _is_sample(file: File) -> bool:
@@ -145,46 +122,146 @@ def _is_sample(file: File) -> bool:
         return False
 
 
-def losses(old: Dataset, new: Dataset) -> list[str]:
-    """What a new release of an edition lacks of an old one, beyond what corrections explain."""
-    lost = []
-    for (gender, name), files in old.table_files.items():
-        table = TABLES[name]
-        successors = new.table_files.get((gender, name), [])
-        if not successors:
-            lost.append(files[0].basename)
-        elif "Season" in table.key:
-            rows = table.identity(old[gender].table(name))
-            kept = table.identity(new[gender].table(name))
-            is_lost = ~pd.MultiIndex.from_frame(rows).isin(pd.MultiIndex.from_frame(kept))
-            shares = pd.Series(is_lost).groupby(rows.Season).mean()
-            if seasons := shares.index[shares > CORRECTED].tolist():
-                lost.append(f"rows of {spans(seasons)} in {files[0].basename}")
-        elif sum(file.size for file in successors) < SHRUNK * sum(file.size for file in files):
-            lost.append(f"much of {files[0].basename}")
-    return list(dict.fromkeys(lost))
-
-
-def _read(files: Mapping[str, list[File]], name: str) -> pd.DataFrame:
-    table = _games(files[name]) if name == "games" else read_table(name, files.get(name, []))
+def _table(files: Mapping[str, list[File]], name: str) -> pd.DataFrame:
+    if name not in files:
+        return TABLES[name].empty()
+    table = _cached_games(files[name]) if name == "games" else _read_table(name, files[name])
     if table.empty and name in ("teams", "games"):
         raise MmkitError(f"{files[name][0].name} has no rows. Download the data again.")
     return table
 
 
-def _games(files: list[File]) -> pd.DataFrame:
-    """Cached, as every command needs this one table, and reading it is a fifth of a repeated run."""
+def _cached_games(files: list[File]) -> pd.DataFrame:
+    """Every command needs this one table, and reading it is a fifth of a repeated run."""
 
-    def arrays() -> cache.Arrays:
-        table = read_table("games", files)
-        table["WLoc"] = pd.Index(VENUES).get_indexer(pd.Index(table.WLoc))
-        return {column: table[column].to_numpy(np.uint32) for column in table.columns}
+    def as_arrays() -> cache.Arrays:
+        games = _read_table("games", files)
+        games["WLoc"] = pd.Index(VENUES).get_indexer(pd.Index(games.WLoc))
+        return {column: games[column].to_numpy(np.uint32) for column in games.columns}
 
-    stored = cache.remember(cache.digest("games", [file.fingerprint for file in files]), arrays)
-    columns = {column: pd.Series(values, dtype=np.int64) for column, values in stored.items()}
-    columns["WLoc"] = pd.Series(pd.Series(VENUES).array.take(stored["WLoc"]))
+    key = cache.digest("games", [file.fingerprint for file in files])
+    arrays = cache.remember(key, as_arrays)
+
+    columns = {column: pd.Series(values, dtype=np.int64) for column, values in arrays.items()}
+    venues = pd.Series(VENUES).array
+    columns["WLoc"] = pd.Series(venues.take(arrays["WLoc"]))
     return pd.DataFrame(columns, copy=False)
 
 
-def fingerprint(files: Mapping[str, Sequence[File]]) -> str:
-    return repr(sorted((name, file.fingerprint) for name, parts in files.items() for file in parts))
+def _read_table(name: str, files: Sequence[File]) -> pd.DataFrame:
+    """The files' rows in a fixed order, with identical repeats counted once."""
+    parts = [_read_file(name, file) for file in files]
+    key = list(TABLES[name].key)
+    if not key:
+        return pd.concat(parts, ignore_index=True)
+
+    table = pd.concat(parts, keys=[file.name for file in files])
+    identity = TABLES[name].identity(table)  # the same game with the other winner is a conflict too
+    if identity.duplicated().any():
+        is_first = ~table.duplicated()
+        table = table[is_first]
+        _refuse_repeats(identity[is_first], "are the same entry with different values")
+    if name == "seeds":
+        _refuse_repeats(table[["Season", "TeamID"]], "give one team two seeds")
+    return table.sort_values(key, ignore_index=True)
+
+
+def _refuse_repeats(keys: pd.DataFrame, cause: str) -> None:
+    """Name the first two rows that have the same key. `keys` is indexed by file and row."""
+    repeats = keys[keys.duplicated(keep=False)]
+    if repeats.empty:
+        return
+    like_the_first = (repeats == repeats.iloc[0]).all(axis=1)
+    places = [f"{file}, row {row}" for file, row in repeats.index[like_the_first]]
+    raise MmkitError(f"{places[0]} and {places[1]} {cause}. Delete the wrong one.")
+
+
+def _read_file(name: str, file: File) -> pd.DataFrame:
+    required, every = headings(name)
+    sheet = read_sheet(file, required, every)
+    for column, default in DEFAULTS.get(name, {}).items():
+        if column in sheet.cells:
+            sheet.cells[column] = sheet.cells[column].fillna(default)
+        else:
+            sheet.cells[column] = default
+    table = pd.DataFrame({column: _read_column(sheet, column) for column in every}, copy=False)
+
+    if "WScore" in table:
+        sheet.refuse(table.WScore <= table.LScore, "the winner's score is not above the loser's")
+        sheet.refuse(table.WTeamID == table.LTeamID, "a team plays itself")
+        sheet.refuse(~table.WLoc.isin(VENUES), "WLoc must be H, A or N", "WLoc")
+    if "Seed" in table:
+        is_seed = table.Seed.str.fullmatch(r"[W-Z]\d\d[a-z]?")
+        sheet.refuse(~is_seed, "a seed looks like W01 or X16a", "Seed")
+    return table
+
+
+def _read_column(sheet: Sheet, column: str) -> pd.Series[Any]:
+    if column in SEED_COLUMNS:
+        return _cleaned(sheet.cells[column], _seed_or_slot)
+    if column in ("WLoc", "SystemName"):
+        return _cleaned(sheet.cells[column], str.upper)
+    if column in TEXT:
+        return _cleaned(sheet.cells[column], str)
+
+    if column == "Season" and sheet.cells[column].dtype.kind not in "iuf":
+        sheet.cells[column] = _cleaned(sheet.cells[column], _year_if_letter)
+    values = sheet.integers(column)
+    if column not in BOX_COLUMNS:  # the 2015 edition itself has a few negative rebound counts
+        sheet.refuse(values < 0, f"{column} cannot be negative", column)
+
+    # Box scores and Massey's ranks are large, so they are held once, and in half the space.
+    del sheet.cells[column]
+    is_large = column in BOX_COLUMNS or "SystemName" in sheet.cells
+    return values.astype("int32") if is_large else values
+
+
+def _cleaned(cells: pd.Series[Any], clean: Callable[[str], object]) -> pd.Series[Any]:
+    """Clean each distinct cell once: long tables repeat a few values."""
+    codes, distinct = cells.factorize(use_na_sentinel=False)
+    texts = ["" if pd.isna(cell) else str(cell).strip() for cell in distinct]
+    cleaned = pd.Series([clean(text) for text in texts])
+    if cleaned.empty:
+        cleaned = cleaned.astype(str)
+    return cleaned.take(codes).set_axis(cells.index)
+
+
+def _seed_or_slot(text: str) -> str:
+    """In Kaggle's capitals: X16a for a seed, and R1W1 for a slot."""
+    is_seed = text[1:3].isdigit()
+    return text.capitalize() if is_seed else text.upper()
+
+
+def _year_if_letter(text: str) -> int | str:
+    """The 2014 edition gives each season a letter."""
+    return season_of(text) if text.isalpha() else text
+
+
+def _is_free(folder: Path) -> bool:
+    if not folder.exists():
+        return True
+    return folder.is_dir() and all(file.name == "README.md" for file in folder.iterdir())
+
+
+def _tables_by_file_name(data: Dataset) -> dict[str, pd.DataFrame]:
+    kaggles = [name for name, table in TABLES.items() if table.files]
+    tables = {}
+    for gender, league in data.leagues.items():
+        for name in kaggles:
+            prefix = "" if name in FOR_BOTH_GENDERS else gender[0]
+            rows = league.table(name)
+            if len(rows):
+                tables[todays_name(name, prefix)] = rows
+    return tables
+
+
+def _files_of_source(source: str, data: Dataset, folder: Path) -> dict[Path, bytes]:
+    write = Registry().get(Source, source).plugin.write
+    if write is None:
+        raise MmkitError(f"The source '{source}' cannot write its layout.")
+
+    files = {}
+    for gender in track(data.leagues, f"Writing for {source}", at_once=True):
+        for name, content in write(data[gender]):
+            files[folder / source / gender / name] = content
+    return files

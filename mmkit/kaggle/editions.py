@@ -1,4 +1,4 @@
-"""Every edition of Kaggle's download, described as data: its file names, headings and IDs."""
+"""Which file is which, in any year's edition of Kaggle's data: its names and its headings."""
 
 from __future__ import annotations
 
@@ -17,39 +17,52 @@ from mmkit.tables.files import File
 from mmkit.tables.headers import Spellings, plain
 from mmkit.tables.reader import WORKBOOKS, first_lines, read_sheets
 
+TableFiles = dict[tuple[Gender, str], list[File]]
+"""The files that make up each gender's tables."""
+
 OLD_HEADINGS = {
     "TeamID": ("team", "id"),
     "TeamName": ("name",),
     "WTeamID": ("wteam",),
     "LTeamID": ("lteam",),
+    "TeamNameSpelling": ("name_spelling",),
 }
-OLD_HEADINGS["TeamNameSpelling"] = ("name_spelling",)
 # Columns that some editions lack or leave blank, and what they then hold.
 DEFAULTS: dict[str, dict[str, Any]] = {
     "games": {"NumOT": 0},
     "tourney_games": {"NumOT": 0, "WLoc": "N"},
     "slots": {"Season": EVERY_SEASON},
 }
-
 # The only edition that gives a season files of its own, such as tourney_seeds_2015.csv.
 SEPARATE_SEASON = "2015"
 
-_STEMS = {plain(stem): name for name, table in TABLES.items() for stem in table.files}
+_TABLE_BY_NAME = {plain(stem): name for name, table in TABLES.items() for stem in table.files}
 _FILE_NAME = re.compile(
-    rf"(?P<stem>(?P<prefix>[mw]?)(?P<table>{'|'.join(_STEMS)}))(?P<part>\d{{4}})?(?P<through>thru.*)?"
+    rf"(?P<prefix>[mw]?)(?P<name>{'|'.join(_TABLE_BY_NAME)})(?P<year>\d{{4}})?(?P<through>thru.*)?"
 )
+_SAMPLE_ROW = re.compile(r"\b(?P<season>\d{4}|[A-Sa-s])_\d+_\d+ (?P<forecast>.*)")
+
+
+class SampleStart(NamedTuple):
+    """What the first lines of a sample submission show."""
+
+    header: tuple[str, ...]
+    season: int
 
 
 @dataclass(frozen=True)
-class _Named:
-    """A file whose name is like that of one of Kaggle's tables, and what the name says."""
+class _NamedFile:
+    """A file that is named like one of Kaggle's tables, and the parts of its name."""
 
     file: File
-    table: str
-    stem: str
     prefix: str
-    part: str
+    name: str
+    year: str
     through: str
+
+    @property
+    def table(self) -> str:
+        return _TABLE_BY_NAME[self.name]
 
     @property
     def gender(self) -> Gender:
@@ -61,55 +74,95 @@ class _Named:
 
     @property
     def has_todays_name(self) -> bool:
-        name = f"{self.prefix.upper()}{TABLES[self.table].files[0]}.csv"
-        return self.prefix != "" and self.file.basename == name
+        return self.prefix != "" and self.file.basename == todays_name(self.table, self.prefix)
+
+
+def table_files(files: Iterable[File]) -> TableFiles:
+    """Pick out the files of Kaggle's tables."""
+    tables, _ = sort_files(files)
+    return tables
+
+
+def sort_files(files: Iterable[File]) -> tuple[TableFiles, list[File]]:
+    """The files of Kaggle's tables; and the other tables, among which are the samples."""
+    sheets = [file for file in files if is_csv_or_workbook(file)]
+    candidates = [named for file in sheets if (named := _parse_name(file))]
+    kaggles = _without_users_files(candidates)
+    taken = {named.file.name for named in kaggles}
+    others = [file for file in sheets if file.name not in taken]
+
+    copies = defaultdict(list)
+    for named in kaggles:
+        copies[named.gender, named.table, named.year].append(named)
+
+    tables: TableFiles = {}
+    for gender, table, year in sorted(copies):
+        latest = _latest(copies[gender, table, year])
+        tables.setdefault((gender, table), []).append(latest)
+    for table in FOR_BOTH_GENDERS:
+        if ("men", table) in tables:
+            tables.setdefault(("women", table), tables["men", table])
+    return tables, others
+
+
+def todays_name(table: str, prefix: str) -> str:
+    """The name of a table's file in the latest editions. `prefix` is m, w or nothing."""
+    return f"{prefix.upper()}{TABLES[table].files[0]}.csv"
+
+
+def is_csv_or_workbook(file: File) -> bool:
+    """Judged by its name."""
+    return file.name.lower().endswith((".csv", *WORKBOOKS))
+
+
+def is_named_like_a_table(file: File) -> bool:
+    """Whether some edition has a table of that name."""
+    return _parse_name(file) is not None
 
 
 def headings(table: str) -> tuple[Spellings, Spellings]:
-    """The columns that a table's file must have, and all that it may have, with their old headings."""
+    """The columns that a table's file must have, and all that it may, with their old headings."""
     every = {column: OLD_HEADINGS.get(column, ()) for column in TABLES[table].columns}
     optional = DEFAULTS.get(table, {})
     required = {column: old for column, old in every.items() if column not in optional}
     return required, every
 
 
-def is_named_like_a_table(file: File) -> bool:
-    return _named(file) is not None
-
-
 def stage_of(file: File) -> int:
+    """The stage of the competition that a file's path names, or else 1."""
     stages = re.findall(r"stage[ _-]?(\d)", file.name.lower())
     return int(stages[-1]) if stages else 1
 
 
-def sort_files(files: Iterable[File]) -> tuple[dict[tuple[Gender, str], list[File]], list[File]]:
-    """The files that make up each gender's tables, and the other tables, among which are the samples."""
-    sheets = [file for file in files if file.name.lower().endswith((".csv", *WORKBOOKS))]
-    kaggles = _kaggles([named for file in sheets if (named := _named(file))])
-    taken = {named.file.name for named in kaggles}
-    others = [file for file in sheets if file.name not in taken]
+def sample_start(file: File) -> SampleStart | None:
+    """How a sample submission starts, or None if it is not one. Only its first lines are read."""
+    headers = []
+    seasons = []
+    forecasts = set()
+    for line in first_lines(file):
+        cells = re.findall(r"[\w.]+", line)
+        last_two = tuple(cells[-2:])
+        if [cell.lower() for cell in last_two] == ["id", "pred"]:
+            headers.append(last_two)
+        if row := _SAMPLE_ROW.search(" ".join(cells)):
+            seasons.append(row["season"])
+            forecasts.add(row["forecast"])
 
-    copies: dict[tuple[Gender, str, str], list[tuple[str, File]]] = defaultdict(list)
-    for named in kaggles:
-        copies[named.gender, named.table, named.part].append((named.stem, named.file))
-    tables: dict[tuple[Gender, str], list[File]] = defaultdict(list)
-    for (gender, table, _), rivals in sorted(copies.items()):
-        tables[gender, table].append(_latest(table, rivals))
-    for table in FOR_BOTH_GENDERS:
-        if ("men", table) in tables:
-            tables.setdefault(("women", table), tables["men", table])
-    return dict(tables), others
+    # Unlike somebody's submission, a sample has the same forecast in every row.
+    if not headers or len(forecasts) != 1:
+        return None
+    return SampleStart(headers[0], min(map(season_of, seasons)))
 
 
-def _named(file: File) -> _Named | None:
-    match = _FILE_NAME.fullmatch(plain(file.basename.rpartition(".")[0]))
+def _parse_name(file: File) -> _NamedFile | None:
+    stem, _, _ = file.basename.rpartition(".")
+    match = _FILE_NAME.fullmatch(plain(stem))
     if match is None:
         return None
-    parts = match.groupdict(default="")
-    return _Named(file, _STEMS[parts.pop("table")], **parts)
+    return _NamedFile(file, **match.groupdict(default=""))
 
 
-def _kaggles(candidates: list[_Named]) -> list[_Named]:
+def _without_users_files(candidates: list[_NamedFile]) -> list[_NamedFile]:
     """Leave out the user's own files. A damaged table stays, so that reading it is an error."""
     copies = Counter((named.gender, named.table) for named in candidates)
     sound = []
@@ -127,66 +180,52 @@ def _kaggles(candidates: list[_Named]) -> list[_Named]:
 
 def _has_columns(file: File, table: str) -> bool:
     required, every = headings(table)
-    top = "".join(first_lines(file)[:1])
-    found = {plain(heading) for heading in top.split(",")}
-    if all(found.intersection(map(plain, [column, *old])) for column, old in required.items()):
+    first_line = "".join(first_lines(file)[:1])
+    found = {plain(heading) for heading in first_line.split(",")}
+    accepted = [{plain(name) for name in (column, *old)} for column, old in required.items()]
+    if all(found & names for names in accepted):
         return True
+
     # A spreadsheet may have saved it, with a title or another separator.
-    glimpsed = replace(file, disk=None)  # or an entry would keep it, as a file that the run used
+    unrecorded = replace(file, disk=None)  # or an entry would keep it, as a file that the run used
     try:
         with gathering(quietly=True):
-            read_sheets(glimpsed, required, every)
+            read_sheets(unrecorded, required, every)
     except MmkitError:
         return False
     return True
 
 
-def _fills_a_gap(named: _Named, sound: list[_Named]) -> bool:
+def _fills_a_gap(named: _NamedFile, sound: list[_NamedFile]) -> bool:
     """Whether a file stands among tables that are named in its style, and that lack its table."""
-    if named.part not in ("", SEPARATE_SEASON):
+    if named.year not in ("", SEPARATE_SEASON):
         return False
+
     neighbours = [other for other in sound if other.folder == named.folder]
     if named.table not in FOR_BOTH_GENDERS:  # those have no prefix in any edition
-        neighbours = [
-            other
-            for other in neighbours
-            if other.prefix == named.prefix and other.table not in FOR_BOTH_GENDERS
-        ]
-    present = {(other.table, other.part, other.through) for other in neighbours}
-    return bool(present) and (named.table, named.part, named.through) not in present
+        neighbours = [other for other in neighbours if other.table not in FOR_BOTH_GENDERS]
+        neighbours = [other for other in neighbours if other.prefix == named.prefix]
+    present = {(other.table, other.year, other.through) for other in neighbours}
+    return bool(present) and (named.table, named.year, named.through) not in present
 
 
-def _latest(table: str, rivals: list[tuple[str, File]]) -> File:
-    """The later stage's copy of a table. Copies that differ in any other way come from two editions."""
-    stem, latest = max(rivals, key=lambda rival: (stage_of(rival[1]), rival[1].size))
-    for other_stem, other in rivals:
-        superseded = other_stem == stem and (
-            stage_of(other) < stage_of(latest) or table in (*FOR_BOTH_GENDERS, "ordinals")
-        )
-        if other is not latest and not superseded and other.fingerprint != latest.fingerprint:
+def _latest(copies: list[_NamedFile]) -> File:
+    """The later stage's copy of a table. Copies that differ otherwise come from two editions."""
+    latest = max(copies, key=lambda copy: (stage_of(copy.file), copy.file.size))
+    for other in copies:
+        if other is latest or _supersedes(latest, other):
+            continue
+        if other.file.fingerprint != latest.file.fingerprint:
             raise MmkitError(
-                f"The data mixes two editions or releases: {other.name} and {latest.name} are different "
-                "copies of one table. Keep one, or name the one you want with --data."
+                f"The data mixes two editions or releases: {other.file.name} and "
+                f"{latest.file.name} are different copies of one table. Keep one, or name the one "
+                "you want with --data."
             )
-    return latest
+    return latest.file
 
 
-_ROW = re.compile(r"\b(\d{4}|[A-Sa-s])_\d+_\d+ (.*)")
-
-
-class SampleStart(NamedTuple):
-    header: tuple[str, ...]
-    season: int
-
-
-def sample_start(file: File) -> SampleStart | None:
-    """How a sample starts, or None if the file is no sample. Only its first lines are read."""
-    lines = [re.findall(r"[\w.]+", line) for line in first_lines(file)]
-    endings = [cells[-2:] for cells in lines]
-    headers = [cells for cells in endings if [cell.lower() for cell in cells] == ["id", "pred"]]
-    rows = [row for cells in lines if (row := _ROW.search(" ".join(cells)))]
-    forecasts = {row[2] for row in rows}
-    if not headers or len(forecasts) != 1:
-        return None
-    first_season = min(season_of(row[1]) for row in rows)
-    return SampleStart(tuple(headers[0]), first_season)
+def _supersedes(latest: _NamedFile, other: _NamedFile) -> bool:
+    if (latest.prefix, latest.name) != (other.prefix, other.name):
+        return False
+    may_come_twice = latest.table in (*FOR_BOTH_GENDERS, "ordinals")
+    return may_come_twice or stage_of(other.file) < stage_of(latest.file)

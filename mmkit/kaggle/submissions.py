@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -27,7 +27,7 @@ from mmkit.data.forecast import PAIR, Forecast, all_pairs, keys_of, pair_ids
 from mmkit.data.league import League
 from mmkit.errors import MmkitError, some, unknown
 from mmkit.kaggle.competitions import Competition, Format, competition
-from mmkit.kaggle.editions import sample_start, stage_of
+from mmkit.kaggle.editions import is_csv_or_workbook, sample_start, stage_of
 from mmkit.notes import Result
 from mmkit.tables.files import File, TableSource, list_files, split_columns, table_file
 from mmkit.tables.headers import plain
@@ -36,225 +36,344 @@ from mmkit.tables.sheet import Sheet
 
 COLUMNS = {"ID": (), "Pred": ("prediction", "probability", "prob")}
 PORTFOLIO_COLUMNS = {"Tournament": (), "Bracket": (), "Slot": (), "Team": ()}
+HEADER = tuple(COLUMNS)
 DECIMALS = 6
 BLOCK_ROWS = 50_000
+HEADER_WITHIN = 50  # lines, from the top of a portfolio
+MAX_FIELD = 128  # a sample with more teams than this asks for all pairs
 _ID = r"(?:[0-9]{4}|[A-Sa-s])_[0-9]{1,5}_[0-9]{1,5}"
 
 
+@dataclass(frozen=True)
+class PlannedFile:
+    """One submission file to write."""
+
+    name: str
+    rows: Forecast
+    """The pairs that it must have, in order."""
+    header: tuple[str, ...] = HEADER
+    slug: str | None = None
+    """The competition that would accept it."""
+
+
+Target = PlannedFile  # TRANSITIONAL: use PlannedFile
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a run must forecast, and the files that it goes into.
+
+    Attributes
+    ----------
+    seasons : list of int
+        Those to forecast.
+    genders : tuple of str
+        "men", "women" or both.
+    format : str
+        "field", "all-pairs" or "brackets".
+    files : list of PlannedFile
+        One, or two in a year when each gender had its own competition.
+    """
+
+    seasons: list[int]
+    genders: tuple[Gender, ...]
+    format: Format
+    files: list[PlannedFile]
+
+    @property
+    def targets(self) -> list[PlannedFile]:  # noqa: D102  # TRANSITIONAL: use files
+        return self.files
+
+    def pairs(self, gender: Gender, season: int) -> pd.DataFrame:
+        """Season, TeamA and TeamB of each game to forecast in one tournament."""
+        tables = [file.rows.only(gender, season).table[PAIR] for file in self.files]
+        return pd.concat([table for table in tables if len(table)], ignore_index=True)
+
+
 def read_forecast(source: Forecast | Result | TableSource) -> Forecast:
-    """Read and check a submission. An entry or a run stands for its forecast."""
+    """Read and check a submission.
+
+    Parameters
+    ----------
+    source : path, DataFrame, Forecast, Entry or Run
+        A table of ID and Pred, or a forecast's own `table`. An entry or a run stands for its
+        forecast.
+
+    Returns
+    -------
+    Forecast
+
+    Raises
+    ------
+    MmkitError
+        If an ID is malformed, repeated or reversed, or a forecast lies outside [0, 1].
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> rows = pd.DataFrame({"ID": ["2026_1101_1102", "2026_1101_1103"], "Pred": [0.6, 0.25]})
+    >>> mmkit.read_forecast(rows).table
+       Season  TeamA  TeamB  Pred
+    0    2026   1101   1102  0.60
+    1    2026   1101   1103  0.25
+    """
     if isinstance(source, Result):
-        if not isinstance(forecast := getattr(source, "forecast", None), Forecast):
-            raise MmkitError(
-                f"A {type(source).__name__} holds no forecast. Give a submission, an entry or a run."
-            )
-        return forecast
+        return _forecast_of(source)
     if isinstance(source, Forecast):
         return source
     if isinstance(source, pd.DataFrame) and "ID" not in source and set(PAIR) <= set(source.columns):
-        source = source.assign(ID=pair_ids(source))  # a Forecast's own table
+        source = source.assign(ID=pair_ids(source))
+
     file = table_file(source)
     if is_portfolio(file):
         raise MmkitError(
-            f"{file.name} is a portfolio of brackets, which can only be scored, and on its own. Its chances are "
-            "in the forecast.csv that `submit` writes beside it."
+            f"{file.name} is a portfolio of brackets, which can only be scored, and on its own. "
+            "Its chances are in the forecast.csv that `submit` writes beside it."
         )
+
     sheet = read_sheet(file, COLUMNS)
     sheet.refuse_overflow()
-    table = _pairs(sheet).assign(Pred=sheet.numbers("Pred"))
-    faults: dict[str, Any] = {
-        "repeated IDs": keys_of(table).duplicated(),
-        "reversed IDs (the lower team comes first)": table.TeamA >= table.TeamB,
-        "forecasts outside [0, 1]": ~table.Pred.between(0, 1),
-    }
-    named = [
-        f"{fault}: {some(f'{cell} (row {row})' for row, cell in sheet.text('ID')[rows].items())}"
-        for fault, rows in faults.items()
-        if rows.any()
-    ]
-    if named:
-        raise MmkitError(f"{sheet.name} has {'; '.join(named)}.")
+    table = _parse_ids(sheet).assign(Pred=sheet.numbers("Pred"))
+    _check_rows(sheet, table)
     return Forecast(table.reset_index(drop=True), sheet.file)
 
 
-def submission_files(sources: OneOrMore[TableSource]) -> list[File]:
-    """The tables given, and those in named folders and zips."""
-    files = []
-    for number, source in enumerate(listed(sources), 1):
-        path = split_columns(source)[0] if isinstance(source, str | Path) else None
-        if path and (path.is_dir() or path.suffix.lower() == ".zip"):
-            found = [
-                file
-                for file in list_files(source)
-                if file.name.lower().endswith((".csv", *WORKBOOKS))
-            ]
-            if not found:
-                raise MmkitError(f"{path} holds no CSV files.")
-            files += found
-        elif isinstance(source, pd.DataFrame):
-            files.append(replace(table_file(source), name=f"DataFrame {number}"))
-        else:
-            files.append(table_file(source))
-    return files
-
-
-def _pairs(sheet: Sheet) -> pd.DataFrame:
-    if sheet.cells.empty:
-        raise MmkitError(f"{sheet.name} has a header but no forecasts.")
-    ids = [str(cell).strip() for cell in sheet.cells.ID.tolist()]
-    valid = re.compile(_ID).fullmatch
-    if not all(map(valid, ids)):
-        sheet.refuse(~sheet.text("ID").str.fullmatch(_ID), "an ID looks like 2016_1112_1114", "ID")
-    parts = "_".join(ids).split("_")
-    seasons = {label: season_of(label) for label in set(parts[::3])}
-    columns: dict[str, Iterable[Any]] = {
-        "Season": map(seasons.get, parts[::3]),
-        "TeamA": map(int, parts[1::3]),
-        "TeamB": map(int, parts[2::3]),
-    }
-    return pd.DataFrame(
-        {name: np.fromiter(values, np.int64) for name, values in columns.items()}, sheet.cells.index
-    )
-
-
-def forecast_csv(table: pd.DataFrame, header: Sequence[str] = tuple(COLUMNS)) -> str:
-    # In blocks, since a row takes ten times the memory as Python objects that it does as text.
-    blocks = (table.iloc[start : start + BLOCK_ROWS] for start in range(0, len(table), BLOCK_ROWS))
-    row = f"{{}},{{:.{DECIMALS}f}}\n".format
-    lines = ("".join(map(row, pair_ids(block), block.Pred.tolist())) for block in blocks)
-    return "".join([",".join(header), "\n", *lines])
-
-
 def write_submission(forecast: Forecast, path: str | Path) -> Path:
-    """A different file of that name is kept in `earlier/` beside it."""
+    """Write a forecast as Kaggle's CSV of ID and Pred.
+
+    Parameters
+    ----------
+    forecast : Forecast
+        Its rows are written in order, to six decimals.
+    path : path
+        Where to write it. A different file of that name is kept in `earlier/` beside it.
+
+    Returns
+    -------
+    Path
+        The file that was written.
+    """
     out = storage.destination(path)
     storage.publish(out.parent, {out.name: forecast_csv(forecast.table)})
     return out
 
 
+def forecast_csv(table: pd.DataFrame, header: Sequence[str] = HEADER) -> str:
+    """The text of a submission."""
+    line = f"%s,%.{DECIMALS}f\n"
+    texts = [",".join(header) + "\n"]
+    # In blocks, since a row takes ten times the memory as Python objects that it does as text.
+    for start in range(0, len(table), BLOCK_ROWS):
+        block = table.iloc[start : start + BLOCK_ROWS]
+        rows = zip(pair_ids(block), block.Pred.tolist(), strict=True)
+        texts.append("".join([line % row for row in rows]))
+    return "".join(texts)
+
+
+def submission_files(sources: OneOrMore[TableSource]) -> list[File]:
+    """The tables that are given, and those in any folders and zips."""
+    files = []
+    for number, source in enumerate(listed(sources), 1):
+        if isinstance(source, pd.DataFrame):
+            files.append(replace(table_file(source), name=f"DataFrame {number}"))
+        elif isinstance(source, str | Path):
+            files += _files_at(source)
+        else:
+            files.append(table_file(source))
+    return files
+
+
 def is_portfolio(file: File) -> bool:
+    """Whether a submission holds brackets, as in 2024, and not chances."""
     if file.name.lower().endswith(WORKBOOKS):  # packed, so there are no first lines to glance at
         try:
             read_sheet(file, PORTFOLIO_COLUMNS)
         except MmkitError:
             return False
         return True
-    return any(
-        all(name.lower() in plain(line) for name in PORTFOLIO_COLUMNS)
-        for line in first_lines(file)[:50]
-    )
 
-
-MAX_FIELD = 128  # a sample with more teams than this asks for all pairs
-
-
-@dataclass(frozen=True)
-class Target:
-    """One file to write. `slug` is the competition that would accept it."""
-
-    name: str
-    rows: Forecast
-    header: tuple[str, ...] = ("ID", "Pred")
-    slug: str | None = None
-
-
-@dataclass(frozen=True)
-class Layout:
-    seasons: list[int]
-    genders: tuple[Gender, ...]
-    format: Format
-    targets: list[Target]
-
-    def pairs(self, gender: Gender, season: int) -> pd.DataFrame:
-        tables = [target.rows.only(gender, season).table[PAIR] for target in self.targets]
-        return pd.concat([table for table in tables if len(table)], ignore_index=True)
+    for line in first_lines(file)[:HEADER_WITHIN]:
+        if all(column.lower() in plain(line) for column in PORTFOLIO_COLUMNS):
+            return True
+    return False
 
 
 def wanted_pairs(league: League, season: int, format: Format) -> pd.DataFrame:
-    return all_pairs(
-        season,
-        league.snapshot(season).teams
-        if format == "all-pairs"
-        else league.require_field(season).teams,
-    )
+    """The games that a submission must forecast: every pair of teams, or of seeded teams."""
+    if format == "all-pairs":
+        return all_pairs(season, league.snapshot(season).teams)
+    return all_pairs(season, league.require_field(season).teams)
 
 
 def plan(data: Dataset, seasons: Seasons | None, gender: str | None, format: str | None) -> Layout:
     """Follow the data's sample for exactly these seasons, or else that year's competition."""
     if format is not None and format not in get_args(Format):
         raise unknown("format", format, get_args(Format))
+
     any_league = next(iter(data.leagues.values()))
-    years = any_league.seasons[-1:] if seasons is None else parse_seasons(seasons)
-    if len(years) > 1:
-        years = [year for year in years if not any_league.cancelled(year)]
-    samples = list(_samples(data, years))
+    years = _seasons_to_forecast(any_league, seasons)
+    samples = _samples(data, years)
+    # A sample belongs to its edition's competition, even if it asks for earlier seasons.
     rules = competition(any_league.seasons[-1] if samples else years[-1])
-    usual_genders, usual_format = _usual(rules, samples, years)
-    genders = (
-        parse_genders(gender) if gender else tuple(g for g in usual_genders if g in data.leagues)
-    )
-    genders = genders or tuple(data.leagues)
-    chosen = _format([data[own] for own in genders], years, format, usual_format)
+
+    usual_genders = _usual_genders(rules, samples, years)
+    usual_format = _format_of(samples[0].rows) if samples else rules.format
+    genders = _choose_genders(data, gender, usual_genders)
+    chosen_format = _choose_format([data[own] for own in genders], years, format, usual_format)
 
     had_a_competition = bool(samples) or len(years) == 1
     separate = rules.separate and (len(years) == 1 or len(samples) > 1)
-    targets = []
-    for group in [(own,) for own in genders] if separate else [genders]:
-        as_asked = (
-            had_a_competition
-            and chosen == usual_format
-            and (separate or {*group} == {*usual_genders})
-        )
-        slug = rules.slugs.get(group[0]) if as_asked else None
+    has_every_gender = separate or set(genders) == set(usual_genders)
+    would_be_accepted = had_a_competition and has_every_gender and chosen_format == usual_format
+
+    files = []
+    groups = [(own,) for own in genders] if separate else [genders]
+    for group in groups:
         name = f"submission-{group[0]}.csv" if separate else "submission.csv"
-        fitting = (
-            s for s in samples if tuple(s.rows.genders) == group and chosen == _format_of(s.rows)
-        )
-        if sample := next(fitting, None):
-            targets.append(Target(name, sample.rows, sample.header, slug))
+        slug = rules.slugs.get(group[0]) if would_be_accepted else None
+        if sample := _fitting_sample(samples, group, chosen_format):
+            files.append(PlannedFile(name, sample.rows, sample.header, slug))
         else:
-            rows = [wanted_pairs(data[own], year, chosen) for year in years for own in group]
-            targets.append(Target(name, Forecast(pd.concat(rows, ignore_index=True)), slug=slug))
-    return Layout(years, genders, chosen, targets)
+            rows = _all_wanted_pairs([data[own] for own in group], years, chosen_format)
+            files.append(PlannedFile(name, rows, HEADER, slug))
+    return Layout(years, genders, chosen_format, files)
 
 
-def _usual(
-    rules: Competition, samples: list[Target], years: list[int]
-) -> tuple[tuple[Gender, ...], Format]:
-    """Whom and what Kaggle asked for."""
+def _forecast_of(result: Result) -> Forecast:
+    forecast = getattr(result, "forecast", None)
+    if not isinstance(forecast, Forecast):
+        raise MmkitError(
+            f"A {type(result).__name__} holds no forecast. Give a submission, an entry or a run."
+        )
+    return forecast
+
+
+def _parse_ids(sheet: Sheet) -> pd.DataFrame:
+    """Season, TeamA and TeamB."""
+    if sheet.cells.empty:
+        raise MmkitError(f"{sheet.name} has a header but no forecasts.")
+
+    # A file may have half a million rows, for which pandas' string methods are slow.
+    ids = [str(cell).strip() for cell in sheet.cells.ID.tolist()]
+    if not all(map(re.compile(_ID).fullmatch, ids)):
+        sheet.refuse(~sheet.text("ID").str.fullmatch(_ID), "an ID looks like 2016_1112_1114", "ID")
+
+    # One split gives season, team, team, season, team, team and so on.
+    parts = "_".join(ids).split("_")
+    labels = parts[0::3]
+    seasons = {label: season_of(label) for label in set(labels)}
+    columns = {
+        "Season": np.fromiter(map(seasons.get, labels), np.int64),
+        "TeamA": np.fromiter(map(int, parts[1::3]), np.int64),
+        "TeamB": np.fromiter(map(int, parts[2::3]), np.int64),
+    }
+    return pd.DataFrame(columns, sheet.cells.index)
+
+
+def _check_rows(sheet: Sheet, table: pd.DataFrame) -> None:
+    faults: dict[str, Any] = {
+        "repeated IDs": keys_of(table).duplicated(),
+        "reversed IDs (the lower team comes first)": table.TeamA >= table.TeamB,
+        "forecasts outside [0, 1]": ~table.Pred.between(0, 1),
+    }
+    found = []
+    for fault, is_faulty in faults.items():
+        if is_faulty.any():
+            ids = sheet.text("ID")[is_faulty]
+            places = [f"{cell} (row {row})" for row, cell in ids.items()]
+            found.append(f"{fault}: {some(places)}")
+    if found:
+        raise MmkitError(f"{sheet.name} has {'; '.join(found)}.")
+
+
+def _files_at(source: str | Path) -> list[File]:
+    path, _ = split_columns(source)
+    if not path.is_dir() and path.suffix.lower() != ".zip":
+        return [table_file(source)]
+
+    files = [file for file in list_files(source) if is_csv_or_workbook(file)]
+    if not files:
+        raise MmkitError(f"{path} holds no CSV files.")
+    return files
+
+
+def _seasons_to_forecast(league: League, seasons: Seasons | None) -> list[int]:
+    if seasons is None:
+        return league.seasons[-1:]
+    years = parse_seasons(seasons)
+    if len(years) == 1:
+        return years
+    return [year for year in years if not league.cancelled(year)]
+
+
+def _samples(data: Dataset, years: list[int]) -> list[PlannedFile]:
+    """The sample submissions for exactly these seasons, the latest stage first."""
+    samples = []
+    for file in sorted(data.sample_files, key=stage_of, reverse=True):
+        start = sample_start(file)
+        if start is None or start.season not in years:
+            continue
+        rows = read_forecast(file)
+        if rows.seasons == years and rows.table.Pred.nunique() == 1:
+            samples.append(PlannedFile(file.name, rows, start.header))
+    return samples
+
+
+def _format_of(sample: Forecast) -> Format:
+    one_tournament = sample.only(sample.genders[0], sample.seasons[-1])
+    return "all-pairs" if one_tournament.table.TeamA.nunique() > MAX_FIELD else "field"
+
+
+def _usual_genders(
+    rules: Competition, samples: list[PlannedFile], years: list[int]
+) -> tuple[Gender, ...]:
+    """Those that Kaggle asked for."""
     if not samples:
-        return rules.genders, rules.format
+        return rules.genders
     sampled = {gender for sample in samples for gender in sample.rows.genders}
     if len(years) == 1:  # the download may lack one competition's sample
         sampled.update(rules.genders)
-    return tuple(gender for gender in GENDERS if gender in sampled), _format_of(samples[0].rows)
+    return tuple(gender for gender in GENDERS if gender in sampled)
 
 
-def _format(leagues: list[League], years: list[int], asked: str | None, usual: Format) -> Format:
-    snapshots = [
-        (league.snapshot(year), league.cancelled(year)) for league in leagues for year in years
-    ]
+def _choose_genders(
+    data: Dataset, asked: str | None, usual: tuple[Gender, ...]
+) -> tuple[Gender, ...]:
+    if asked:
+        return parse_genders(asked)
+    available = tuple(gender for gender in usual if gender in data.leagues)
+    return available or tuple(data.leagues)
+
+
+def _choose_format(
+    leagues: list[League], years: list[int], asked: str | None, usual: Format
+) -> Format:
+    # Whatever was asked for, a season that the data lacks is refused here.
+    snapshots = [(league, league.snapshot(year)) for league in leagues for year in years]
     if asked == "brackets" and len(years) > 1:
         raise MmkitError(
             "A portfolio of brackets covers one season. Give one, or use --format field."
         )
     if asked:
         return cast(Format, asked)
-    if any(snapshot.field is None and not cancelled for snapshot, cancelled in snapshots):
-        return "all-pairs"
-    return "field" if usual == "brackets" and len(years) > 1 else usual
+
+    for league, snapshot in snapshots:
+        if snapshot.field is None and not league.cancelled(snapshot.season):
+            return "all-pairs"  # the seeds are not out
+    if usual == "brackets" and len(years) > 1:
+        return "field"
+    return usual
 
 
-def _samples(data: Dataset, years: Sequence[int]) -> Iterator[Target]:
-    """The samples for exactly these seasons, the latest stage first."""
-    for file in sorted(data.sample_files, key=stage_of, reverse=True):
-        start = sample_start(file)
-        if start and start.season in years:
-            sample = read_forecast(file)
-            if sample.seasons == years and sample.table.Pred.nunique() == 1:
-                yield Target(file.name, sample, start.header)
+def _fitting_sample(
+    samples: list[PlannedFile], genders: tuple[Gender, ...], format: Format
+) -> PlannedFile | None:
+    for sample in samples:
+        if tuple(sample.rows.genders) == genders and _format_of(sample.rows) == format:
+            return sample
+    return None
 
 
-def _format_of(sample: Forecast) -> Format:
-    teams = sample.only(sample.genders[0], sample.seasons[-1]).table.TeamA.nunique()
-    return "all-pairs" if teams > MAX_FIELD else "field"
+def _all_wanted_pairs(leagues: list[League], years: list[int], format: Format) -> Forecast:
+    pairs = [wanted_pairs(league, year, format) for year in years for league in leagues]
+    return Forecast(pd.concat(pairs, ignore_index=True))

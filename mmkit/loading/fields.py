@@ -1,4 +1,4 @@
-"""Draw a field from a list of region, seed and team: the one that the user typed, or a source's `entrants`."""
+"""Draw a field from a list of region, seed and team: a typed field, or a source's `entrants`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -24,15 +23,20 @@ from mmkit.tables.reader import read_sheet
 from mmkit.tables.scope import SCOPE_COLUMNS, genders_of, seasons_of
 from mmkit.tables.sheet import Sheet
 
-REGION = {"Region": ("Regional",)}
-ENTRANT = {"Seed": ("Line", "Seed Line"), "Team": ("TeamID", "TeamName", "School", "Name")}
-SCHEDULE = "the schedule"
-RESULTS = ("tourney_games", "tourney_box_scores")
+REGION_COLUMN = {"Region": ("Regional",)}
+TEAM_COLUMNS = {"Seed": ("Line", "Seed Line"), "Team": ("TeamID", "TeamName", "School", "Name")}
+RESULT_TABLES = ("tourney_games", "tourney_box_scores")
+# In an order of regions, the first meets the second and the third meets the fourth.
+# Kaggle's W meets X. Of regions numbered 1 to 4, as the women's are, 1 meets 4.
+USUAL_ORDERS = ("WXYZ", "1423")
+_SEED = r"^\D{0,4}(\d\d?)(?:\.0)?\D{0,2}$"  # such as 16, 16.0, W16a or No. 16
 
 
 def with_fields(leagues: Mapping[Gender, League], typed: Sequence[File]) -> dict[Gender, League]:
-    """A typed field replaces the data's own. Any other season without seeds gets them from its entrants."""
-    leagues, done = dict(leagues), set()
+    """Let typed fields replace the data's own. Other unseeded seasons follow their schedules."""
+    leagues = dict(leagues)
+
+    done = set()
     for file in typed:
         for gender, season, sheet in _typed_fields(file, leagues):
             if (gender, season) in done:
@@ -40,22 +44,28 @@ def with_fields(leagues: Mapping[Gender, League], typed: Sequence[File]) -> dict
                     f"{sheet.name} is a second {gender}'s field for {season}. Give one."
                 )
             done.add((gender, season))
-            leagues[gender] = _with_typed(leagues[gender], season, sheet)
+            leagues[gender] = _with_typed_field(leagues[gender], season, sheet)
+
     for gender, league in leagues.items():
-        listed = {*league.table("entrants").Season, *league.tournaments}
-        for season in sorted(listed - set(league.table("seeds").Season)):
-            leagues[gender] = _with_entrants(leagues[gender], season)
+        with_a_tournament = {*league.table("entrants").Season, *league.tournaments}
+        seeded = set(league.table("seeds").Season)
+        for season in sorted(with_a_tournament - seeded):
+            leagues[gender] = _with_scheduled_field(leagues[gender], season)
     return leagues
 
 
 def _typed_fields(
     file: File, leagues: Mapping[Gender, League]
 ) -> Iterator[tuple[Gender, int, Sheet]]:
-    sheet = read_sheet(file, REGION, ENTRANT | SCOPE_COLUMNS)
+    """The rows of each tournament in a file."""
+    sheet = read_sheet(file, REGION_COLUMN, TEAM_COLUMNS | SCOPE_COLUMNS)
     if sheet.cells.empty:
         raise MmkitError(f"{sheet.name} has a header but no teams.")
-    only = next(iter(leagues)) if len(leagues) == 1 else None
-    genders = genders_of(sheet, "Team" if "Team" in sheet.cells else "Region", default=only)
+
+    only_gender = next(iter(leagues)) if len(leagues) == 1 else None
+    column = "Team" if "Team" in sheet.cells else "Region"
+    genders = genders_of(sheet, column, default=only_gender)
+
     for gender in genders.unique():
         if gender not in leagues:
             raise MmkitError(
@@ -67,138 +77,199 @@ def _typed_fields(
             yield gender, season, own.only(seasons == season)
 
 
-def _with_typed(league: League, season: int, sheet: Sheet) -> League:
-    regions = sheet.text("Region")
-    sheet.refuse(regions == "", "each row needs its region")
-    regions = regions.groupby(regions.map(normalised)).transform("first")
-    known = league.table("entrants", season)
-    if len(known) and ENTRANT.keys().isdisjoint(sheet.cells):
-        entrants, regions = known, _known_regions(sheet, regions, known.Region)
-    else:
-        entrants = _typed_entrants(league, season, sheet).assign(Region=regions)
-    order = _usual_order(regions) or regions.unique().tolist()
-    if flaw := _flaw(entrants, order):
-        raise MmkitError(f"{sheet.name} is not a whole field: {flaw}.")
-    drawn = _drawn(league, season, entrants, order, sheet.name)
-    before = league.field(season)
-    if before and _same(before, drawn.require_field(season)):
+def _with_typed_field(league: League, season: int, sheet: Sheet) -> League:
+    teams, order = _read_typed_field(league, season, sheet)
+    if fault := _fault(teams, order):
+        raise MmkitError(f"{sheet.name} is not a whole field: {fault}.")
+
+    regions = _lettered(order)
+    _tell_which_meet(league, season, regions, sheet.name)
+    drawn = _with_draw(league, season, teams, regions)
+
+    real = league.field(season)
+    if real and _are_alike(real, drawn.require_field(season)):
         return league
-    if before:
+    if real:
         warn(
-            f"WHAT IF: {sheet.name} differs from the {league.gender}'s real {season} field, and replaces it."
+            f"WHAT IF: {sheet.name} differs from the {league.gender}'s real {season} field, "
+            "and replaces it."
         )
+
     played = league.table("tourney_games", season)[["WTeamID", "LTeamID"]]
-    if before or not played.isin(entrants.TeamID.tolist()).all(axis=None):
-        return _replaced(
-            drawn, season, {name: TABLES[name].empty() for name in (*RESULTS, "entrants")}
-        )
+    results_fit = played.isin(teams.TeamID.tolist()).all(axis=None)
+    if real or not results_fit:
+        return _emptied(drawn, season, (*RESULT_TABLES, "entrants"))
     return drawn
 
 
-def _typed_entrants(league: League, season: int, sheet: Sheet) -> pd.DataFrame:
-    if lacking := [column for column in ENTRANT if column not in sheet.cells]:
-        raise sheet.missing(lacking[0])
-    lines = sheet.text("Seed").str.extract(r"^\D{0,4}(\d\d?)(?:\.0)?\D{0,2}$")[0].map(float)
+def _read_typed_field(league: League, season: int, sheet: Sheet) -> tuple[pd.DataFrame, list[str]]:
+    """The Region, Line and TeamID of each team, and the order of the regions."""
+    typed = sheet.text("Region")
+    sheet.refuse(typed == "", "each row needs its region")
+    keys = typed.map(normalised)
+
+    scheduled = league.table("entrants", season)
+    has_only_regions = TEAM_COLUMNS.keys().isdisjoint(sheet.cells)
+    if has_only_regions and len(scheduled):
+        teams = scheduled
+        regions = keys.map({normalised(name): name for name in scheduled.Region})
+        sheet.refuse(regions.isna(), f"the regions are {some(scheduled.Region.unique())}", "Region")
+    else:
+        regions = typed.groupby(keys).transform("first")  # one spelling for each
+        teams = _typed_teams(league, season, sheet).assign(Region=regions)
+
+    return teams, _usual_order(regions) or regions.unique().tolist()
+
+
+def _typed_teams(league: League, season: int, sheet: Sheet) -> pd.DataFrame:
+    for column in TEAM_COLUMNS:
+        if column not in sheet.cells:
+            raise sheet.missing(column)
+
+    lines = sheet.text("Seed").str.extract(_SEED, expand=False).map(float)
     sheet.refuse(~lines.between(1, 16), "a seed is a number from 1 to 16", "Seed")
+
     teams = TeamNames(league).ids(sheet, "Team", season)
     sheet.refuse(teams.duplicated(keep=False), "a team is listed twice", "Team")
-    sheet.refuse(
-        ~teams.isin(league.snapshot(season).teams), f"the team did not play in {season}", "Team"
-    )
+    has_played = teams.isin(league.snapshot(season).teams)
+    sheet.refuse(~has_played, f"the team did not play in {season}", "Team")
     return pd.DataFrame({"Line": lines.astype(int), "TeamID": teams})
 
 
-def _known_regions(sheet: Sheet, typed: pd.Series[str], known: pd.Series[str]) -> pd.Series[str]:
-    regions = typed.map(normalised).map({normalised(name): name for name in known})
-    sheet.refuse(regions.isna(), f"the regions are {some(known.unique())}", "Region")
-    return regions
-
-
-def _with_entrants(league: League, season: int) -> League:
-    entrants = league.table("entrants", season)
-    order = _usual_order(entrants.Region) or _order_played(
-        entrants, league.table("tourney_games", season)
-    )
-    title = f"The {league.gender}'s {season} field is not known"
-    if flaw := _flaw(entrants, entrants.Region.unique().tolist()):
+def _with_scheduled_field(league: League, season: int) -> League:
+    """The league with the schedule's field, or else without the results that would need one."""
+    teams = league.table("entrants", season)
+    unknown = f"The {league.gender}'s {season} field is not known"
+    if fault := _fault(teams, teams.Region.unique().tolist()):
         notice(
-            f"{title}: in the schedule, {flaw}. Give a file of Region, Seed and Team as one more --data."
+            f"{unknown}: in the schedule, {fault}. "
+            "Give a file of Region, Seed and Team as one more --data."
         )
-    elif order:
-        return _drawn(league, season, entrants, order, SCHEDULE)
-    else:
+        return _emptied(league, season, RESULT_TABLES)
+
+    games = league.table("tourney_games", season)
+    order = _usual_order(teams.Region) or _order_played(teams, games)
+    if order is None:
         warn(
-            f"{title}: the schedule does not say which regions meet in the Final Four. Give as one more --data a "
-            f"file with the columns Gender and Region that lists {some(sorted(set(entrants.Region)))} so that "
-            "the first meets the second and the third the fourth."
+            f"{unknown}: the schedule does not say which regions meet in the Final Four. Give as "
+            "one more --data a file with the columns Gender and Region that lists "
+            f"{some(sorted(set(teams.Region)))} so that the first meets the second and the third "
+            "the fourth."
         )
-    return _replaced(league, season, {name: TABLES[name].empty() for name in RESULTS})
+        return _emptied(league, season, RESULT_TABLES)
+
+    regions = _lettered(order)
+    if season == league.seasons[-1]:
+        _tell_which_meet(league, season, regions, "the schedule")
+    return _with_draw(league, season, teams, regions)
 
 
 def _usual_order(regions: pd.Series[str]) -> list[str] | None:
-    """Kaggle's W meets X. Of regions numbered 1 to 4, as the women's are, 1 meets 4."""
-    marks = {"".join(re.findall(r"\d", name)) or name.upper(): name for name in regions.unique()}
-    usual = next((order for order in ("WXYZ", "1423") if set(order) == set(marks)), "")
-    return [marks[mark] for mark in usual] or None
+    """The order of regions that are numbered or lettered."""
+    by_symbol = {}
+    for name in regions.unique():
+        digits = re.sub(r"\D", "", name)
+        by_symbol[digits or name.upper()] = name
+
+    for order in USUAL_ORDERS:
+        if set(order) == set(by_symbol):
+            return [by_symbol[symbol] for symbol in order]
+    return None
 
 
-def _order_played(entrants: pd.DataFrame, games: pd.DataFrame) -> list[str] | None:
-    """The first game between two regions is a semi-final."""
-    region = entrants.set_index("TeamID").Region
-    met = pd.DataFrame({side: games[side].map(region) for side in ("WTeamID", "LTeamID")}).dropna()
-    across = met[met.WTeamID != met.LTeamID]
-    return list(dict.fromkeys([*across.iloc[0], *region])) if len(across) else None
+def _order_played(teams: pd.DataFrame, games: pd.DataFrame) -> list[str] | None:
+    """The order that the results show: the first game between two regions is a semi-final."""
+    region_of = dict(zip(teams.TeamID, teams.Region, strict=True))
+    for winner, loser in zip(games.WTeamID, games.LTeamID, strict=True):
+        if winner not in region_of or loser not in region_of:
+            continue
+        if region_of[winner] != region_of[loser]:
+            met = [region_of[winner], region_of[loser]]
+            others = [region for region in teams.Region.unique() if region not in met]
+            return met + others
+    return None
 
 
-def _flaw(entrants: pd.DataFrame, regions: list[str]) -> str | None:
-    if not len(regions) == entrants.Region.nunique() == 4:
+def _fault(teams: pd.DataFrame, regions: list[str]) -> str | None:
+    """Why the teams are not a whole field."""
+    if len(regions) != 4 or teams.Region.nunique() != 4:
         return f"four regions are needed, not {some(regions) or 'none'}"
-    seeded = Counter(zip(entrants.Region, entrants.Line, strict=True))
-    wrong = [
-        f"{region} has {seeded[region, line]} teams seeded {line}"
-        for region, line in product(regions, range(1, 17))
-        if seeded[region, line] not in (1, 2)
-    ]
-    return f"{some(wrong)}; each seed needs one team, or two that play in" if wrong else None
+
+    counts = Counter(zip(teams.Region, teams.Line, strict=True))
+    wrong = []
+    for region in regions:
+        for line in range(1, 17):
+            if counts[region, line] not in (1, 2):
+                wrong.append(f"{region} has {counts[region, line]} teams seeded {line}")
+    if wrong:
+        return f"{some(wrong)}; each seed needs one team, or two that play in"
+    return None
 
 
-def _drawn(
-    league: League, season: int, entrants: pd.DataFrame, order: list[str], origin: str
-) -> League:
-    """Regions and play-in teams are lettered as Kaggle letters them."""
-    (w, x), (y, z) = sorted([sorted(order[:2]), sorted(order[2:])])
-    if origin != SCHEDULE or season == league.seasons[-1]:
-        notice(
-            f"The {league.gender}'s {season} field is from {origin}: {w} meets {x}, and {y} meets {z}."
-        )
-    regions = dict(zip("WXYZ", (w, x, y, z), strict=True))
-    seeds: dict[str, int] = {}
-    for letter, region in regions.items():
-        for line, teams in entrants[entrants.Region == region].groupby("Line").TeamID:
-            for half, team in zip("ab" if len(teams) > 1 else [""], sorted(teams), strict=True):
-                seeds[f"{letter}{line:02}{half}"] = team
-    slots = sorted((season, slot.name, slot.strong, slot.weak) for slot in Field(seeds).slots)
-    named = {f"Region{letter}": region for letter, region in regions.items()}
+def _lettered(order: list[str]) -> dict[str, str]:
+    """Kaggle's W is first in the alphabet and meets X. Y is the first of the other two."""
+    one_half = sorted(order[:2])
+    other_half = sorted(order[2:])
+    first, second = sorted([one_half, other_half])
+    return dict(zip("WXYZ", first + second, strict=True))
+
+
+def _tell_which_meet(league: League, season: int, regions: dict[str, str], origin: str) -> None:
+    notice(
+        f"The {league.gender}'s {season} field is from {origin}: "
+        f"{regions['W']} meets {regions['X']}, and {regions['Y']} meets {regions['Z']}."
+    )
+
+
+def _with_draw(league: League, season: int, teams: pd.DataFrame, regions: dict[str, str]) -> League:
+    """The league with the field in its tables, as Kaggle would give it."""
+    seeds = _seeds(teams, regions)
+    seed_rows = {"Season": season, "Seed": list(seeds), "TeamID": list(seeds.values())}
+    slot_rows = sorted((season, slot.name, slot.strong, slot.weak) for slot in Field(seeds).slots)
+    region_names = {f"Region{letter}": region for letter, region in regions.items()}
     tables = {
-        "seeds": pd.DataFrame(
-            {"Season": season, "Seed": list(seeds), "TeamID": list(seeds.values())}
-        ),
-        "slots": pd.DataFrame(slots, columns=list(TABLES["slots"].columns)),
-        "seasons": league.table("seasons", season).assign(**named),
+        "seeds": pd.DataFrame(seed_rows),
+        "slots": pd.DataFrame(slot_rows, columns=list(TABLES["slots"].columns)),
+        "seasons": league.table("seasons", season).assign(**region_names),
     }
     return _replaced(league, season, tables)
 
 
-def _same(first: Field, second: Field) -> bool:
-    a, b = (teams.ravel() for teams in np.meshgrid(first.teams, first.teams))
-    seeded_alike = first.lines.to_dict() == second.lines.to_dict()
-    return seeded_alike and np.array_equal(first.round_of(a, b), second.round_of(a, b))
+def _seeds(teams: pd.DataFrame, regions: dict[str, str]) -> dict[str, int]:
+    """Each team by its seed, such as W01. Of two that play in, the lower ID is X16a."""
+    seeds = {}
+    for letter, region in regions.items():
+        own = teams[teams.Region == region]
+        for line, ids in own.groupby("Line").TeamID:
+            suffixes = ["a", "b"] if len(ids) > 1 else [""]
+            for suffix, team in zip(suffixes, sorted(ids), strict=True):
+                seeds[f"{letter}{line:02}{suffix}"] = team
+    return seeds
+
+
+def _are_alike(first: Field, second: Field) -> bool:
+    """Whether teams have the same seeds and meet in the same rounds, however they are lettered."""
+    if first.lines.to_dict() != second.lines.to_dict():
+        return False
+    teams = np.repeat(first.teams, len(first.teams))
+    opponents = np.tile(first.teams, len(first.teams))
+    return np.array_equal(first.round_of(teams, opponents), second.round_of(teams, opponents))
+
+
+def _emptied(league: League, season: int, names: Sequence[str]) -> League:
+    return _replaced(league, season, {name: TABLES[name].empty() for name in names})
 
 
 def _replaced(league: League, season: int, tables: Mapping[str, pd.DataFrame]) -> League:
-    def swap(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
-        parts = [part for part in (old[old.Season != season], new) if len(part)] or [new]
-        return pd.concat(parts).sort_values("Season", kind="stable", ignore_index=True)
+    """The league with other rows for one season of some tables."""
+    edits = {name: partial(_with_season, season, rows) for name, rows in tables.items()}
+    # This becomes part of the league's fingerprint, which manifests store.
+    identity = digest(season, list(tables), *tables.values())
+    return league.amended(edits, identity)
 
-    edits = {name: partial(swap, rows) for name, rows in tables.items()}
-    return league.amended(edits, digest(season, list(tables), *tables.values()))
+
+def _with_season(season: int, new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
+    other_seasons = old[old.Season != season]
+    parts = [part for part in (other_seasons, new) if len(part)]  # pandas 2 warns of an empty one
+    rows = pd.concat(parts) if parts else new
+    return rows.sort_values("Season", kind="stable", ignore_index=True)

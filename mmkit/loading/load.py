@@ -1,11 +1,12 @@
-"""Find the data and open it."""
+"""Find the data, open Kaggle's edition, and join sources and typed fields to it."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -13,24 +14,26 @@ from mmkit import storage
 from mmkit.data.conventions import LETTERED_IDS_BELOW, OneOrMore, is_simulated, listed
 from mmkit.data.dataset import HOW_TO_GET_DATA, SIMULATED, Dataset, simulate
 from mmkit.errors import MmkitError, some
-from mmkit.kaggle.archive import DOWNLOADED, from_files
-from mmkit.kaggle.editions import sort_files
+from mmkit.kaggle.archive import read_edition
+from mmkit.kaggle.editions import table_files
 from mmkit.loading.fields import with_fields
 from mmkit.loading.sources import Plugins, Sources
-from mmkit.notes import Notes, gathering, notice, protect, record, recording, repeat, warn
-from mmkit.plugin.kinds import Source
+from mmkit.notes import Notes, gathering, notice, protect, recording, repeat, warn
 from mmkit.tables.files import File, list_files, saved, split_columns, table_file
 from mmkit.tables.reader import WORKBOOKS
 
+# The usual places.
 LOCAL = Path("data")
-DOWNLOADS = storage.STATE / "downloads"
+KAGGLE_DOWNLOAD = storage.STATE / "kaggle.zip"
+SOURCE_DOWNLOADS = storage.STATE / "downloads"
 NOTEBOOK_INPUT = Path("/kaggle/input")
-NEARLY_ALL = 0.9  # of a season's games; a release may correct a few away
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
+NEARLY_ALL = 0.9  # of a season's games; Kaggle may correct a few away
 
 Part = Dataset | str | Path
 Data = Part | Sequence[Part | pd.DataFrame] | None
-"""What every `data` argument takes: a dataset, folder, zip or typed field; several of them, to be joined; or
-None, to look in the usual places."""
+"""What every `data` argument takes. `load_data` describes it."""
 
 
 def load_data(
@@ -38,196 +41,294 @@ def load_data(
 ) -> Dataset:
     """Open the data that is named or found, or else the simulated league.
 
-    `teams` are IDs that the caller has in hand, such as a submission's: they show which of the two it needs.
-    `plugins` may hold sources that are not installed.
+    Parameters
+    ----------
+    data : path, Dataset, DataFrame or a list of them, optional
+        Folders and zips of Kaggle's or a source's files, and typed fields, all to be joined.
+        By default, and beside lone tables such as a typed field, mmkit looks in `MMKIT_DATA`,
+        ./data, the downloads and a Kaggle notebook's inputs.
+    teams : iterable of int, optional
+        IDs that the data must suit, such as a submission's. They show whether it is the real
+        league or the simulated one that is needed.
+    plugins : path, Source, Registry or a list of paths and Sources, optional
+        Sources that are not installed.
+
+    Returns
+    -------
+    Dataset
+        `data["men"]` and `data["women"]` are its leagues.
+
+    Examples
+    --------
+    With nothing to find, the league is simulated.
+
+    >>> data = mmkit.load_data()
+    >>> data.simulated
+    True
+    >>> data["women"].seasons[-1]
+    2027
     """
-    given = [] if data is None else [data] if isinstance(data, pd.DataFrame) else listed(data)
-    with gathering(quietly=True):
-        dataset = _choose(list(map(_part, given)), next(iter(teams), None), Sources(plugins))
-    # No output may replace these, even if the data was loaded before this run.
-    protect(file.disk.path for file in dataset.files_read if file.disk)
-    protect(file.path for file in dataset.inputs)
-    with gathering():
-        notice(f"Data: {dataset.origin}")
-        repeat(dataset.notes)
-        if dataset.simulated:
-            warn(SIMULATED)
+    sources = Sources(plugins)
+    team = next(iter(teams), None)
+
+    with gathering(quietly=True):  # what is noted about the data in use is kept with it
+        parts = _named_parts(data)
+        if all(_is_lone_table(part) for part in parts):
+            parts.insert(0, _find(sources, team))
+        dataset = _open_and_join(parts, sources)
+        if team is not None:
+            _check_team(team, dataset)
+
+    _announce(dataset)
     return dataset
 
 
-def _part(given: object) -> Part:
-    if isinstance(given, pd.DataFrame):
-        return saved(table_file(given))
-    if not isinstance(given, Part):
-        raise MmkitError(
-            f"Give the data as paths or as a Dataset, not as a {type(given).__name__}."
-        )
-    return given
+# Find
 
 
-def _choose(parts: list[Part], team: int | None, sources: Sources) -> Dataset:
-    fictional = team is not None and is_simulated(team)
-    if all(map(_is_sheet, parts)):  # a lone table, such as a typed field, adds to the usual data
-        found = _find(sources)
-        usual = _open(found, sources) if found else simulate()
-        parts = [simulate() if fictional and not usual.simulated else usual, *parts]
-    dataset = _open(parts, sources)
-    if team is not None:
-        _check_team(team, dataset)
-    return dataset
+def _named_parts(data: Data) -> list[Part]:
+    if data is None:
+        return []
+    given = [data] if isinstance(data, pd.DataFrame) else listed(data)
+
+    parts: list[Part] = []
+    for part in given:
+        if isinstance(part, pd.DataFrame):
+            parts.append(saved(table_file(part)))
+        elif isinstance(part, Part):
+            parts.append(part)
+        else:
+            raise MmkitError(
+                f"Give the data as paths or as a Dataset, not as a {type(part).__name__}."
+            )
+    return parts
 
 
-def _check_team(team: int, data: Dataset) -> None:
-    if data.simulated and not is_simulated(team):
-        raise MmkitError(f"These are real teams, and there is no real data here. {HOW_TO_GET_DATA}")
-    lowest = next(iter(data.leagues.values())).names.index.min()
-    if (team < LETTERED_IDS_BELOW) != (lowest < LETTERED_IDS_BELOW):
-        old, new = ("The file", "the data") if team < lowest else ("The data", "the file")
-        raise MmkitError(
-            f"{old} has 2014's own team numbers, which start at 501, and {new} those of later editions, which "
-            "start at 1101. Give --data the file's own edition."
-        )
-
-
-def _is_sheet(part: Part) -> bool:
-    """Whether a part is one table, and none of Kaggle's."""
+def _is_lone_table(part: Part) -> bool:
+    """Whether a part is one table, and none of Kaggle's, so that it can only add to other data."""
     if isinstance(part, Dataset):
         return False
-    path = split_columns(part)[0]
-    is_table = path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".txt", *WORKBOOKS)
-    return is_table and not sort_files(list_files(part))[0]
+    path, _ = split_columns(part)
+    is_table = path.is_file() and path.suffix.lower() in TABLE_SUFFIXES
+    return is_table and not table_files(list_files(part))
 
 
-def _find(sources: Sources) -> list[Part]:
+def _find(sources: Sources, team: int | None) -> Dataset:
+    """The data in the usual places. It is simulated if there is none, or if `team` is."""
+    paths = _usual_paths(sources)
+    if not paths:
+        return simulate()
+
+    found = _open_and_join(paths, sources)
+    if team is not None and is_simulated(team) and not found.simulated:
+        return simulate()
+    return found
+
+
+def _usual_paths(sources: Sources) -> list[Part]:
     if named := os.environ.get("MMKIT_DATA"):
         return [path for path in named.split(os.pathsep) if path]
-    local = (
-        [file for file in list_files(LOCAL) if file.basename != "README.md"]
-        if LOCAL.is_dir()
-        else []
-    )
-    downloads = [folder for folder in sorted(DOWNLOADS.glob("*")) if list_files(folder)]
-    if sort_files(local)[0] and not _superseded(from_files(str(LOCAL), local), bool(downloads)):
-        return [LOCAL, *downloads]
+
+    local = list_files(LOCAL) if LOCAL.is_dir() else []
+    local = [file for file in local if file.basename != "README.md"]
+    downloads = [folder for folder in sorted(SOURCE_DOWNLOADS.glob("*")) if list_files(folder)]
+    if table_files(local):
+        local_edition = read_edition(str(LOCAL), local)
+        if not _is_superseded(local_edition, downloads):
+            return [LOCAL, *downloads]
+
+    edition = [KAGGLE_DOWNLOAD] if KAGGLE_DOWNLOAD.exists() else _notebook_inputs()
+    if edition or downloads:
+        local_sources = [file.name for file in sources.claimed(local)]
+        return [*edition, *local_sources, *downloads]
+    return [LOCAL] if local else []
+
+
+def _notebook_inputs() -> list[Path]:
     inputs = [*NOTEBOOK_INPUT.glob("*"), *NOTEBOOK_INPUT.glob("competitions/*")]
-    attached = [
-        path for path in inputs if "mania" in path.name or "learning-competition" in path.name
-    ]
-    edition = [DOWNLOADED] if DOWNLOADED.exists() else attached
-    if not edition and not downloads:
-        return [LOCAL] if local else []
-    return [*edition, *(file.name for file in sources.claimed(local)), *downloads]
+    return [path for path in inputs if "mania" in path.name or "learning-competition" in path.name]
 
 
-def _superseded(local: Dataset, other_downloads: bool) -> bool:
-    """Neither an old copy nor an old download may hide the final release, nor a simulation real data."""
-    if DOWNLOADED.exists():
-        downloaded = from_files(str(DOWNLOADED), list_files(DOWNLOADED))
-        return _reach(downloaded) > _reach(local) and not _has_lost_games(downloaded, local)
-    return other_downloads and local.simulated
+def _is_superseded(local: Dataset, source_downloads: list[Path]) -> bool:
+    """Whether a download is better than ./data: real, not simulated; or later, and whole."""
+    if not KAGGLE_DOWNLOAD.exists():
+        return bool(source_downloads) and local.simulated
+
+    downloaded = read_edition(str(KAGGLE_DOWNLOAD), list_files(KAGGLE_DOWNLOAD))
+    return _recency(downloaded) > _recency(local) and not _has_lost_games(downloaded, local)
+
+
+class _Recency(NamedTuple):
+    """How far a dataset goes. Two are compared field by field, in this order."""
+
+    is_real: bool
+    last_season: int
+    last_day: int
+    seeds: int
+    tournament_games: int
+
+
+def _recency(data: Dataset) -> _Recency:
+    league = next(iter(data.leagues.values()))
+    last_season = league.seasons[-1]
+    return _Recency(
+        is_real=not data.simulated,
+        last_season=last_season,
+        last_day=league.table("games", last_season).DayNum.max(),
+        seeds=len(league.table("seeds")),
+        tournament_games=len(league.table("tourney_games")),
+    )
 
 
 def _has_lost_games(later: Dataset, earlier: Dataset) -> bool:
-    """Whether a later release has far fewer games in the last season of an earlier one."""
+    """Whether the later data has far fewer games in the last season of the earlier."""
     if earlier.simulated != later.simulated:
         return False
     for gender in earlier.leagues.keys() & later.leagues.keys():
         season = earlier[gender].seasons[-1]
         before = len(earlier[gender].table("games", season))
-        if len(later[gender].table("games", season)) < NEARLY_ALL * before:
+        after = len(later[gender].table("games", season))
+        if after < NEARLY_ALL * before:
             return True
     return False
 
 
-def _reach(data: Dataset) -> tuple[bool, int, int, int, int]:
-    league = next(iter(data.leagues.values()))
-    games = league.table("games", league.seasons[-1])
-    seeds, results = len(league.table("seeds")), len(league.table("tourney_games"))
-    return not data.simulated, league.seasons[-1], games.DayNum.max(), seeds, results
+# Open
 
 
-def _open(parts: list[Part], sources: Sources) -> Dataset:
-    """Kaggle's tables, then what sources add to them, then the fields that the user typed."""
-    opened = [part for part in parts if isinstance(part, Dataset)]
-    if len(opened) == len(parts) == 1:
-        return opened[0]
-    with gathering() as notes:
-        given = [part for part in parts if not isinstance(part, Dataset)]
-        sheets = [file for part in given if _is_sheet(part) for file in list_files(part)]
-        places = {str(Path(part)): list_files(part) for part in given if not _is_sheet(part)}
-        files = list(
-            {file.name: file for found in [*places.values(), sheets] for file in found}.values()
+@dataclass(frozen=True)
+class _Listing:
+    """The parts of the data, sorted by what they are."""
+
+    datasets: list[Dataset]
+    files_by_path: dict[str, list[File]]
+    """Of each path but those of lone tables."""
+    lone_tables: list[File]
+    source_files: list[File]
+    """Those that a source claims, wherever they are."""
+    paths: list[str]
+
+    @property
+    def origin(self) -> str:
+        names = [dataset.origin for dataset in self.datasets]
+        names += self.files_by_path
+        names += [file.label for file in self.lone_tables]
+        return some(names)
+
+
+def _open_and_join(parts: list[Part], sources: Sources) -> Dataset:
+    if len(parts) == 1 and isinstance(parts[0], Dataset):
+        return parts[0]
+
+    with gathering() as heard:
+        listing = _list(parts, sources)
+        edition = _open(listing)
+        joined = _join(edition, listing, sources)
+
+    notes = Notes(heard.notices, heard.warnings)
+    notes.add(edition.notes)
+    return replace(joined, notes=notes)
+
+
+def _list(parts: list[Part], sources: Sources) -> _Listing:
+    datasets = [part for part in parts if isinstance(part, Dataset)]
+    paths = [part for part in parts if not isinstance(part, Dataset)]
+
+    files_by_path = {}
+    lone_tables = []
+    for path in paths:
+        if _is_lone_table(path):
+            lone_tables += list_files(path)
+        else:
+            files_by_path[str(Path(path))] = list_files(path)
+
+    # A file may be named both by itself and through its folder.
+    lists = [*files_by_path.values(), lone_tables]
+    by_name = {file.name: file for files in lists for file in files}
+    source_files = sources.claimed(list(by_name.values()))
+
+    absolute_paths = [str(storage.expanded(path).absolute()) for path in paths]
+    return _Listing(datasets, files_by_path, lone_tables, source_files, absolute_paths)
+
+
+def _open(listing: _Listing) -> Dataset:
+    """The edition that the other parts add to. It is empty where sources stand alone."""
+    kaggle_files = []
+    for path, files in listing.files_by_path.items():
+        if table_files(files):
+            kaggle_files += files
+        elif set(files).isdisjoint(listing.source_files):
+            raise MmkitError(
+                f"{path} holds none of Kaggle's tables, such as MTeams.csv, and none of a "
+                f"source's, such as ESPN's team_box_2026.parquet. {HOW_TO_GET_DATA}"
+            )
+
+    if len(listing.datasets) > 1 or (listing.datasets and kaggle_files):
+        raise MmkitError(
+            f"The data mixes two editions: {listing.origin}. Give one, with whatever adds to it."
         )
-        claimed = sources.claimed(files)
-        names = [*(data.origin for data in opened), *places, *(sheet.label for sheet in sheets)]
-        base = _edition(some(names), opened, places, claimed)
-        typed = [sheet for sheet in sheets if sheet not in claimed]
-        _hold(base, [*claimed, *typed])
-        with recording() as read:
-            plugin_files = _record_sources(sources, claimed)
-            leagues = sources.join(base.leagues, claimed)
-        if not leagues:
-            raise MmkitError(f"{base.origin} holds no games. {HOW_TO_GET_DATA}")
-        if claimed or typed:
-            leagues = with_fields(leagues, typed)
-    told = Notes(notes.notices, notes.warnings)
-    told.add(base.notes)
-    paths = [str(storage.expanded(part).absolute()) for part in given]
+    if kaggle_files:
+        return read_edition(listing.origin, kaggle_files)
+    if listing.datasets:
+        return listing.datasets[0]
+    return Dataset(listing.origin, {})
+
+
+# Join
+
+
+def _join(edition: Dataset, listing: _Listing, sources: Sources) -> Dataset:
+    """The edition with what sources add to it, and then with the fields that the user typed."""
+    typed_fields = [file for file in listing.lone_tables if file not in listing.source_files]
+    added_files = [*listing.source_files, *typed_fields]
+
+    # Tables are parsed when first needed, by which time a download may have replaced their files.
+    kaggle_files = [file for files in edition.table_files.values() for file in files]
+    for file in [*kaggle_files, *edition.sample_files, *added_files]:
+        file.hold()
+
+    with recording() as read_by_sources:
+        plugin_files = sources.record_plugin_files(listing.source_files)
+        leagues = sources.join(edition.leagues, listing.source_files)
+    if not leagues:
+        raise MmkitError(f"{edition.origin} holds no games. {HOW_TO_GET_DATA}")
+    if added_files:
+        leagues = with_fields(leagues, typed_fields)
+
+    lone_tables = [file.disk for file in listing.lone_tables if file.disk]
     return replace(
-        base,
-        origin=some(names),
+        edition,
+        origin=listing.origin,
         leagues=leagues,
-        paths=(*base.paths, *paths),
-        notes=told,
-        added_files=[*base.added_files, *claimed, *typed],
-        plugin_files=(*base.plugin_files, *plugin_files),
-        inputs=[*base.inputs, *read.values(), *(sheet.disk for sheet in sheets if sheet.disk)],
+        paths=(*edition.paths, *listing.paths),
+        added_files=[*edition.added_files, *added_files],
+        plugin_files=(*edition.plugin_files, *plugin_files),
+        inputs=[*edition.inputs, *read_by_sources.values(), *lone_tables],
     )
 
 
-def _hold(edition: Dataset, added: list[File]) -> None:
-    """Tables are parsed when first needed, by which time a download may have replaced their files."""
-    tables = [file for parts in edition.table_files.values() for file in parts]
-    for file in [*tables, *edition.sample_files, *added]:
-        file.hold()
+def _check_team(team: int, data: Dataset) -> None:
+    if data.simulated and not is_simulated(team):
+        raise MmkitError(f"These are real teams, and there is no real data here. {HOW_TO_GET_DATA}")
 
-
-def _record_sources(sources: Sources, claimed: list[File]) -> list[str]:
-    """Record the code and the declared files of the sources in use, and return their plugin files."""
-    if not claimed:
-        return []
-    registry = sources.registry
-    used = [
-        each
-        for each in registry.plugins
-        if isinstance(each.plugin, Source) and each.plugin.claim(claimed)
-    ]
-    for source in used:
-        source.read_files({})
-    plugin_files = [
-        file for file in registry.files if any(source in file.plugins for source in used)
-    ]
-    for plugin_file in plugin_files:
-        for file in plugin_file.read:
-            record(file)
-    return [str(file.path) for file in plugin_files]
-
-
-def _edition(
-    origin: str, opened: list[Dataset], places: dict[str, list[File]], claimed: list[File]
-) -> Dataset:
-    """The data that sources add to, which is empty where they stand alone."""
-    editions = [place for place, files in places.items() if sort_files(files)[0]]
-    for place, files in places.items():
-        if place not in editions and set(files).isdisjoint(claimed):
-            raise MmkitError(
-                f"{place} holds none of Kaggle's tables, such as MTeams.csv, and none of a source's, such as "
-                f"ESPN's team_box_2026.parquet. {HOW_TO_GET_DATA}"
-            )
-    if len(opened) + bool(editions) > 1:
+    any_league = next(iter(data.leagues.values()))
+    file_is_of_2014 = team < LETTERED_IDS_BELOW
+    data_is_of_2014 = any_league.names.index.min() < LETTERED_IDS_BELOW
+    if file_is_of_2014 != data_is_of_2014:
+        older = "The file" if file_is_of_2014 else "The data"
+        newer = "the data" if file_is_of_2014 else "the file"
         raise MmkitError(
-            f"The data mixes two editions: {origin}. Give one, with whatever adds to it."
+            f"{older} has 2014's own team numbers, which start at 501, and {newer} those of later "
+            "editions, which start at 1101. Give --data the file's own edition."
         )
-    if editions:
-        return from_files(origin, [file for place in editions for file in places[place]])
-    return opened[0] if opened else Dataset(origin, {})
+
+
+def _announce(dataset: Dataset) -> None:
+    """Tell the run in hand about its data, which may have been loaded before the run began."""
+    protect(file.disk.path for file in dataset.files_read if file.disk)
+    protect(file.path for file in dataset.inputs)
+    with gathering():  # so that a warning is logged only once
+        notice(f"Data: {dataset.origin}")
+        repeat(dataset.notes)
+        if dataset.simulated:
+            warn(SIMULATED)

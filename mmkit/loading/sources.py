@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from mmkit import cache, storage
+from mmkit import cache
 from mmkit.data.conventions import GENDERS, Gender, OneOrMore, is_woman, spans
-from mmkit.data.dataset import Dataset
 from mmkit.data.league import League
-from mmkit.data.schema import FOR_BOTH_GENDERS, TABLES, Table
-from mmkit.errors import MmkitError, some
-from mmkit.kaggle.editions import sort_files
-from mmkit.notes import Notes, gathering, notice, repeat, track
+from mmkit.data.schema import TABLES, Table
+from mmkit.errors import some
+from mmkit.kaggle.archive import write_data as write_data  # TRANSITIONAL: use kaggle.archive's
+from mmkit.kaggle.editions import table_files
+from mmkit.notes import Notes, gathering, notice, record, repeat
 from mmkit.plugin.kinds import Source
 from mmkit.plugin.registry import PluginSource, Registered, Registry
 from mmkit.tables.files import File
 
 Plugins = Registry | PluginSource
-Rows = dict[str, pd.DataFrame]
+RowsByTable = dict[str, pd.DataFrame]
+
+ANY_SEASON = "any"  # what a fault names in place of a season
 
 
 class Sources:
@@ -33,99 +36,131 @@ class Sources:
 
     @cached_property
     def registry(self) -> Registry:
-        return self._plugins if isinstance(self._plugins, Registry) else Registry(self._plugins)  # type: ignore[arg-type]
-
-    @cached_property
-    def _entries(self) -> list[Registered[Source]]:
-        """Those that can bring teams come first, for the others to use."""
-        names = {
-            entry.plugin.name for entry in self.registry.plugins if isinstance(entry.plugin, Source)
-        }
-        entries = [self.registry.get(Source, name) for name in sorted(names)]
-        return sorted(entries, key=lambda entry: not entry.plugin.standalone)
+        """The installed plugins, and those that were given."""
+        if isinstance(self._plugins, Registry):
+            return self._plugins
+        return Registry(self._plugins)  # type: ignore[arg-type]
 
     def claimed(self, files: Sequence[File]) -> list[File]:
-        kaggles = {file for parts in sort_files(files)[0].values() for file in parts}
-        others = [
-            file for file in files if file not in kaggles and "sample" not in file.basename.lower()
-        ]
-        return [
-            file for file in others if any(entry.plugin.claim([file]) for entry in self._entries)
-        ]
+        """The files that some source reads."""
+        kaggles = {file for parts in table_files(files).values() for file in parts}
+        claimed = []
+        for file in files:
+            if file in kaggles or "sample" in file.basename.lower():
+                continue
+            if any(source.plugin.claim([file]) for source in self._in_order):
+                claimed.append(file)
+        return claimed
+
+    def record_plugin_files(self, files: Sequence[File]) -> list[str]:
+        """Record the code and declared files of the sources of `files`. Return the code's paths."""
+        if not files:
+            return []
+
+        in_use = [source for source in self._all if source.plugin.claim(files)]
+        for source in in_use:
+            source.read_files({})
+
+        paths = []
+        for plugin_file in self.registry.files:
+            if any(source in plugin_file.plugins for source in in_use):
+                paths.append(str(plugin_file.path))
+                for file in plugin_file.read:
+                    record(file)
+        return paths
 
     def join(self, leagues: Mapping[Gender, League], files: Sequence[File]) -> dict[Gender, League]:
+        """The leagues, with the rows that each source makes of its files."""
         joined = dict(leagues)
-        for entry in self._entries if files else []:
-            own = entry.plugin.claim(files)
+        sources = self._in_order if files else []
+        for source in sources:
+            own_files = source.plugin.claim(files)
+            if not own_files:
+                continue
             for gender in GENDERS:
-                if own and (gender in joined or entry.plugin.standalone):
-                    league = _joined(joined.get(gender) or League.empty(gender), entry, own)
-                    if gender in joined or league.seasons:
+                if gender in joined:
+                    joined[gender] = _with_source(joined[gender], source, own_files)
+                elif source.plugin.standalone:
+                    league = _with_source(League.empty(gender), source, own_files)
+                    if league.seasons:
                         joined[gender] = league
         return {gender: joined[gender] for gender in GENDERS if gender in joined}
 
+    @property
+    def _all(self) -> list[Registered[Any]]:
+        return [each for each in self.registry.plugins if isinstance(each.plugin, Source)]
 
-def _joined(league: League, entry: Registered[Source], files: list[File]) -> League:
-    source = entry.plugin
-    if taken := league.tables.keys() & source.tables.keys():
-        raise entry.fault("any", f"another source has already added a table called {some(taken)}.")
-    tables = {**league.tables, **source.tables}
-    identity = cache.digest(
-        source.name, entry.fingerprint, sorted(file.fingerprint for file in files)
-    )
-    compute = partial(_new_rows, league, entry, files, tables)
-    if source.cache:
+    @cached_property
+    def _in_order(self) -> list[Registered[Source]]:
+        """One of each name. Those that can bring teams come first, for the others to use."""
+        names = sorted({source.plugin.name for source in self._all})
+        sources = [self.registry.get(Source, name) for name in names]
+        return sorted(sources, key=lambda source: not source.plugin.standalone)
+
+
+def _with_source(league: League, source: Registered[Source], files: list[File]) -> League:
+    plugin = source.plugin
+    if taken := league.tables.keys() & plugin.tables.keys():
+        cause = f"another source has already added a table called {some(taken)}."
+        raise source.fault(ANY_SEASON, cause)
+    tables = {**league.tables, **plugin.tables}
+
+    # This becomes part of the league's fingerprint, which manifests store.
+    contents = sorted(file.fingerprint for file in files)
+    identity = cache.digest(plugin.name, source.fingerprint, contents)
+
+    read = partial(_new_rows, league, source, files, tables)
+    if plugin.cache:
         key = cache.digest("source", identity, league.fingerprint, [file.name for file in files])
-        rows = _remembered(key, compute)
+        new_rows = _cached(key, read)
     else:
-        rows = compute()
-    if not rows:
-        return league.amended({}, "", tables) if source.tables else league
+        new_rows = read()
+    if not new_rows:
+        return league.amended({}, "", tables) if plugin.tables else league
 
     @lru_cache(maxsize=2)  # each week of a season asks for it, and perhaps for the one before
-    def season_of(name: str, season: int) -> pd.DataFrame:
-        with entry.blamed(season):
-            found = source.by_season[name](files, joined, season)
-        return _checked(entry, name, found, tables, league.gender)
+    def read_season(name: str, season: int) -> pd.DataFrame:
+        with source.blamed(season):
+            rows = plugin.by_season[name](files, joined, season)
+        return _checked(source, name, rows, tables, league.gender)
 
-    edits = {name: partial(_appended, tables[name], new) for name, new in rows.items() if len(new)}
-    readers = {name: partial(season_of, name) for name in source.by_season}
+    edits = {}
+    for name, rows in new_rows.items():
+        if len(rows):
+            edits[name] = partial(_appended, tables[name], rows)
+    readers = {name: partial(read_season, name) for name in plugin.by_season}
     joined = league.amended(edits, identity, tables, readers)
     return joined
 
 
 def _new_rows(
-    league: League, entry: Registered[Source], files: list[File], tables: Mapping[str, Table]
-) -> Rows:
-    with entry.blamed("any"):
-        found = entry.plugin.function(files, league)
-    if not isinstance(found, Mapping):
-        raise entry.fault(
-            "any", f"a source must return a dict of tables, not a {type(found).__name__}."
-        )
-    rows = {
-        name: _checked(entry, name, table, tables, league.gender) for name, table in found.items()
-    }
-    for name, new in rows.items():
+    league: League, source: Registered[Source], files: list[File], tables: Mapping[str, Table]
+) -> RowsByTable:
+    """Call the source, and keep the rows that the league does not have."""
+    with source.blamed(ANY_SEASON):
+        returned = source.plugin.function(files, league)
+    if not isinstance(returned, Mapping):
+        cause = f"a source must return a dict of tables, not a {type(returned).__name__}."
+        raise source.fault(ANY_SEASON, cause)
+
+    new_rows = {}
+    for name, rows in returned.items():
+        rows = _checked(source, name, rows, tables, league.gender)
         if tables[name].key and name in league.tables:
-            old = league.table(name)
-            keys = pd.concat([tables[name].identity(part) for part in (old, new)])
-            rows[name] = new[~keys.duplicated().to_numpy()[len(old) :]]
-    added = [
-        f"{name} {len(new):,}" + (f" ({spans(new.Season)})" if "Season" in new else "")
-        for name, new in rows.items()
-        if len(new)
-    ]
-    if added:
-        notice(f"Rows from {entry.plugin.name}, for the {league.gender}: {'; '.join(added)}.")
-    return rows
+            rows = _without_known(tables[name], rows, league.table(name))
+        new_rows[name] = rows
+
+    counts = [_count(name, rows) for name, rows in new_rows.items() if len(rows)]
+    if counts:
+        notice(f"Rows from {source.plugin.name}, for the {league.gender}: {'; '.join(counts)}.")
+    return new_rows
 
 
 def _checked(
-    entry: Registered[Source], name: str, rows: object, tables: Mapping[str, Table], gender: Gender
+    source: Registered[Source], name: str, rows: object, tables: Mapping[str, Table], gender: Gender
 ) -> pd.DataFrame:
     """The declared columns of this gender's rows, each of which has a season and a day."""
-    fault = partial(entry.fault, "any")
+    fault = partial(source.fault, ANY_SEASON)
     if name not in tables:
         raise fault(
             f"it does not say how the rows of '{name}' are dated. Declare that table in `tables`."
@@ -135,23 +170,41 @@ def _checked(
         raise fault(f"'{name}' must be a DataFrame with the columns {', '.join(table.columns)}.")
     if rows.empty:
         return table.empty()
-    rows = rows[list(table.columns)]
+
     teams = [column for column in table.columns if column.endswith("TeamID")]
-    placing = list(rows.columns.intersection(["Season", table.dated, *teams]))  # type: ignore[list-item]
+    placing = [column for column in table.columns if column in ("Season", table.dated, *teams)]
     for column in placing:
-        if (
-            rows[column].dtype.kind not in "iuf"
-            or (rows[column].to_numpy(float, na_value=np.nan) % 1).any()
-        ):
+        if not _are_whole_numbers(rows[column]):
             raise fault(
                 f"every row of '{name}' needs a whole number as its {column}, to be placed."
             )
-    rows = rows.astype(dict.fromkeys(placing, "int64"))
+    rows = rows[list(table.columns)].astype(dict.fromkeys(placing, "int64"))
+
     if teams:
-        rows = rows[is_woman(rows[teams[0]]) == (gender == "women")]
+        is_womens = is_woman(rows[teams[0]])
+        rows = rows[is_womens] if gender == "women" else rows[~is_womens]
     if name not in TABLES and table.key and rows.duplicated(list(table.key)).any():
         raise fault(f"two rows of '{name}' have the same {', '.join(table.key)}.")
     return rows.reset_index(drop=True)
+
+
+def _are_whole_numbers(values: pd.Series[Any]) -> bool:
+    if values.dtype.kind not in "iuf":
+        return False
+    fractions = values.to_numpy(float, na_value=np.nan) % 1
+    return bool((fractions == 0).all())
+
+
+def _without_known(table: Table, new: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+    """The rows whose keys are neither known already nor those of earlier rows."""
+    keys = pd.concat([table.identity(known), table.identity(new)])
+    is_repeat = keys.duplicated().tail(len(new))
+    return new[~is_repeat.to_numpy()]
+
+
+def _count(name: str, rows: pd.DataFrame) -> str:
+    seasons = f" ({spans(rows.Season)})" if "Season" in rows else ""
+    return f"{name} {len(rows):,}{seasons}"
 
 
 def _appended(table: Table, new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
@@ -159,60 +212,31 @@ def _appended(table: Table, new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFram
     return rows.sort_values(list(table.key), ignore_index=True)
 
 
-def _remembered(key: str, compute: partial[Rows]) -> Rows:
-    """The rows, and what the source said while it read them."""
+def _cached(key: str, read: Callable[[], RowsByTable]) -> RowsByTable:
+    """The rows. What the source noted as it read them is cached too, and noted again."""
 
-    def arrays() -> cache.Arrays:
+    def as_arrays() -> cache.Arrays:
         with gathering() as notes:
-            rows = compute()
-        said = {
-            ".notices": np.array(notes.notices, str),
-            ".warnings": np.array(notes.warnings, str),
-        }
-        return said | {name: _records(table) for name, table in rows.items()}
+            rows_by_table = read()
+        arrays = {name: _as_records(rows) for name, rows in rows_by_table.items()}
+        arrays[".notices"] = np.array(notes.notices, str)
+        arrays[".warnings"] = np.array(notes.warnings, str)
+        return arrays
 
-    stored = cache.remember(key, arrays)
-    repeat(Notes(stored.pop(".notices").tolist(), stored.pop(".warnings").tolist()))
-    return {name: pd.DataFrame(records) for name, records in stored.items()}
-
-
-def _records(table: pd.DataFrame) -> np.recarray:
-    def storable(values: pd.Series) -> np.ndarray:
-        if values.dtype.kind in "biufM":
-            return values.to_numpy()
-        return np.array(values.astype(object).fillna("").tolist(), str)
-
-    columns = [storable(values) for _, values in table.items()]
-    return np.rec.fromarrays(columns, names=list(table.columns))  # type: ignore[no-any-return,call-overload]
+    arrays = cache.remember(key, as_arrays)
+    notices = arrays.pop(".notices").tolist()
+    warnings = arrays.pop(".warnings").tolist()
+    repeat(Notes(notices, warnings))
+    return {name: pd.DataFrame(records) for name, records in arrays.items()}
 
 
-def write_data(data: Dataset, folder: str | Path, source: str | None = None) -> Path:
-    """Given a `source`, its files go into a subfolder of that name, beside Kaggle's."""
-    folder = storage.expanded(folder)
-    if folder.exists() and (
-        folder.is_file() or any(file.name != "README.md" for file in folder.iterdir())
-    ):
-        raise MmkitError(
-            f"{folder} is not empty. Name a new folder, so that no data is overwritten."
-        )
-    tables = {
-        folder
-        / f"{'' if name in FOR_BOTH_GENDERS else gender[0].upper()}{layout.files[0]}.csv": table
-        for gender, league in data.leagues.items()
-        for name, layout in TABLES.items()
-        if layout.files and len(table := league.table(name))
-    }
-    files: dict[Path, str | bytes] = dict(_in_layout_of(source, data, folder)) if source else {}
-    storage.write_together(
-        files | {path: tables[path].to_csv(index=False) for path in track(tables, "Writing")}
-    )
-    return folder
-
-
-def _in_layout_of(source: str, data: Dataset, folder: Path) -> Iterator[tuple[Path, bytes]]:
-    write = Registry().get(Source, source).plugin.write
-    if write is None:
-        raise MmkitError(f"The source '{source}' cannot write its layout.")
-    for gender in track(data.leagues, f"Writing for {source}", at_once=True):
-        for name, content in write(data[gender]):
-            yield folder / source / gender / name, content
+def _as_records(rows: pd.DataFrame) -> NDArray[Any]:
+    """A table as one array that NumPy can store without pickling."""
+    columns = []
+    for _, values in rows.items():
+        if values.dtype.kind in "biufM":  # booleans, numbers and dates
+            columns.append(values.to_numpy())
+        else:
+            texts = values.astype(object).fillna("").tolist()
+            columns.append(np.array(texts, str))
+    return np.rec.fromarrays(columns, names=list(rows.columns))  # type: ignore[no-any-return,call-overload]

@@ -9,7 +9,7 @@ from espn_files import BOXES, KINDS, rewrite, rows, said
 
 import mmkit
 from mmkit.data.dataset import data_status
-from mmkit_plugins.sources.espn.writing import FIRST_ID
+from mmkit_plugins.sources.espn.files import FIRST_ID
 
 SCORES = ["team_score", "opponent_team_score"]
 

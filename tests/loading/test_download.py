@@ -9,41 +9,65 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import requests
 
 import mmkit
-from mmkit import storage
 
 ROUTE = "/v1/competitions.CompetitionApiService/DownloadDataFiles"
 DOWNLOAD = ("data", "download", "--season", 2016)
+SUBMIT = ("submit", "--feature", "seed", "--model", "ridge", "--trials", 0)
+SAVED = Path(".mmkit/kaggle.zip")
+
+# kagglehub leaves the connection of a failed request open.
+unclosed_sockets = pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
 
 
 class Kaggle(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.server.asked.append(
-            json.loads(self.rfile.read(int(self.headers["Content-Length"])))["competitionName"]
-        )
-        if self.server.silent:
+        mock = self.server
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        mock.asked.append(request["competitionName"])
+        if mock.silent:
             self.rfile.read()  # until the client hangs up
             return
-        busy = len(self.server.asked) <= self.server.busy
-        self.send_response(400 if self.path != ROUTE else 503 if busy else self.server.status)
-        self.send_header(
-            "Content-Type", "application/json" if self.server.archive[:1] == b"{" else "text/plain"
-        )
-        self.send_header("Content-Length", len(self.server.archive) + self.server.cut_short)
+
+        is_json = mock.archive.startswith(b"{")
+        self.send_response(self.status())
+        self.send_header("Content-Type", "application/json" if is_json else "text/plain")
+        self.send_header("Content-Length", len(mock.archive) + mock.cut_short)
+        self.send_header("X-Kaggle-HubVersion", "999.0")
         self.end_headers()
-        self.wfile.write(self.server.archive)
+        self.wfile.write(mock.archive)
+
+    def status(self):
+        if self.path != ROUTE:
+            return 400
+        if len(self.server.asked) <= self.server.busy:
+            return 503
+        return self.server.status
 
     def log_message(self, *arguments):
         pass
 
 
 def zipped(folder):
-    return Path(shutil.make_archive("release", "zip", folder)).read_bytes()
+    return Path(shutil.make_archive(f"{folder}-zipped", "zip", folder)).read_bytes()
+
+
+def write(path, content):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(content)
+
+
+@pytest.fixture(scope="module")
+def small_zip(small_folder):
+    return zipped(small_folder)
 
 
 @pytest.fixture
-def server(monkeypatch, tmp_path, small_folder):
+def server(monkeypatch, tmp_path, small_zip):
     look_up = socket.getaddrinfo
 
     def loopback_only(host, *arguments, **options):
@@ -51,41 +75,58 @@ def server(monkeypatch, tmp_path, small_folder):
         return look_up(host, *arguments, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
-    for name, value in {
-        "HOME": tmp_path,
-        "KAGGLE_CONFIG_DIR": tmp_path,
-        "KAGGLE_API_TOKEN": "token",
-        "no_proxy": "*",
-    }.items():
-        monkeypatch.setenv(name, str(value))
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("KAGGLE_CONFIG_DIR", str(tmp_path))
+    monkeypatch.setenv("KAGGLE_API_TOKEN", "token")
     monkeypatch.delenv("KAGGLE_KEY", raising=False)
     monkeypatch.setattr("mmkit.loading.download.PAUSES", (0, 0))
     from kagglesdk import kaggle_env
 
     with HTTPServer(("127.0.0.1", 0), Kaggle) as mock:
-        mock.status, mock.archive, mock.cut_short, mock.asked = 200, zipped(small_folder), 0, []
-        mock.silent, mock.busy = False, 0
+        mock.archive = small_zip
+        mock.status = 200
+        mock.cut_short = 0  # bytes that it promises and does not send
+        mock.busy = 0  # requests that it turns away first
+        mock.silent = False
+        mock.asked = []
+
+        address = f"http://127.0.0.1:{mock.server_port}"
         for environment in kaggle_env._env_to_endpoint:
-            monkeypatch.setitem(
-                kaggle_env._env_to_endpoint, environment, f"http://127.0.0.1:{mock.server_port}"
-            )
+            monkeypatch.setitem(kaggle_env._env_to_endpoint, environment, address)
         threading.Thread(target=mock.serve_forever, args=[0.01], daemon=True).start()
         yield mock
         mock.shutdown()
 
 
-def test_a_download_is_found_and_a_newer_release_replaces_it(server, cli, small, small_folder):
+@pytest.fixture
+def failed_download(server, small_zip, cli):
+    """Run a download that must fail and leave the last one as it was. Return its message."""
+
+    def run():
+        write(SAVED, small_zip)
+        message = cli(*DOWNLOAD, fails=True).stderr
+        assert SAVED.read_bytes() == small_zip
+        return message
+
+    return run
+
+
+def test_a_download_is_found_and_a_newer_one_replaces_it(server, cli, small, small_folder):
     shutil.copytree(small_folder, "february")
     games = small["men"].table("games").query("Season < 2016 or DayNum <= 95")
     games.to_csv("february/MRegularSeasonCompactResults.csv", index=False)
-    final, server.archive = server.archive, zipped("february")
+    final = server.archive
+    server.archive = zipped("february")
     assert "day 95" in cli(*DOWNLOAD).stdout
-    early = json.loads(cli("submit", "--trials", 0, "--out", "early", "--json").stdout)["manifest"]
+    early = json.loads(cli(*SUBMIT, "--out", "early", "--json").stdout)["manifest"]
+
     shutil.copytree("february", "data")
     server.archive = final
     assert json.loads(cli(*DOWNLOAD, "--json").stdout)["origin"] == ".mmkit/kaggle.zip"
-    assert "day 132" in cli("submit", "--trials", 0).stderr
+    assert "day 132" in cli(*SUBMIT).stderr
     assert server.asked == ["march-machine-learning-mania-2016"] * 2
+
     shutil.rmtree("data")
     mmkit.download(2016)
     assert "byte for byte" in cli("submit", "--manifest", early).stderr
@@ -102,11 +143,9 @@ def test_a_download_is_found_and_a_newer_release_replaces_it(server, cli, small,
         ("MTeamCoaches.csv", None),
     ],
 )
-def test_a_release_that_has_lost_rows_does_not_replace_the_last(
-    server, cli, small_folder, name, kept
-):
+def test_a_download_that_has_lost_rows_is_refused(server, cli, small_folder, name, kept):
     mmkit.download(2016)
-    before = Path(".mmkit/kaggle.zip").read_bytes()
+    before = SAVED.read_bytes()
     path = Path(shutil.copytree(small_folder, "worse"), name)
     if kept:
         pd.read_csv(path).query(kept).to_csv(path, index=False)
@@ -114,7 +153,7 @@ def test_a_release_that_has_lost_rows_does_not_replace_the_last(
         path.unlink()
     server.archive = zipped("worse")
     assert name in cli(*DOWNLOAD, fails=True).stderr
-    assert Path(".mmkit/kaggle.zip").read_bytes() == before
+    assert SAVED.read_bytes() == before
 
 
 @pytest.mark.parametrize(("season", "lost"), [(2016, 3), (2015, 1000)])
@@ -127,7 +166,7 @@ def test_a_correction_or_another_edition_replaces_the_last(server, small_folder,
 
 
 def test_a_damaged_download_is_replaced(server):
-    storage.write(".mmkit/kaggle.zip", "half a zip")
+    write(SAVED, b"half a zip")
     assert mmkit.download(2016)["men"].seasons[-1] == 2016
 
 
@@ -138,14 +177,20 @@ def test_the_users_own_files_do_not_hide_a_download(server):
     assert mmkit.load_data().origin == ".mmkit/kaggle.zip"
 
 
+def test_kagglehub_cannot_spoil_the_output_and_requests_is_left_as_it_was(server, cli, monkeypatch):
+    monkeypatch.setattr("kagglehub.clients.already_printed_version_warning", False, raising=False)
+    send = requests.Session.send
+    result = cli(*DOWNLOAD, "--json")
+    assert json.loads(result.stdout)["origin"] == ".mmkit/kaggle.zip"
+    assert requests.Session.send is send
+
+
 def test_a_year_with_two_competitions_fetches_both(server):
     mmkit.download(2022)
     assert server.asked == ["mens-march-mania-2022", "womens-march-mania-2022"]
 
 
-@pytest.mark.filterwarnings(
-    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
-)
+@unclosed_sockets
 @pytest.mark.parametrize(
     ("fault", "remedy"),
     [
@@ -162,35 +207,42 @@ def test_a_year_with_two_competitions_fetches_both(server):
             '404: "Not open"\nIt has no competition',
         ),
         ({"silent": True}, "Cannot reach Kaggle"),
-        (".kaggle/credentials.json", "`kaggle` command's login"),
-        (".config/kaggle/kaggle.json", "`kaggle` command's login"),
         ({"cut_short": 100}, "Cannot reach Kaggle"),
         ({"archive": b"not a zip"}, "your data is as it was"),
-        ("no credentials", "No Kaggle credentials"),
-        ("no network", "Cannot reach Kaggle"),
     ],
 )
-def test_each_failure_has_its_remedy_and_loses_nothing(server, cli, monkeypatch, fault, remedy):
-    before = storage.write(".mmkit/kaggle.zip", server.archive).read_bytes()
-    if isinstance(fault, dict):
-        vars(server).update(fault)
-    elif fault == "no network":
-        server.shutdown()
-        server.server_close()
-    else:
-        monkeypatch.delenv("KAGGLE_API_TOKEN")
-        storage.write(fault, "{}")
+def test_each_bad_answer_has_its_remedy(server, failed_download, monkeypatch, fault, remedy):
+    vars(server).update(fault)
     if server.silent:
         monkeypatch.setattr("mmkit.loading.download.SILENT_SECONDS", 0.05)
-    assert remedy in cli(*DOWNLOAD, fails=True).stderr
-    assert Path(".mmkit/kaggle.zip").read_bytes() == before
+    assert remedy in failed_download()
 
 
-@pytest.mark.filterwarnings(
-    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+@pytest.mark.parametrize(
+    ("file", "remedy"),
+    [
+        (".kaggle/credentials.json", "`kaggle` command's login"),
+        (".config/kaggle/kaggle.json", "`kaggle` command's login"),
+        ("unrelated.json", "No Kaggle credentials"),
+    ],
 )
+def test_having_no_token_has_its_remedy(failed_download, monkeypatch, file, remedy):
+    monkeypatch.delenv("KAGGLE_API_TOKEN")
+    write(file, b"{}")  # the working folder is also the home folder
+    assert remedy in failed_download()
+
+
+@unclosed_sockets
+def test_having_no_network_has_its_remedy(server, failed_download):
+    server.shutdown()
+    server.server_close()
+    assert "Cannot reach Kaggle" in failed_download()
+
+
+@unclosed_sockets
 @pytest.mark.parametrize(("busy", "status", "attempts"), [(2, 200, 3), (9, 200, 3), (0, 403, 1)])
-def test_only_passing_faults_are_retried_and_only_twice(server, cli, busy, status, attempts):
-    server.busy, server.status = busy, status
+def test_only_transient_faults_are_retried_and_only_twice(server, cli, busy, status, attempts):
+    server.busy = busy
+    server.status = status
     cli(*DOWNLOAD, fails=busy != 2)
     assert len(server.asked) == attempts

@@ -1,3 +1,5 @@
+"""`data download --source espn` against a loopback mock of the site."""
+
 import shutil
 import threading
 import zlib
@@ -8,30 +10,26 @@ from unittest.mock import Mock
 
 import pandas as pd
 import pytest
-from espn_files import BOXES, KINDS, rewrite, rows
+from espn_files import BOXES, KINDS, SCHEDULE, assert_same, remove, rewrite
 
 import mmkit
-from mmkit.notes import gathering
 
 SAVED = Path(".mmkit/downloads/espn/women")
-RELEASES = {"wbb": "schedules", "team": "team_boxscores", "player": "player_boxscores"}
+FOLDERS = {SCHEDULE: "schedules", "team_box": "team_boxscores", "player_box": "player_boxscores"}
 
 
-class Releases(BaseHTTPRequestHandler):
+class Site(BaseHTTPRequestHandler):
     def do_GET(self):
-        content, faults = self.server.files.get(self.path), self.server.faults
-        fault = faults.pop() if faults else None
+        fault = self.server.faults.pop() if self.server.faults else None
         if fault == "silent":
             self.rfile.read()  # until the client gives up
             return
-        tag = f'"{zlib.crc32(content or b"")}"'
-        if fault in ("busy", "forbidden"):
-            status = 503 if fault == "busy" else 403
-        elif not content:
-            status = 404
-        else:
-            status = 304 if self.headers["If-None-Match"] == tag else 200
+
+        content = self.server.files.get(self.path, b"")
+        tag = f'"{zlib.crc32(content)}"'
+        status = self.status(fault, content, tag)
         self.server.answers.append(status)
+
         body = content if status == 200 else b""
         self.send_response(status)
         self.send_header("ETag", tag)
@@ -39,29 +37,41 @@ class Releases(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body[:100] if fault == "broken" else body)
 
+    def status(self, fault, content, tag):
+        if fault == "busy":
+            return 503
+        if fault == "forbidden":
+            return 403
+        if not content:
+            return 404
+        return 304 if self.headers["If-None-Match"] == tag else 200
+
     def log_message(self, *arguments):
         pass
 
 
 def address(name):
-    return f"/espn_womens_college_basketball_{RELEASES[name.split('_')[0]]}/{name}"
+    kind = name.removesuffix("_2024.parquet")
+    return f"/espn_womens_college_basketball_{FOLDERS[kind]}/{name}"
+
+
+def contents(folder):
+    """The files of 2024, by their addresses."""
+    return {address(path.name): path.read_bytes() for path in folder.glob("*2024.parquet")}
 
 
 @pytest.fixture
-def server(both_layouts, monkeypatch):
-    published = both_layouts[1] / "women"
-    with ThreadingHTTPServer(("127.0.0.1", 0), Releases) as mock:
-        mock.files = {
-            address(path.name): path.read_bytes() for path in published.glob("*2024.parquet")
-        }
-        mock.faults, mock.answers = [], []
+def server(as_espn, monkeypatch):
+    SAVED.mkdir(parents=True)
+    shutil.copy(as_espn / "team-ids.csv", SAVED)  # the simulated teams are not in the shipped table
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setattr("mmkit.loading.download.PAUSES", (0, 0))
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as mock:
+        mock.files = contents(as_espn)
+        mock.faults = []
+        mock.answers = []
         monkeypatch.setenv("MMKIT_ESPN_URL", f"http://127.0.0.1:{mock.server_port}")
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        monkeypatch.setattr("mmkit.loading.download.PAUSES", (0, 0))
-        SAVED.mkdir(parents=True)
-        shutil.copy(
-            published / "team-ids.csv", SAVED
-        )  # the simulated teams are not in the shipped table
         threading.Thread(target=mock.serve_forever, args=[0.01], daemon=True).start()
         yield mock
         mock.shutdown()
@@ -71,25 +81,29 @@ def download():
     return mmkit.download("2024-2025", "women", "espn")
 
 
-def test_a_download_is_found_and_only_changes_are_fetched_again(server, both_layouts, cli):
+def publish_and_download(server, folder):
+    server.files = contents(folder)
+    return download()["women"]
+
+
+def test_a_download_is_found_and_only_changes_are_fetched_again(server, as_kaggle, cli, caplog):
     result = cli("data", "download", "--source", "espn", "--season", 2024, "--gender", "women")
     assert "Women 2024: games through day 132" in result.stdout
     assert "CC BY 4.0" in result.output
     assert result.output.count("Data:") == 1
     assert sorted(server.answers) == [200] * 3 + [404] * 15
+
     server.answers.clear()
     (SAVED / "team_box_2024.parquet").write_text("damaged")
-    with gathering() as said:
-        data = download()
-    assert "wbb_schedule_2025.parquet" in said.warnings[0]
+    data = download()
+    assert "Not published: women/wbb_schedule_2025.parquet" in caplog.text
     assert not data.notes.warnings  # or every run on this data would repeat it
     assert server.answers == [304, 200, 304, 404, 404, 404]
-    shutil.make_archive(".mmkit/kaggle", "zip", both_layouts[0])
+
+    shutil.make_archive(".mmkit/kaggle", "zip", as_kaggle)
     both = mmkit.load_data()
-    assert (both["women"].seasons, both["women"].snapshot(2024).has("players")) == (
-        [2023, 2024],
-        True,
-    )
+    assert both["women"].seasons == [2023, 2024]
+    assert both["women"].snapshot(2024).has("players")
     assert mmkit.load_data(both.paths)["women"].fingerprint == both["women"].fingerprint
 
 
@@ -110,21 +124,12 @@ def test_it_gives_up_after_three_tries(server, fault, monkeypatch):
 def test_a_file_is_replaced_only_by_one_that_reads(server):
     download()
     before = {path: path.read_bytes() for path in SAVED.iterdir()}
-    server.files[address("player_box_2024.parquet")] = server.files[
-        address("team_box_2024.parquet")
-    ]
+    team_box = server.files[address("team_box_2024.parquet")]
+    server.files[address("player_box_2024.parquet")] = team_box
     server.files[address("wbb_schedule_2024.parquet")] = b"<html>Sorry</html>"
     with pytest.raises(mmkit.MmkitError, match=r"(?s)is damaged.*not the table that its name says"):
         download()
     assert {path: path.read_bytes() for path in SAVED.iterdir()} == before
-
-
-def publish(server, folder):
-    server.files = {address(path.name): path.read_bytes() for path in folder.glob("*.parquet")}
-
-
-def saved():
-    return {path.name: path.read_bytes() for path in SAVED.glob("*.parquet")}
 
 
 @pytest.mark.parametrize(
@@ -132,14 +137,14 @@ def saved():
     [
         (KINDS, lambda t: t[t.day >= 115]),
         (KINDS, lambda t: t[t.day <= 30]),
-        (["wbb_schedule"], lambda t: t.assign(status_type_name="STATUS_SCHEDULED")),
-        (["wbb_schedule"], lambda t: t.assign(status_type_name="STATUS_CANCELED")),
-        (["wbb_schedule"], lambda t: t.assign(neutral_site=False)),
-        (["wbb_schedule"], lambda t: t.assign(home_current_rank=99, away_current_rank=99)),
-        (["wbb_schedule"], lambda t: t.assign(home_score=0)),
-        (["wbb_schedule"], lambda t: t.assign(neutral_site=t.neutral_site & (t.day > 132))),
-        (["wbb_schedule"], lambda t: t.assign(notes_headline=None)),
-        (["wbb_schedule"], lambda t: t.drop(columns="home_conference_id")),
+        ([SCHEDULE], lambda t: t.assign(status_type_name="STATUS_SCHEDULED")),
+        ([SCHEDULE], lambda t: t.assign(status_type_name="STATUS_CANCELED")),
+        ([SCHEDULE], lambda t: t.assign(neutral_site=False)),
+        ([SCHEDULE], lambda t: t.assign(home_current_rank=99, away_current_rank=99)),
+        ([SCHEDULE], lambda t: t.assign(home_score=0)),
+        ([SCHEDULE], lambda t: t.assign(neutral_site=t.neutral_site & (t.day > 132))),
+        ([SCHEDULE], lambda t: t.assign(notes_headline=None)),
+        ([SCHEDULE], lambda t: t.drop(columns="home_conference_id")),
         (["team_box"], lambda t: t.assign(steals=t.steals.mask(t.team_home_away == "home"))),
         (["player_box"], lambda t: t.assign(turnovers=0, offensive_rebounds=0)),
         (["player_box"], lambda t: t.assign(starter=t.starter & (t.day < 120))),
@@ -149,22 +154,19 @@ def saved():
         (["player_box"], lambda t: t[t.starter == 1]),
     ],
 )
-def test_a_worse_download_does_not_replace_the_better_copy(server, feed, kinds, damage):
+def test_a_worse_download_does_not_replace_the_better_copy(server, feed, caplog, kinds, damage):
     def with_a_cancelled_game(schedule):
-        return pd.concat(
-            [schedule, schedule.head(1).assign(game_id=1, status_type_name="STATUS_CANCELED")]
-        )
+        cancelled = schedule.head(1).assign(game_id=1, status_type_name="STATUS_CANCELED")
+        return pd.concat([schedule, cancelled])
 
-    rewrite(feed, with_a_cancelled_game, ["wbb_schedule"])
-    publish(server, feed)
-    download()
-    before = saved()
-    rewrite(feed, damage, kinds)
-    publish(server, feed)
-    with gathering() as said:
-        download()
-    assert saved() == before
-    assert sum("kept from your earlier copy" in warning for warning in said.warnings) == len(kinds)
+    rewrite(feed, with_a_cancelled_game, SCHEDULE)
+    better = contents(feed)
+    shutil.copytree(feed, SAVED, dirs_exist_ok=True)
+
+    rewrite(feed, damage, *kinds)
+    publish_and_download(server, feed)
+    assert contents(SAVED) == better
+    assert caplog.text.count("kept from your earlier copy") == len(kinds)
 
 
 def test_a_download_that_has_lost_old_games_still_brings_its_new_ones(server, played, feed):
@@ -172,14 +174,12 @@ def test_a_download_that_has_lost_old_games_still_brings_its_new_ones(server, pl
     early = Path(shutil.copytree(feed, "early"))
     rewrite(early, lambda t: t[t.day <= 100])
     rewrite(feed, lambda t: t[t.day >= 60].assign(column_of_the_future=1))
-    for folder in (early, feed):
-        publish(server, folder)
-        league = download()["women"]
-    for name in ("games", "box_scores", "tourney_games", "players"):
-        assert rows(league, name) == rows(played["women"], name), name
+    publish_and_download(server, early)
+    league = publish_and_download(server, feed)
+    assert_same(league, played, "games", "box_scores", "tourney_games", "players")
     server.files = whole
     download()
-    assert {address(name): content for name, content in saved().items()} == whole
+    assert contents(SAVED) == whole
 
 
 def test_only_a_lost_column_comes_from_the_earlier_copy(server, played, feed):
@@ -189,62 +189,55 @@ def test_only_a_lost_column_comes_from_the_earlier_copy(server, played, feed):
         schedule.loc[later, "status_type_name"] = "STATUS_SCHEDULED"
         return schedule
 
-    for kind in BOXES:
-        (feed / f"{kind}_2024.parquet").unlink()
+    remove(feed, *BOXES)
     early = Path(shutil.copytree(feed, "early"))
-    rewrite(early, as_of_day_100, ["wbb_schedule"])
-    rewrite(feed, lambda t: t.assign(neutral_site=False, notes_headline=None), ["wbb_schedule"])
-    for folder in (early, feed):
-        publish(server, folder)
-        league = download()["women"]
-    for name in ("games", "tourney_games"):
-        assert rows(league, name) == rows(played["women"], name), name
-    assert sorted(league.field(2024).teams) == sorted(played["women"].field(2024).teams)
+    rewrite(early, as_of_day_100, SCHEDULE)
+    rewrite(feed, lambda t: t.assign(neutral_site=False, notes_headline=None), SCHEDULE)
+    publish_and_download(server, early)
+    league = publish_and_download(server, feed)
+    assert_same(league, played, "games", "tourney_games")
+    assert sorted(league.field(2024).teams) == sorted(played.field(2024).teams)
 
 
 def test_two_copies_that_have_lost_different_columns_make_a_whole_one(server, played, feed):
     early = Path(shutil.copytree(feed, "early"))
-    rewrite(early, lambda t: t.assign(assists=0), BOXES)
-    rewrite(feed, lambda t: t.drop(columns="turnovers").assign(turnovers=None), BOXES)
-    for folder in (early, feed):
-        publish(server, folder)
-        league = download()["women"]
-    for name in ("box_scores", "players"):
-        assert rows(league, name) == rows(played["women"], name), name
+    rewrite(early, lambda t: t.assign(assists=0), *BOXES)
+    rewrite(feed, lambda t: t.drop(columns="turnovers").assign(turnovers=None), *BOXES)
+    publish_and_download(server, early)
+    league = publish_and_download(server, feed)
+    assert_same(league, played, "box_scores", "players")
 
 
 def test_games_between_undecided_teams_have_nothing_to_lose(server, feed):
     def undecided(schedule):
         later = schedule.day > 120
-        schedule.loc[later, ["home_id", "away_id", "home_score", "away_score"]] = [-1, -2, 0, 0]
+        schedule.loc[later, ["home_id", "away_id"]] = [-1, -2]
+        schedule.loc[later, ["home_score", "away_score"]] = 0
         schedule.loc[later, "status_type_name"] = "STATUS_SCHEDULED"
         schedule.loc[later, "neutral_site"] = True
         return schedule
 
     whole = server.files
-    rewrite(feed, undecided, ["wbb_schedule"])
-    publish(server, feed)
-    download()
+    rewrite(feed, undecided, SCHEDULE)
+    publish_and_download(server, feed)
     server.files = whole
     download()
-    assert {address(name): content for name, content in saved().items()} == whole
+    assert contents(SAVED) == whole
 
 
-def test_corrections_are_taken(server, feed):
+def test_corrections_are_taken(server, feed, caplog):
     def call_off_and_move(schedule):
         schedule.loc[0, "status_type_name"] = "STATUS_FORFEIT"
         schedule.loc[1, "neutral_site"] = not schedule.neutral_site[1]
         return schedule
 
     download()
-    rewrite(feed, call_off_and_move, ["wbb_schedule"])
-    rewrite(feed, lambda t: t.assign(assists=t.assists + 1), BOXES)
-    rewrite(feed, lambda t: t.assign(steals=t.steals.mask(t.game_id % 1000 < 5, 0)), BOXES)
-    publish(server, feed)
-    with gathering() as said:
-        download()
-    assert saved() == {path.name: path.read_bytes() for path in feed.glob("*.parquet")}
-    assert not any("earlier copy" in warning for warning in said.warnings)
+    rewrite(feed, call_off_and_move, SCHEDULE)
+    rewrite(feed, lambda t: t.assign(assists=t.assists + 1), *BOXES)
+    rewrite(feed, lambda t: t.assign(steals=t.steals.mask(t.game_id % 1000 < 5, 0)), *BOXES)
+    publish_and_download(server, feed)
+    assert contents(SAVED) == contents(feed)
+    assert "earlier copy" not in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -260,13 +253,12 @@ def test_corrections_are_taken(server, feed):
     ],
 )
 def test_another_leagues_games_or_none_are_never_taken(server, feed, change, cause):
-    download()
-    before = saved()
-    rewrite(feed, change, ["team_box"])
-    publish(server, feed)
+    before = contents(feed)
+    shutil.copytree(feed, SAVED, dirs_exist_ok=True)
+    rewrite(feed, change, "team_box")
     with pytest.raises(mmkit.MmkitError, match=cause):
-        download()
-    assert saved() == before
+        publish_and_download(server, feed)
+    assert contents(SAVED) == before
 
 
 def test_from_november_the_latest_season_is_next_years(server, monkeypatch):
@@ -276,9 +268,8 @@ def test_from_november_the_latest_season_is_next_years(server, monkeypatch):
 
 def test_a_refusal_is_named_with_its_status(server):
     server.faults = ["forbidden"]
-    with pytest.raises(
-        mmkit.MmkitError, match=r"wbb_schedule_2024\.parquet answered with error 403"
-    ):
+    refusal = r"wbb_schedule_2024\.parquet answered with error 403"
+    with pytest.raises(mmkit.MmkitError, match=refusal):
         download()
 
 

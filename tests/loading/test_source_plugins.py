@@ -21,10 +21,8 @@ def load(data, rows, **options):
 @pytest.mark.parametrize("cache", [False, True])
 def test_a_sources_table_is_cut_like_any_other(small, cache):
     data = load(small, {"travel": TRAVEL}, cache=cache)
-    miles = [
-        data["men"].snapshot(2016, day).table("travel").Miles.tolist() for day in (49, 133, 140)
-    ]
-    assert miles == [[], [9.5], [9.5, 2.0]]
+    for day, miles in {49: [], 133: [9.5], 140: [9.5, 2.0]}.items():
+        assert data["men"].snapshot(2016, day).table("travel").Miles.tolist() == miles
     assert data["women"].snapshot(2016).table("travel").Miles.tolist() == [4.0]
     assert "Rows from travel, for the men: travel 2 (2016)." in data.notes.notices
     assert data["men"].fingerprint != small["men"].fingerprint
@@ -57,10 +55,10 @@ def test_rows_that_break_the_contract_are_the_plugins_fault(small, rows, cause):
 
 def test_kaggles_game_wins_even_over_one_with_the_other_winner(small):
     games = small["men"].table("games")
-    reversed_ = games[:1].rename(columns={"WTeamID": "LTeamID", "LTeamID": "WTeamID"})
-    joined = load(small, {"games": pd.concat([reversed_, games[:1].assign(DayNum=1)])})[
-        "men"
-    ].table("games")
+    first = games.head(1)
+    with_other_winner = first.rename(columns={"WTeamID": "LTeamID", "LTeamID": "WTeamID"})
+    offered = pd.concat([with_other_winner, first.assign(DayNum=1)])
+    joined = load(small, {"games": offered})["men"].table("games")
     assert joined[1:].to_numpy().tolist() == games.to_numpy().tolist()
     assert joined.DayNum[0] == 1
 

@@ -1,4 +1,4 @@
-"""Kaggle's conventions for seasons, days and genders, and the ways in which people write them."""
+"""Kaggle's conventions for days, seasons, team IDs and genders, and how people write them."""
 
 from __future__ import annotations
 
@@ -8,92 +8,115 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 from mmkit.errors import MmkitError, unknown
 
-Seasons = int | str | Iterable[int]
-"""2016, "2015-2024" or any collection of years."""
+T = TypeVar("T")
+OneOrMore: TypeAlias = T | Iterable[T]
+Seasons = int | str | Iterable[int]  # 2016, "2015-2024" or any collection of years
+Gender = Literal["men", "women"]
+
+GENDERS: tuple[Gender, ...] = ("men", "women")
 
 # Days are numbered as Kaggle does, so that the men's final falls on day 154.
 SELECTION_SUNDAY = 132
 DEADLINE = 133  # the Monday after: the last rankings are out and no tournament game has been played
 LAST_DAY = 200
 
+CANCELLED_SEASON = 2020  # it had no tournaments
+
+WOMENS_IDS = range(3000, 4000)
+SIMULATED_IDS: dict[Gender, int] = {"men": 50_000, "women": 70_000}  # where each gender's start
+
+# The 2014 edition numbers teams from 501, and calls 1996 season A.
+LETTERED_IDS_BELOW = 1000
+SEASON_A = 1996
+
+_YEAR_OR_RANGE = re.compile(r"\s*(?P<first>\d{4})(?:\s*[-\u2013:]\s*(?P<last>\d{4}))?\s*")
+_TEAM_ID = re.compile(r"([0-9]{3,6})(\.0)?")
+
 
 def parse_seasons(seasons: Seasons) -> list[int]:
+    """The years that a user means, in order."""
+    years: set[int] = set()
     if isinstance(seasons, Iterable) and not isinstance(seasons, str):
-        years = sorted({year for season in seasons for year in parse_seasons(season)})
-    elif span := re.fullmatch(r"\s*(\d{4})(?:\s*[-\u2013:]\s*(\d{4}))?\s*", str(seasons)):
-        years = list(range(int(span[1]), int(span[2] or span[1]) + 1))
-    else:
-        years = []
+        for each in seasons:
+            years.update(parse_seasons(each))
+    elif written := _YEAR_OR_RANGE.fullmatch(str(seasons)):
+        first = int(written["first"])
+        last = int(written["last"] or first)
+        years.update(range(first, last + 1))
+
     if not years:
         raise MmkitError(
-            f"'{seasons}' is not a season. Give the tournament's year (2016) or a range (2015-2024)."
+            f"'{seasons}' is not a season. "
+            "Give the tournament's year (2016) or a range (2015-2024)."
         )
-    return years
+    return sorted(years)
 
 
 def span_of(seasons: Iterable[int]) -> str:
-    first, *later = sorted(set(seasons))
-    return f"{first}-{later[-1]}" if later else str(first)
+    """The first and the last, such as "2003-2021", or else the only one."""
+    ordered = sorted(set(seasons))
+    if len(ordered) == 1:
+        return str(ordered[0])
+    return f"{ordered[0]}-{ordered[-1]}"
 
 
-def spans(seasons: Iterable[int]) -> str:
-    """Such as "2003-2019, 2021"."""
-    known = set(seasons)
-    starts, ends = (sorted(s for s in known if s + step not in known) for step in (-1, 1))
-    return ", ".join(str(a) if a == b else f"{a}-{b}" for a, b in zip(starts, ends, strict=True))
-
-
-LETTERED_IDS_BELOW = 1000  # the 2014 edition numbers teams from 501 and calls 1996 season A
-LETTER_A = 1996
+def spans(numbers: Iterable[int]) -> str:
+    """Each unbroken run, such as "2003-2019, 2021"."""
+    known = set(numbers)
+    firsts = sorted(number for number in known if number - 1 not in known)
+    lasts = sorted(number for number in known if number + 1 not in known)
+    return ", ".join(span_of(ends) for ends in zip(firsts, lasts, strict=True))
 
 
 def season_of(label: str) -> int:
-    """The year that a season's label stands for, or -1."""
+    """The year that a season's label in one of Kaggle's files stands for, or -1."""
     if re.fullmatch("[A-Sa-s]", label):
-        return LETTER_A + ord(label.upper()) - ord("A")
-    return int(label[:4]) if re.fullmatch(r"[0-9]{4}(\.0)?", label) else -1
+        return SEASON_A + ord(label.upper()) - ord("A")
+    if re.fullmatch(r"[0-9]{4}(\.0)?", label):
+        return int(label[:4])
+    return -1
 
 
 def label_of(season: int, team: int) -> str:
-    return chr(ord("A") + season - LETTER_A) if team < LETTERED_IDS_BELOW else str(season)
-
-
-Gender = Literal["men", "women"]
-GENDERS: tuple[Gender, ...] = ("men", "women")
-SIMULATED_IDS: dict[Gender, int] = {"men": 50_000, "women": 70_000}
-
-
-def gender_of(team: int) -> Gender:
-    return "women" if is_woman(team) else "men"
-
-
-def is_woman(teams: Any) -> Any:
-    return ((teams >= 3000) & (teams < 4000)) | (teams >= SIMULATED_IDS["women"])
-
-
-def is_simulated(team: int) -> bool:
-    return team >= SIMULATED_IDS["men"]
+    """How the edition that a team's ID comes from writes the season."""
+    if team < LETTERED_IDS_BELOW:
+        return chr(ord("A") + season - SEASON_A)
+    return str(season)
 
 
 def parse_genders(gender: str) -> tuple[Gender, ...]:
+    """The genders that "men", "women" or "both" stands for."""
     chosen = tuple(known for known in GENDERS if str(gender).lower() in (known, "both"))
     if not chosen:
         raise unknown("gender", str(gender), [*GENDERS, "both"])
     return chosen
 
 
-T = TypeVar("T")
-OneOrMore: TypeAlias = T | Iterable[T]
+def gender_of(team: int) -> Gender:
+    """The gender that a team's ID shows."""
+    return "women" if is_woman(team) else "men"
 
 
-def _is_table(value: object) -> bool:
-    return hasattr(value, "columns")
+def is_woman(teams: Any) -> Any:
+    """Whether an ID, or each of an array of them, is a women's team's."""
+    is_kaggles = (teams >= WOMENS_IDS.start) & (teams < WOMENS_IDS.stop)
+    return is_kaggles | (teams >= SIMULATED_IDS["women"])
+
+
+def is_simulated(team: int) -> bool:
+    """Whether an ID is one of the simulated league's."""
+    return team >= SIMULATED_IDS["men"]
+
+
+def id_in(cell: str) -> int | None:
+    """The team ID that a cell holds in place of a name."""
+    number = _TEAM_ID.fullmatch(cell)
+    return int(number[1]) if number else None
 
 
 def listed(value: Any) -> list[Any]:
-    several = (
-        isinstance(value, Iterable)
-        and not isinstance(value, str | Mapping)
-        and not _is_table(value)
-    )
-    return list(value) if several else [value]
+    """One value or several, as a list. A string, a mapping or a DataFrame is one value."""
+    is_table = hasattr(value, "columns")
+    if is_table or isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+        return [value]
+    return list(value)

@@ -1,10 +1,10 @@
-"""One edition of the data: a league for each gender."""
+"""One edition of the data, with a league for each gender, and whether a season of it is whole."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
@@ -18,17 +18,65 @@ if TYPE_CHECKING:
     from mmkit.storage import DiskFile
     from mmkit.tables.files import File
 
-
 HOW_TO_GET_DATA = (
-    "For real data run `mmkit data download` (with `--source espn` it needs no account), or put Kaggle's zip "
-    "in ./data, or name it with --data."
+    "For real data run `mmkit data download` (with `--source espn` it needs no account), "
+    "or put Kaggle's zip in ./data, or name it with --data."
 )
-SIMULATED = f"SIMULATED DATA: these teams and games are fictional, and Kaggle would reject them. {HOW_TO_GET_DATA}"
+SIMULATED = (
+    "SIMULATED DATA: these teams and games are fictional, and Kaggle would reject them. "
+    + HOW_TO_GET_DATA
+)
+
+# Since 2006, games have been played on Selection Sunday and on nearly every day but the quiet ones.
+DAILY_GAMES_SINCE = 2006
+QUIET_DAYS = [*range(20), *range(45, 60)]  # the first weeks, and Christmas
+PANDEMIC_SEASON = 2021  # it started late, and a third of its games were never played
+MISSING_GAMES = 40  # no finished season of Kaggle's seems to lack so many
+
+COMPARABLE_FROM_DAY = 45  # by then, it matters little in which week a season opened
+FEWEST_OF_LAST_SEASON = 0.85  # of the games that the season before had by the same day
+
+CAUGHT_UP_BY_DAY = 100  # by then, slow starters have played their share
+FEWEST_A_DAY = 0.18  # games of the average team; real seasons have 0.2 or more
+FEWEST_OF_A_TEAM = 0.25  # of the median team's games
+FEWEST_OF_A_SEED = 0.75
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """One edition: `data["men"]` and `data["women"]` are its leagues."""
+    """One edition of the data. `data["men"]` and `data["women"]` are its leagues.
+
+    `load_data` and `simulate` give one, and it goes wherever `data` is asked for.
+
+    Attributes
+    ----------
+    origin : str
+        What messages call it, such as its path.
+    leagues : mapping of str to League
+        By gender. An edition may have only one.
+    sample_files : sequence of File
+        Kaggle's sample submissions.
+    table_files : mapping of (gender, table) to sequence of File
+        The files that hold each of Kaggle's tables.
+    paths : tuple of str
+        What `load_data` takes to open the same data again. Empty for data made in memory.
+    notes : Notes
+        What came from where. Every run on this data repeats it.
+    added_files : sequence of File
+        The files of sources, and typed fields.
+    plugin_files : tuple of str
+        The plugin files whose sources added to it, which `load_data` needs beside `paths`.
+    inputs : sequence of DiskFile
+        The user's own files that were read for it: lone tables, plugin files and what those read.
+
+    Examples
+    --------
+    >>> data = mmkit.simulate(teams=80)
+    >>> list(data.leagues)
+    ['men', 'women']
+    >>> data.has("women", "ordinals")
+    False
+    """
 
     origin: str
     leagues: Mapping[Gender, League]
@@ -37,22 +85,10 @@ class Dataset:
         default_factory=dict, repr=False
     )
     paths: tuple[str, ...] = ()
-    """What `load_data` takes to open the same data again; empty for data made in memory."""
     notes: Notes = field(default_factory=Notes, repr=False)
-    """What came from where, which every run on this data repeats."""
     added_files: Sequence[File] = field(default=(), repr=False)
-    """The files of sources, and typed fields."""
     plugin_files: tuple[str, ...] = ()
-    """Those whose sources added to it, which `load_data` needs beside `paths`."""
     inputs: Sequence[DiskFile] = field(default=(), repr=False)
-    """The user's own files that were read for it: lone tables, plugin files and what those read."""
-
-    @property
-    def files_read(self) -> list[File]:
-        """What it is made of. A file that was only glanced at, to see what it is, does not count."""
-        tables = [file for parts in self.table_files.values() for file in parts]
-        files = [*tables, *self.added_files, *self.sample_files]
-        return [file for file in files if file.disk and file.disk.read_whole]
 
     def __getitem__(self, gender: Gender) -> League:
         if gender not in self.leagues:
@@ -61,78 +97,145 @@ class Dataset:
             )
         return self.leagues[gender]
 
-    def other(self, gender: Gender) -> League | None:
-        return next((league for own, league in self.leagues.items() if own != gender), None)
-
-    def has(self, gender: Gender, table: str) -> bool:
-        """Whether the edition includes a table, without reading it."""
-        return (gender, table) in self.table_files or self[gender].has(table)
-
     @property
     def simulated(self) -> bool:
+        """Whether its teams and games are fictional."""
         return any(league.simulated for league in self.leagues.values())
+
+    @property
+    def files_read(self) -> list[File]:
+        """The files read so far, without those that were only glanced at to see what they are."""
+        tables = [file for parts in self.table_files.values() for file in parts]
+        files = [*tables, *self.added_files, *self.sample_files]
+        return [file for file in files if file.disk and file.disk.read_whole]
+
+    def has(self, gender: Gender, table: str) -> bool:
+        """Tell whether the edition includes a table. A file of Kaggle's is not read to find out.
+
+        Parameters
+        ----------
+        gender : {"men", "women"}
+            Whose table.
+        table : str
+            Its name, such as "box_scores".
+
+        Returns
+        -------
+        bool
+        """
+        return (gender, table) in self.table_files or self[gender].has(table)
+
+    def other(self, gender: Gender) -> League | None:
+        """Get the league of the other gender.
+
+        Parameters
+        ----------
+        gender : {"men", "women"}
+            The one that is not wanted.
+
+        Returns
+        -------
+        League or None
+            None if the edition has no other.
+        """
+        others = (league for own, league in self.leagues.items() if own != gender)
+        return next(others, None)
 
 
 def simulate(seed: int = 0, teams: int = 128, players: bool = False) -> Dataset:
-    """A fictional league with seasons 2005-2027; the last has a field of 76.
+    """Make fictional data for men and women, in Kaggle's layout.
 
-    With `players` it is another league, whose games depend on who plays in them.
+    The seasons are 2005 to 2027. As in life, 2020 has no tournament and 2027 has a field of 76.
+
+    Parameters
+    ----------
+    seed : int, default 0
+        The same seed always gives the same games.
+    teams : int, default 128
+        Of each gender: a multiple of 8, from 80 to 8,000.
+    players : bool, default False
+        Add the table "players". The games are then other ones, which depend on who plays.
+
+    Returns
+    -------
+    Dataset
+        A league's games are played when one of its tables is first asked for.
+
+    Examples
+    --------
+    >>> men = mmkit.simulate(teams=80)["men"]
+    >>> men.seasons[0], men.seasons[-1]
+    (2005, 2027)
+    >>> len(men.results(2016))
+    67
     """
-    return Dataset(
-        "the simulated league",
-        {gender: simulate_league(gender, seed, teams, players) for gender in GENDERS},
-    )
+    leagues = {gender: simulate_league(gender, seed, teams, players) for gender in GENDERS}
+    return Dataset("the simulated league", leagues)
 
 
-# Since 2006, games have been played on Selection Sunday and on nearly every day but these.
-REGULAR_SINCE = 2006
-QUIET_DAYS = [*range(20), *range(45, 60)]  # the first weeks, and Christmas
-GAP = 40  # games; no finished season of Kaggle's seems to lack so many
-PANDEMIC = 2021  # it started late, and a third of its games were never played
-SETTLED = 45  # by this day, it matters little in which week a season opened
-FEWEST = 0.85  # of the games that the season before had by the same day
-LATE = 100  # by this day, slow starters have caught up
-FEWEST_A_DAY = 0.18  # games of the average team, from LATE on; real seasons have 0.2 or more
-# Shares of the median team's games.
-FEWEST_OF_A_TEAM = 0.25
-FEWEST_OF_A_SEED = 0.75
+class DataStatus(NamedTuple):
+    """How much of a season the data has, in words, and whether that is all of it."""
+
+    text: str
+    is_complete: bool
 
 
-def data_status(league: League, season: int) -> tuple[str, bool]:
-    """The last day of data, games that are missing and whether seeds are out; and whether the season is whole."""
-    days = league.snapshot(season).games.DayNum
-    seeded = league.field(season) is not None
-    seeds = "out" if seeded else "not out"
-    status = f"{league.gender.title()} {season}: games through day {days.max()}; seeds are {seeds}."
-    if season >= REGULAR_SINCE and (gap := _gap(league, season)):
-        return f"{status} The season is unfinished: {gap}. Get the data again.", False
-    last_day = SELECTION_SUNDAY if season >= REGULAR_SINCE else SELECTION_SUNDAY - 1
-    if league.cancelled(season) or (seeded and days.max() >= last_day):
-        return status, True
-    return (
-        f"{status} The season is unfinished: get the data again and rerun after Selection Sunday.",
-        False,
-    )
+def data_status(league: League, season: int) -> DataStatus:
+    """Tell the last day of data, whether seeds are out, and any games that are missing."""
+    last_day = league.snapshot(season).games.DayNum.max()
+    is_seeded = league.field(season) is not None
+    seeds = "out" if is_seeded else "not out"
+    text = f"{league.gender.title()} {season}: games through day {last_day}; seeds are {seeds}."
+
+    has_daily_games = season >= DAILY_GAMES_SINCE
+    if has_daily_games and (gap := _gap(league, season)):
+        return DataStatus(f"{text} The season is unfinished: {gap}. Get the data again.", False)
+
+    closing_day = SELECTION_SUNDAY if has_daily_games else SELECTION_SUNDAY - 1
+    if league.cancelled(season) or (is_seeded and last_day >= closing_day):
+        return DataStatus(text, True)
+    advice = "get the data again and rerun after Selection Sunday"
+    return DataStatus(f"{text} The season is unfinished: {advice}.", False)
 
 
 def _gap(league: League, season: int) -> str | None:
     """What is missing before the last day of data."""
     snapshot = league.snapshot(season)
     days = snapshot.games.DayNum
-    if days.min() > _latest_opening(season):
+    if days.min() > _latest_opening_day(season):
         return f"its start is missing, with no games before day {days.min()}"
     if missing := _missing_days(days):
         return f"games are missing on day {spans(missing)}"
-    if snapshot.previous and season != PANDEMIC and days.max() >= SETTLED:
+    if season == PANDEMIC_SEASON:
+        return None
+
+    if snapshot.previous and days.max() >= COMPARABLE_FROM_DAY:
         usual = (snapshot.previous.games.DayNum <= days.max()).sum()
-        if len(days) < FEWEST * usual:
+        if len(days) < FEWEST_OF_LAST_SEASON * usual:
             return f"it has {len(days):,} games, where the season before had {usual:,} by that day"
-    if season != PANDEMIC and days.max() >= LATE:
-        return _short_teams(league, season)
+    if days.max() >= CAUGHT_UP_BY_DAY:
+        return _teams_short_of_games(league, season)
     return None
 
 
-def _short_teams(league: League, season: int) -> str | None:
+def _latest_opening_day(season: int) -> int:
+    """No real season has started after this day."""
+    if season == PANDEMIC_SEASON:
+        return 23
+    return 8 if season >= 2019 else 11  # since 2019, play starts three days sooner
+
+
+def _missing_days(days: pd.Series[int]) -> list[int]:
+    """Days without a game, if those days of the week usually have many."""
+    every_day = range(days.min(), days.max() + 1)
+    games = days.value_counts().reindex(every_day, fill_value=0)
+    weekdays = games.index % 7
+    usual = games.groupby(weekdays).transform("median")
+    lost = usual[(games == 0) & (usual > 0) & ~games.index.isin(QUIET_DAYS)]
+    return lost.index.tolist() if lost.sum() >= MISSING_GAMES else []
+
+
+def _teams_short_of_games(league: League, season: int) -> str | None:
     """Too few games for the average team, or for some teams. This needs no earlier season."""
     snapshot = league.snapshot(season)
     games = snapshot.games
@@ -146,23 +249,9 @@ def _short_teams(league: League, season: int) -> str | None:
     if snapshot.previous:  # a newcomer may play few of its games in Division I
         teams = teams.intersection(snapshot.previous.teams)
     fewest = pd.Series(FEWEST_OF_A_TEAM * usual, teams)
-    if field := league.field(season):
-        fewest = pd.Series(FEWEST_OF_A_SEED * usual, field.teams).combine_first(fewest)
+    if seeded := league.field(season):
+        fewest = pd.Series(FEWEST_OF_A_SEED * usual, seeded.teams).combine_first(fewest)
+
     played = played.reindex(fewest.index, fill_value=0)
     short = [f"{league.names[team]} has {played[team]}" for team in played.index[played < fewest]]
     return f"most teams have about {usual:.0f} games, but {some(short)}" if short else None
-
-
-def _latest_opening(season: int) -> int:
-    """No real season has started after this day."""
-    if season == PANDEMIC:
-        return 23
-    return 8 if season >= 2019 else 11  # since 2019, play starts three days sooner
-
-
-def _missing_days(days: pd.Series[int]) -> list[int]:
-    """Days without a game, if those days of the week usually have many."""
-    games = days.value_counts().reindex(range(days.min(), days.max() + 1), fill_value=0)
-    usual = games.groupby(games.index % 7).transform("median")
-    lost = usual[(games == 0) & (usual > 0) & ~games.index.isin(QUIET_DAYS)]
-    return lost.index.tolist() if lost.sum() >= GAP else []

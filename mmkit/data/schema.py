@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,64 +13,139 @@ import pandas as pd
 from mmkit.data.conventions import DEADLINE, LAST_DAY, SELECTION_SUNDAY
 
 BOX = ("FGM", "FGA", "FGM3", "FGA3", "FTM", "FTA", "OR", "DR", "Ast", "TO", "Stl", "Blk", "PF")
-EVERY_SEASON = 0
+EVERY_SEASON = 0  # the Season of slots that an edition gives once for all years
+FOR_BOTH_GENDERS = ("cities", "conference_names")
+
+_REGIONS = ("RegionW", "RegionX", "RegionY", "RegionZ")
+_GAME = ("Season", "DayNum", "WTeamID", "LTeamID")
+_RESULT = ("Season", "DayNum", "WTeamID", "WScore", "LTeamID", "LScore", "WLoc", "NumOT")
+_BOX_SCORE = (*_RESULT, *(side + name for side in "WL" for name in BOX))
+_PLAYER = ("PlayerID", "Name", "Minutes", "Starter", "Points", *BOX)
+
+# The columns that hold text. All others hold numbers.
+TEXT = {
+    *("TeamName", "TeamNameSpelling", "CoachName", "Name", "ConfAbbrev", "Description"),
+    *("Seed", "Slot", "StrongSeed", "WeakSeed", "GameSlot", "Region", *_REGIONS),
+    *("DayZero", "WLoc", "CRType", "City", "State", "SecondaryTourney", "SystemName"),
+}
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table's columns, and how its rows are dated within their `Season`."""
+    """The declaration of one of a league's tables: its columns, and how its rows are dated.
+
+    A `Source` declares each table that it adds, so that snapshots can cut it.
+
+    Attributes
+    ----------
+    columns : tuple of str
+        Their names. A dated table has Season among them.
+    dated : str, int, callable or None
+        The day of its Season by whose end a row was known: the name of a column of days, one day
+        for all rows, or `dated(rows)`, which gives their days. None if the table has no seasons.
+    key : tuple of str
+        The columns that identify a row.
+    files : tuple of str
+        Kaggle's names for it, today's first, without their M or W.
+    redact : callable or None
+        `redact(rows, season, day)` hides what the rows that are known by then say of later days.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> travel = mmkit.Table(("Season", "DayNum", "Miles"), dated="DayNum")
+    >>> rows = pd.DataFrame({"Season": 2016, "DayNum": [90, 140], "Miles": [300, 800]})
+    >>> travel.known(rows, 2016, day=133).Miles.tolist()
+    [300]
+    """
 
     columns: tuple[str, ...]
     dated: str | int | Callable[[pd.DataFrame], Any] | None = None
-    """The day by whose end a row was known: a column of days, one day for all rows, or a function of the rows."""
     _: KW_ONLY
     key: tuple[str, ...] = ()
-    """The columns that identify a row."""
     files: tuple[str, ...] = ()
-    """Kaggle's names for it, today's first, without their M or W."""
     redact: Callable[[pd.DataFrame, int, int], pd.DataFrame] | None = None
-    """`redact(rows, season, day)` hides what rows that are known by then say about later days."""
 
     def known(self, rows: pd.DataFrame, season: int, day: int) -> pd.DataFrame:
-        """What was known of `rows` at the end of a day."""
+        """Cut some rows to what was known at the end of a day.
+
+        Parameters
+        ----------
+        rows : DataFrame
+            Of this table.
+        season, day : int
+            The tournament's year, and the day as in DayNum.
+
+        Returns
+        -------
+        DataFrame
+            The rows of earlier seasons, and those of this season up to the day.
+        """
         if self.dated is None:
             return rows
-        days = self.dated(rows) if callable(self.dated) else self.dated
-        days = np.asarray(rows[days] if isinstance(days, str) else days)
+
+        dated = self.dated(rows) if callable(self.dated) else self.dated
+        days = np.asarray(rows[dated] if isinstance(dated, str) else dated)
         seasons = rows.Season.to_numpy()
-        known = (seasons < season) | ((seasons == season) & (days <= day))
-        if not known.all():
-            rows = rows[known].reset_index(drop=True)
+        is_known = (seasons < season) | ((seasons == season) & (days <= day))
+        if not is_known.all():
+            rows = rows[is_known].reset_index(drop=True)
         return self.redact(rows, season, day) if self.redact else rows
 
     def identity(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The key's columns, by which a game is the same whoever won it."""
+        """Get what tells some rows apart, to find repeats.
+
+        Parameters
+        ----------
+        rows : DataFrame
+            Of this table.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `key`. A game's teams are in order of ID, so that it is the same game
+            whoever is said to have won.
+        """
+        keys = rows[list(self.key)]
         if "WTeamID" not in self.key:
-            return rows[list(self.key)]
+            return keys
         teams = rows[["WTeamID", "LTeamID"]].to_numpy()
-        return rows[list(self.key)].assign(WTeamID=teams.min(axis=1), LTeamID=teams.max(axis=1))
+        return keys.assign(WTeamID=teams.min(axis=1), LTeamID=teams.max(axis=1))
 
     def empty(self) -> pd.DataFrame:
+        """Make the table without any rows.
+
+        Returns
+        -------
+        DataFrame
+        """
         return self._empty.copy()
 
     @cached_property
     def _empty(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {c: pd.Series(dtype=str if c in TEXT else "int64") for c in self.columns}
-        )
+        columns = {name: pd.Series(dtype=str if name in TEXT else "int64") for name in self.columns}
+        return pd.DataFrame(columns)
+
+
+def empty_table(name: str) -> pd.DataFrame:
+    """One of Kaggle's tables, without any rows."""
+    return TABLES[name].empty()
 
 
 def _after_the_deadline(games: pd.DataFrame) -> Any:
+    """No post-season game counts as known by the deadline, whatever its day."""
     return np.maximum(games.DayNum, DEADLINE + 1)
 
 
 def _by_kind_of_game(games: pd.DataFrame) -> Any:
-    return np.where(games.CRType.str.lower() == "regular", games.DayNum, _after_the_deadline(games))
+    is_regular = games.CRType.str.lower() == "regular"
+    return np.where(is_regular, games.DayNum, _after_the_deadline(games))
 
 
 def _still_in_charge(coaches: pd.DataFrame, season: int, day: int) -> pd.DataFrame:
-    later = (coaches.Season == season) & (coaches.LastDayNum > day)
-    return coaches.assign(LastDayNum=coaches.LastDayNum.mask(later, day))
+    """Nobody knew yet when a coach would leave."""
+    leaves_later = (coaches.Season == season) & (coaches.LastDayNum > day)
+    return coaches.assign(LastDayNum=coaches.LastDayNum.mask(leaves_later, day))
 
 
 def _regions_unnamed(seasons: pd.DataFrame, season: int, day: int) -> pd.DataFrame:
@@ -81,51 +156,68 @@ def _regions_unnamed(seasons: pd.DataFrame, season: int, day: int) -> pd.DataFra
 
 def _without_misdated(ranks: pd.DataFrame, season: int, day: int) -> pd.DataFrame:
     """In 2012, 2013 and 2015, CPA's ranks of the deadline already hold tournament games."""
-    final = ranks.SystemName[ranks.RankingDayNum == DEADLINE]
-    misdated = final.index[final == "CPA"]
-    return ranks.drop(index=misdated).reset_index(drop=True) if len(misdated) else ranks
+    systems = ranks.SystemName[ranks.RankingDayNum == DEADLINE]
+    misdated = systems.index[systems == "CPA"]
+    if misdated.empty:
+        return ranks
+    return ranks.drop(index=misdated).reset_index(drop=True)
 
-
-_REGIONS = tuple(f"Region{letter}" for letter in "WXYZ")
-_ENTRY = ("Season", "TeamID")
-_GAME = ("Season", "DayNum", "WTeamID", "LTeamID")
-_RESULT = ("Season", "DayNum", "WTeamID", "WScore", "LTeamID", "LScore", "WLoc", "NumOT")
-_DETAILED = (*_RESULT, *(side + name for side in "WL" for name in BOX))
-_regular = partial(Table, dated="DayNum", key=_GAME)
-_postseason = partial(Table, dated=_after_the_deadline, key=_GAME)
 
 TABLES = {
     "teams": Table(("TeamID", "TeamName"), key=("TeamID",), files=("Teams",)),
     "spellings": Table(("TeamNameSpelling", "TeamID"), files=("TeamSpellings",)),
     "seasons": Table(
         ("Season", "DayZero", *_REGIONS),
-        0,
+        dated=0,
         key=("Season",),
         files=("Seasons",),
         redact=_regions_unnamed,
     ),
-    "games": _regular(_RESULT, files=("RegularSeasonCompactResults", "regular_season_results")),
-    "box_scores": _regular(_DETAILED, files=("RegularSeasonDetailedResults",)),
-    "tourney_games": _postseason(
-        _RESULT, files=("NCAATourneyCompactResults", "TourneyCompactResults", "tourney_results")
+    "games": Table(
+        _RESULT,
+        dated="DayNum",
+        key=_GAME,
+        files=("RegularSeasonCompactResults", "regular_season_results"),
     ),
-    "tourney_box_scores": _postseason(
-        _DETAILED, files=("NCAATourneyDetailedResults", "TourneyDetailedResults")
+    "box_scores": Table(
+        _BOX_SCORE,
+        dated="DayNum",
+        key=_GAME,
+        files=("RegularSeasonDetailedResults",),
     ),
-    "secondary_games": _postseason(_RESULT, files=("SecondaryTourneyCompactResults",)),
+    "tourney_games": Table(
+        _RESULT,
+        dated=_after_the_deadline,
+        key=_GAME,
+        files=("NCAATourneyCompactResults", "TourneyCompactResults", "tourney_results"),
+    ),
+    "tourney_box_scores": Table(
+        _BOX_SCORE,
+        dated=_after_the_deadline,
+        key=_GAME,
+        files=("NCAATourneyDetailedResults", "TourneyDetailedResults"),
+    ),
+    "secondary_games": Table(
+        _RESULT,
+        dated=_after_the_deadline,
+        key=_GAME,
+        files=("SecondaryTourneyCompactResults",),
+    ),
     # Kaggle adds a season's rows only the year after, so no forecast could have used them.
     "secondary_teams": Table(
-        (*_ENTRY, "SecondaryTourney"), LAST_DAY, files=("SecondaryTourneyTeams",)
+        ("Season", "TeamID", "SecondaryTourney"),
+        dated=LAST_DAY,
+        files=("SecondaryTourneyTeams",),
     ),
     "seeds": Table(
         ("Season", "Seed", "TeamID"),
-        SELECTION_SUNDAY,
+        dated=SELECTION_SUNDAY,
         key=("Season", "Seed"),
         files=("NCAATourneySeeds", "TourneySeeds"),
     ),
     "slots": Table(
         ("Season", "Slot", "StrongSeed", "WeakSeed"),
-        SELECTION_SUNDAY,
+        dated=SELECTION_SUNDAY,
         key=("Season", "Slot"),
         files=("NCAATourneySlots", "TourneySlots"),
     ),
@@ -135,68 +227,45 @@ TABLES = {
     ),
     "ordinals": Table(
         ("Season", "RankingDayNum", "SystemName", "TeamID", "OrdinalRank"),
-        "RankingDayNum",
+        dated="RankingDayNum",
         files=("MasseyOrdinals",),
         redact=_without_misdated,
     ),
     "coaches": Table(
-        (*_ENTRY, "FirstDayNum", "LastDayNum", "CoachName"),
-        "FirstDayNum",
+        ("Season", "TeamID", "FirstDayNum", "LastDayNum", "CoachName"),
+        dated="FirstDayNum",
         files=("TeamCoaches",),
         redact=_still_in_charge,
     ),
-    "conferences": Table((*_ENTRY, "ConfAbbrev"), 0, key=_ENTRY, files=("TeamConferences",)),
+    "conferences": Table(
+        ("Season", "TeamID", "ConfAbbrev"),
+        dated=0,
+        key=("Season", "TeamID"),
+        files=("TeamConferences",),
+    ),
     "conference_names": Table(("ConfAbbrev", "Description"), files=("Conferences",)),
-    "conference_games": _regular((*_GAME, "ConfAbbrev"), files=("ConferenceTourneyGames",)),
+    "conference_games": Table(
+        (*_GAME, "ConfAbbrev"),
+        dated="DayNum",
+        key=_GAME,
+        files=("ConferenceTourneyGames",),
+    ),
     "game_cities": Table(
-        (*_GAME, "CRType", "CityID"), _by_kind_of_game, key=_GAME, files=("GameCities",)
+        (*_GAME, "CRType", "CityID"),
+        dated=_by_kind_of_game,
+        key=_GAME,
+        files=("GameCities",),
     ),
     "cities": Table(("CityID", "City", "State"), files=("Cities",)),
     "players": Table(
-        (
-            "Season",
-            "DayNum",
-            "TeamID",
-            "OpponentID",
-            "PlayerID",
-            "Name",
-            "Minutes",
-            "Starter",
-            "Points",
-            *BOX,
-        ),
-        "DayNum",
+        ("Season", "DayNum", "TeamID", "OpponentID", *_PLAYER),
+        dated="DayNum",
         key=("Season", "DayNum", "TeamID", "PlayerID"),
     ),
     # The field as a schedule shows it, and whether each team plays its opening rounds at home.
-    "entrants": Table((*_ENTRY, "Region", "Line", "Hosts"), SELECTION_SUNDAY, key=_ENTRY),
-}
-FOR_BOTH_GENDERS = ("cities", "conference_names")
-TEXT = {
-    *(
-        "TeamName",
-        "TeamNameSpelling",
-        "DayZero",
-        *_REGIONS,
-        "WLoc",
-        "Seed",
-        "Slot",
-        "StrongSeed",
-        "WeakSeed",
+    "entrants": Table(
+        ("Season", "TeamID", "Region", "Line", "Hosts"),
+        dated=SELECTION_SUNDAY,
+        key=("Season", "TeamID"),
     ),
-    *(
-        "GameSlot",
-        "SystemName",
-        "CoachName",
-        "ConfAbbrev",
-        "Description",
-        "CRType",
-        "City",
-        "State",
-    ),
-    *("SecondaryTourney", "Name", "Region"),
 }
-
-
-def empty_table(name: str) -> pd.DataFrame:
-    return TABLES[name].empty()

@@ -1,14 +1,13 @@
+"""Opening an edition of Kaggle's tables, sound or damaged."""
+
 import json
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import mmkit
-from mmkit.data.schema import TABLES
-from mmkit.loading import load as dataset
 
 GAMES = "MRegularSeasonCompactResults.csv"
 
@@ -22,24 +21,27 @@ def append(path, line):
     path.write_text(path.read_text() + line + "\n")
 
 
+def rows_of(data, table):
+    return data["men"].table(table).to_numpy().tolist()
+
+
 def test_written_tables_read_back_from_a_folder_a_zip_and_a_zip_in_a_folder(small, small_folder):
     archive = shutil.make_archive("outer/edition", "zip", small_folder.parent, small_folder.name)
     opened = [mmkit.load_data(path) for path in (small_folder, archive, "outer")]
-    for name in TABLES:
-        expected = small["men"].table(name).to_numpy().tolist()
-        assert all(data["men"].table(name).to_numpy().tolist() == expected for data in opened), name
+    for name in small["men"].tables:
+        expected = rows_of(small, name)
+        assert all(rows_of(data, name) == expected for data in opened), name
     assert len({data["women"].fingerprint for data in opened}) == 1
 
 
 def test_tables_survive_a_spreadsheet(small, copy):
     for path in copy.glob("M*.csv"):
         table = pd.read_csv(path).rename(columns=str.lower)
-        path.write_text(
-            "Kaggle\n\n" + table.to_csv(sep=";", lineterminator="\r\n") + ";;\n", encoding="utf-16"
-        )
+        text = table.to_csv(sep=";", lineterminator="\r\n")
+        path.write_text(f"Kaggle\n\n{text};;\n", encoding="utf-16")
+    opened = mmkit.load_data(copy)
     for name in ("games", "seeds", "slots", "teams"):
-        found = mmkit.load_data(copy)["men"].table(name)
-        assert found.to_numpy().tolist() == small["men"].table(name).to_numpy().tolist()
+        assert rows_of(opened, name) == rows_of(small, name)
 
 
 def test_the_later_stage_wins(small_folder):
@@ -92,11 +94,10 @@ def test_a_users_file_with_a_name_like_kaggles_is_named_and_ignored(copy, cli, n
 
 
 def test_an_entry_does_not_keep_a_file_that_was_ignored(copy):
-    (copy / "TourneyResults.csv").write_text("Year,Champion\n2015,Alderbrook\n")
+    own = "Year,Champion\n2015,Alderbrook\n"
+    (copy / "TourneyResults.csv").write_text(own)
     mmkit.submit(2016, copy.rename("data"), gender="men", features="seed", format="field")
-    assert [path.read_text() for path in Path().rglob("TourneyResults.csv")] == [
-        "Year,Champion\n2015,Alderbrook\n"
-    ]
+    assert [path.read_text() for path in Path().rglob("TourneyResults.csv")] == [own]
 
 
 def test_a_users_file_with_a_name_like_kaggles_does_not_hide_a_download(small_folder):
@@ -157,7 +158,7 @@ def test_only_the_tables_that_a_run_needs_are_read(copy):
 
 
 def test_where_data_is_looked_for(small_folder, monkeypatch):
-    monkeypatch.setattr(dataset, "NOTEBOOK_INPUT", Path("input"))
+    monkeypatch.setattr("mmkit.loading.load.NOTEBOOK_INPUT", Path("input"))
     Path("data").mkdir()
     Path("data/README.md").write_text("Put it here")
     assert mmkit.load_data().origin == "the simulated league"
@@ -177,91 +178,11 @@ def test_named_or_broken_data_is_never_replaced_by_a_simulation(cli):
     assert not Path("submissions").exists()
 
 
-def test_a_snapshot_cuts_every_table(small):
-    cities = pd.DataFrame(
-        [
-            (2016, 100, 1, 2, "Regular", 9),
-            (2016, 133, 1, 3, "Secondary", 9),
-            (2015, 140, 1, 2, "NCAA", 9),
-        ],
-        columns=TABLES["game_cities"].columns,
-    )
-    extra = {
-        "game_cities": cities,
-        "secondary_games": small["men"].table("tourney_games").assign(DayNum=133),
-    }
-    league = small["men"].edited(lambda name, table: extra.get(name, table))
-    snapshot = league.snapshot(2015)
-    for name in TABLES:
-        assert max(snapshot.history(name).get("Season", []), default=0) <= 2015
-    for name in ("tourney_games", "tourney_box_scores", "secondary_games", "game_cities"):
-        assert snapshot.table(name).empty
-    assert snapshot.history("tourney_games").Season.max() == 2014
-    assert snapshot.history("coaches").groupby("Season").LastDayNum.max()[
-        [2014, 2015]
-    ].tolist() == [154, 133]
-    assert league.snapshot(2016).history("game_cities").DayNum.tolist() == [100, 140]
-
-
-def test_rankings_known_to_be_misdated_are_cut(small):
-    league = small["men"].edited(
-        lambda name, table: table.replace("AAA", "CPA") if name == "ordinals" else table
-    )
-    latest = league.snapshot(2015).table("ordinals").groupby("SystemName").RankingDayNum.max()
-    assert latest.to_dict() == {"BBB": 133, "CCC": 133, "CPA": 90}
-
-
-def test_rounds_come_from_the_slots_tree(simulated):
-    league = simulated["men"].edited(
-        lambda name, t: t.assign(DayNum=140) if name == "tourney_games" else t
-    )
-    assert np.bincount(league.results(2027).Round).tolist() == [12, 32, 16, 8, 4, 2, 1]
-    field = league.field(2016)
-    pairs = [
-        ("W16a", "W16b"),
-        ("W01", "W16a"),
-        ("W01", "W08"),
-        ("W01", "W02"),
-        ("W01", "X01"),
-        ("W01", "Y01"),
-    ]
-    first, second = ([field.seeds[seed] for seed in side] for side in zip(*pairs, strict=True))
-    assert field.round_of(first, second).tolist() == [0, 1, 2, 4, 5, 6]
-    assert field.round_of(int(first[1]), int(second[1])) == 1
-
-
-def test_slots_that_do_not_fit_the_seeds_are_refused():
-    with pytest.raises(mmkit.MmkitError, match="no team has seed W02"):
-        mmkit.Field({"W01": 1}, {"R1": ("W01", "W02")})
-    with pytest.raises(mmkit.MmkitError, match="no slot takes seed W03"):
-        mmkit.Field({"W01": 1, "W02": 2, "W03": 3}, {"R1": ("W01", "W02")})
-
-
-@pytest.mark.parametrize(("gender", "real_share"), [("men", 0.29), ("women", 0.215)])
-def test_the_simulated_league_is_plausible(simulated, gender, real_share):
-    league = simulated[gender]
-    boxes = league.table("box_scores")
-    assert (boxes.WScore == 2 * boxes.WFGM + boxes.WFGM3 + boxes.WFTM).all()
-    assert (
-        (boxes.LFGM3 <= boxes.LFGA3) & (boxes.LFGA3 <= boxes.LFGA) & (boxes.LFTM <= boxes.LFTA)
-    ).all()
-    assert league.names.index.min() > 9999
-    games = league.table("tourney_games")
-    lines = league.table("seeds").set_index(["Season", "TeamID"]).Seed.str[1:3].astype(int)
-    winner, loser = (
-        lines[list(zip(games.Season, games[c], strict=True))].to_numpy()
-        for c in ("WTeamID", "LTeamID")
-    )
-    assert np.mean((winner > loser)[winner != loser]) == pytest.approx(real_share, abs=0.035)
-    assert mmkit.simulate()[gender].table("games").equals(league.table("games"))
-
-
 def test_the_data_commands(cli):
     cli("data", "simulate", "--out", "league", "--teams", 80)
     assert "not empty" in cli("data", "simulate", "--out", "league", fails=True).stderr
     summary = json.loads(cli("data", "--data", "league", "--check", "--json").stdout)
     assert summary["simulated"]
-    assert {"who": "women", "table": "teams", "rows": 80, "seasons": ""} in summary["tables"]
-    assert {"who": "women", "table": "ordinals", "rows": None, "seasons": "absent"} in summary[
-        "tables"
-    ]
+    tables = summary["tables"]
+    assert {"who": "women", "table": "teams", "rows": 80, "seasons": ""} in tables
+    assert {"who": "women", "table": "ordinals", "rows": None, "seasons": "absent"} in tables

@@ -1,1 +1,1 @@
-"""A user's table, however it was saved or passed in; team names."""
+"""A user's table, however it was saved or passed in: its file, header, cells and team names."""

@@ -1,4 +1,7 @@
-"""Which row of a table is its header, and which column is which."""
+"""Which row of a table is its header, and which column is which.
+
+A heading is what the file calls a column, and a name is what the code does.
+"""
 
 from __future__ import annotations
 
@@ -7,18 +10,181 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median_high
 
 from mmkit.errors import MmkitError, some
 from mmkit.notes import notice
 
-UNNAMED = "unnamed "
 Row = list[str]
-Spellings = Mapping[str, Collection[str]]
-"""Our name for a column, and the other headings that mean it."""
-BETWEEN_CAMEL_WORDS = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
+Spellings = Mapping[str, Collection[str]]  # our name for a column, and other headings that mean it
+
+UNNAMED = "unnamed "  # with its number, the name of a column that has no heading
+ROWS_TO_COMPARE = 5  # below a row that may be a header
+
+_BETWEEN_CAMEL_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _PUNCTUATION = re.compile(r"[\W_]+")
 _NUMBER = re.compile(r"\s*[-+\u2212]?[\d.,]*\d%?\s*")
-_POSITION = re.compile(r"[1-9][0-9]{0,2}")
+_COLUMN_NUMBER = re.compile(r"[1-9][0-9]{0,2}")
+
+
+@dataclass(frozen=True)
+class Header:
+    """Where a table's data starts, and what its columns are called.
+
+    Attributes
+    ----------
+    above : int
+        The number of rows above the data.
+    cells : list of str
+        The header as it is written, or the first row of a table without one.
+    names : list of str
+        Each column's name: ours, or else its heading.
+    written : bool
+        False if the table has no header row.
+    """
+
+    above: int
+    cells: Row
+    names: list[str]
+    written: bool = True
+
+
+@dataclass(frozen=True)
+class HeaderSearch:
+    """Looks among a file's first rows for the columns that `read_sheet` was asked for."""
+
+    file: str
+    required: Spellings
+    optional: Spellings
+    headerless: Sequence[str]
+    columns: str  # what the user wrote after the path, such as "@Team=home"
+
+    def by_headings(self, rows: Iterable[Row]) -> Header | None:
+        """The first row that has every needed heading."""
+        if all(_COLUMN_NUMBER.fullmatch(self._given.get(name, "")) for name in self._needed):
+            return None  # any row that is wide enough would do
+        for number, row in enumerate(rows, 1):
+            if not self._lacking(row):
+                return Header(number, row, self._names(row))
+        return None
+
+    def by_position(self, rows: list[Row]) -> Header | None:
+        """The start of a table whose columns are known by the user's numbers or by `headerless`."""
+        start = _table_start(rows)
+        filled = [row for row in rows[start:] if _filled(row)]
+        if not filled:
+            return None
+        first, *below = filled[: 1 + ROWS_TO_COMPARE]
+        if not self._needed:
+            return Header(start + 1, first, self._names(first))
+
+        known = {spelling for spellings in self._spellings.values() for spelling in spellings}
+        has_known_heading = any(plain(cell) in known for cell in first)
+        has_numbers = _numbers(first) > 0
+        numbers_below = max(map(_numbers, below), default=0)
+
+        if self._given:
+            if self._lacking(first):
+                return None
+            if not has_numbers and (has_known_heading or numbers_below > 0):
+                notice(f"{self.file}: row {start + 1} is taken for a header ({some(first, 3)}).")
+                return Header(start + 1, first, self._names(first))
+            return Header(start, first, self._names([""] * len(first)), written=False)
+
+        width = max(map(_filled, [first, *below]))
+        # A single number below may be a team's ID, where the first row has a team's name.
+        looks_like_a_header = has_known_heading or (not has_numbers and numbers_below > 1)
+        if width == len(self.headerless) and not looks_like_a_header:
+            return Header(start, first, list(self.headerless), written=False)
+        return None
+
+    def failure(self, tables: Iterable[list[Row]]) -> MmkitError:
+        """Why there is no header in any of these ways to read the file."""
+
+        def distance(row: Row) -> tuple[int, int]:
+            return len(self._lacking(row)), -_filled(row)
+
+        row = min([[], *map(self._nearest, tables)], key=distance)
+        if not _filled(row):
+            required = ", ".join(self.required)
+            return MmkitError(f"{self.file} is empty. It needs the columns {required}.")
+
+        lacking = self._lacking(row)
+        if wrong := [f"'{self._given[name]}'" for name in lacking if name in self._given]:
+            return MmkitError(
+                f"{self.file} has no column {' or '.join(wrong)}. Found {some(row, 30)}."
+            )
+        return missing_columns(self.file, lacking, row)
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        """The plain headings that mean each name, best first."""
+        asked = {**self.required, **self.optional}
+        return {name: list(map(plain, [name, *others])) for name, others in asked.items()}
+
+    @cached_property
+    def _given(self) -> dict[str, str]:
+        """The heading or column number that the user gave for each name, ours or a new one."""
+        ours = {plain(name): name for name in self._spellings}
+        for name, spellings in self._spellings.items():
+            for spelling in spellings:
+                ours.setdefault(spelling, name)
+
+        given = {}
+        _, *pairs = self.columns.split("@")
+        for pair in pairs:
+            name, heading = pair.split("=", 1)
+            given[ours.get(plain(name), name.strip())] = heading.strip()
+        if len({heading.lower() for heading in given.values()}) < len(pairs):
+            raise MmkitError(f"{self.file}{self.columns} uses a name or a column twice.")
+        return given
+
+    @cached_property
+    def _needed(self) -> list[str]:
+        return list(dict.fromkeys([*self.required, *self._given]))
+
+    def _nearest(self, rows: list[Row]) -> Row:
+        """The row most like the header. The table's first comes before a title, on a tie."""
+        if not rows:
+            return []
+        first = rows[_table_start(rows)]
+        return min([first, *rows], key=lambda row: len(self._lacking(row)))
+
+    def _lacking(self, row: Row) -> list[str]:
+        places = self._places(row)
+        return [name for name in self._needed if not places[name]]
+
+    def _places(self, row: Row) -> dict[str, list[int]]:
+        """Where each column stands: as the user says, or else under its best spelling."""
+        places = {name: _places_of(heading, row) for name, heading in self._given.items()}
+        taken = {place for own in places.values() for place in own}
+        free = ["" if place in taken else plain(cell) for place, cell in enumerate(row)]
+
+        for name, spellings in self._spellings.items():
+            if name not in places:
+                best = next((spelling for spelling in spellings if spelling in free), None)
+                places[name] = [place for place, heading in enumerate(free) if heading == best]
+        return places
+
+    def _names(self, row: Row) -> list[str]:
+        """The name of each column under a header."""
+        given = set(map(plain, self._given))
+        headings = [" ".join(cell.split()) for cell in row]
+        # A heading gives way to the column that the user has given its name.
+        names = [f"{heading}_2" if plain(heading) in given else heading for heading in headings]
+
+        for name, places in self._places(row).items():
+            if not places:
+                continue
+            first = places[0]
+            names[first] = name
+            if len(places) > 1:
+                repeated = f"{self.file} has {len(places)} columns called {row[first].strip()}"
+                if name in self._needed:
+                    remedy = f"Keep one, or give its number: FILE@{name}={first + 1}."
+                    raise MmkitError(f"{repeated}. {remedy}")
+                notice(f"{repeated}; the first is used.")
+        return names
 
 
 def plain(text: object) -> str:
@@ -26,7 +192,13 @@ def plain(text: object) -> str:
     return _PUNCTUATION.sub("", str(text)).lower()
 
 
+def spaced(text: str) -> str:
+    """With words that run together parted, so that "NCAAMensOdds" is "NCAA Mens Odds"."""
+    return _BETWEEN_CAMEL_WORDS.sub(" ", text)
+
+
 def distinct(names: Iterable[str]) -> list[str]:
+    """The names, with `_2`, `_3` and so on after repeats."""
     seen: Counter[str] = Counter()
     numbered = []
     for name in names:
@@ -36,150 +208,40 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 
 def missing_columns(
-    file: str, needed: Sequence[str], found: Sequence[str], word: str = "and"
+    file: str, needed: Sequence[str], header: Row, any_one: bool = False
 ) -> MmkitError:
-    listed = some(
-        (f"{n} {cell.strip()[:30]!r}" for n, cell in enumerate(found, 1) if cell.strip()), 30
-    )
-    example = "".join(f"@{name}=HEADING" for name in (needed if word == "and" else needed[:1]))
+    """The error for a table that needs all of some columns, or `any_one` of them."""
+    headings = enumerate(map(str.strip, header), 1)
+    found = [f"{number} {heading[:30]!r}" for number, heading in headings if heading]
+    names = (" or " if any_one else " and ").join(needed)
+    shown = needed[:1] if any_one else needed
+    example = "".join(f"@{name}=HEADING" for name in shown)
     return MmkitError(
-        f"{file} has no column for {f' {word} '.join(needed)}. Found the headings {listed}. Rename them, or "
-        f"say which is which after the file's name: FILE{example}. In place of a heading you can give its "
-        "number, as you must if the file has no header row."
+        f"{file} has no column for {names}. Found the headings {some(found, 30)}. Rename them, or "
+        f"say which is which after the file's name: FILE{example}. In place of a heading you can "
+        "give its number, as you must if the file has no header row."
     )
 
 
-@dataclass(frozen=True)
-class Header:
-    above: int
-    """The number of rows above the data."""
-    cells: Row
-    """The header as it is written, or the first row of a table without one."""
-    names: list[str]
-    written: bool = True
+def _places_of(heading: str, row: Row) -> list[int]:
+    """The columns that the user means by a number, by an exact heading or else by a plain one."""
+    if _COLUMN_NUMBER.fullmatch(heading):
+        number = int(heading)
+        return [number - 1] if number <= len(row) else []
+
+    exact = [place for place, cell in enumerate(row) if cell.strip() == heading]
+    if exact or not plain(heading):
+        return exact
+    return [place for place, cell in enumerate(row) if plain(cell) == plain(heading)]
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """The columns that a reader asks for, and what the user has said of them after the file's name."""
-
-    file: str
-    required: Spellings
-    optional: Spellings
-    headerless: Sequence[str]
-    columns: str
-
-    @cached_property
-    def spellings(self) -> dict[str, list[str]]:
-        known = {**self.required, **self.optional}
-        return {name: [plain(spelt) for spelt in [name, *others]] for name, others in known.items()}
-
-    @cached_property
-    def given(self) -> dict[str, str]:
-        """Our name, or a new one, for each heading or column number that the user gave."""
-        ours = {
-            spelt: name
-            for name, spellings in reversed(self.spellings.items())
-            for spelt in spellings
-        }
-        ours |= {plain(name): name for name in self.spellings}
-        pairs = [pair.split("=", 1) for pair in self.columns.split("@")[1:]]
-        given = {ours.get(plain(name), name.strip()): heading.strip() for name, heading in pairs}
-        if len({heading.lower() for heading in given.values()}) < len(pairs):
-            raise MmkitError(f"{self.file}{self.columns} uses a name or a column twice.")
-        return given
-
-    def named_header(self, rows: Iterable[Row]) -> Header | None:
-        """The first row that has every needed heading."""
-        if all(_POSITION.fullmatch(self.given.get(name, "")) for name in self._needed):
-            return None
-        for number, row in enumerate(rows, 1):
-            if not self._lacking(row):
-                return Header(number, row, self._names(row))
-        return None
-
-    def numbered_header(self, rows: list[Row]) -> Header | None:
-        """The start of a table whose columns are known by number, from the user or the `headerless` layout."""
-        start = _first_full(rows)
-        first, *below = [row for row in rows[start:] if _filled(row)] or [[]]
-        known = any(
-            plain(cell) in spellings for cell in first for spellings in self.spellings.values()
-        )
-        numbers, numbers_below = _numbers(first), max(map(_numbers, below[:5]), default=0)
-        if not self._needed and first:
-            return Header(start + 1, first, self._names(first))
-        if self.given and not self._lacking(first):
-            if numbers == 0 and (known or numbers_below):
-                notice(f"{self.file}: row {start + 1} is taken for a header ({some(first, 3)}).")
-                return Header(start + 1, first, self._names(first))
-            return Header(start, first, self._names([""] * len(first)), written=False)
-        fits = not self.given and 0 < len(self.headerless) == max(map(_filled, [first, *below[:5]]))
-        if fits and not known and (numbers or numbers_below < 2):
-            return Header(start, first, list(self.headerless), written=False)
-        return None
-
-    def nearest(self, rows: list[Row]) -> Row:
-        """The row most like the header that was not found."""
-        full = rows[_first_full(rows) :][:1]
-        return min([*full, *rows], key=lambda row: len(self._lacking(row)), default=[])
-
-    def error(self, tables: Iterable[list[Row]]) -> MmkitError:
-        """Why none of these ways to read the file has a header."""
-        row = min(
-            map(self.nearest, tables), key=lambda row: (len(self._lacking(row)), -_filled(row))
-        )
-        if not _filled(row):
-            return MmkitError(
-                f"{self.file} is empty. It needs the columns {', '.join(self.required)}."
-            )
-        lacking = self._lacking(row)
-        if wrong := [f"'{self.given[name]}'" for name in lacking if name in self.given]:
-            return MmkitError(
-                f"{self.file} has no column {' or '.join(wrong)}. Found {some(row, 30)}."
-            )
-        return missing_columns(self.file, lacking, row)
-
-    @cached_property
-    def _needed(self) -> list[str]:
-        return list({**self.required, **self.given})
-
-    def _lacking(self, row: Row) -> list[str]:
-        places = self._places(row)
-        return [name for name in self._needed if not places[name]]
-
-    def _places(self, row: Row) -> dict[str, list[int]]:
-        """Where each column stands: as the user says, or else under its best spelling."""
-        keys, places = [plain(cell) for cell in row], {}
-        for name, heading in self.given.items():
-            if _POSITION.fullmatch(heading):
-                places[name] = [int(heading) - 1] if int(heading) <= len(row) else []
-            else:
-                exact = [place for place, cell in enumerate(row) if cell.strip() == heading]
-                places[name] = exact or [
-                    p for p, key in enumerate(keys) if key and key == plain(heading)
-                ]
-        taken = {place for own in places.values() for place in own}
-        keys = ["" if place in taken else key for place, key in enumerate(keys)]
-        for name, spellings in self.spellings.items():
-            best = next((spelt for spelt in spellings if spelt in keys), None)
-            places.setdefault(name, [place for place, key in enumerate(keys) if key == best])
-        return places
-
-    def _names(self, row: Row) -> list[str]:
-        names = [" ".join(cell.split()) for cell in row]
-        # A heading gives way to the column that the user has given its name.
-        names = [f"{name}_2" if plain(name) in map(plain, self.given) else name for name in names]
-        for name, places in self._places(row).items():
-            if len(places) > 1:
-                twice = f"{self.file} has {len(places)} columns called {row[places[0]].strip()}"
-                if name in self._needed:
-                    raise MmkitError(
-                        f"{twice}. Keep one, or give its number: FILE@{name}={places[0] + 1}."
-                    )
-                notice(f"{twice}; the first is used.")
-            if places:
-                names[places[0]] = name
-        return names
+def _table_start(rows: list[Row]) -> int:
+    """The first row that is no title, which has at most half as many cells as a usual row."""
+    widths = list(map(_filled, rows))
+    if not any(widths):
+        return 0
+    usual = median_high(width for width in widths if width)
+    return next(place for place, width in enumerate(widths) if width > usual / 2)
 
 
 def _filled(row: Row) -> int:
@@ -188,9 +250,3 @@ def _filled(row: Row) -> int:
 
 def _numbers(row: Row) -> int:
     return sum(bool(_NUMBER.fullmatch(cell)) for cell in row)
-
-
-def _first_full(rows: list[Row]) -> int:
-    """Where the table starts: a title has one cell, or at most half as many as the rows below it."""
-    widths = sorted(filter(None, map(_filled, rows))) or [0]
-    return next((n for n, row in enumerate(rows) if _filled(row) > widths[len(widths) // 2] / 2), 0)

@@ -1,3 +1,5 @@
+"""Dates in cells, and the season and gender of a table's rows."""
+
 from datetime import date
 from pathlib import Path
 
@@ -20,24 +22,20 @@ def days(*cells):
 @pytest.mark.parametrize(
     "cell",
     [
-        *[
-            "3/20",
-            "20/3",
-            "3/20/26",
-            "20.03.2026",
-            "20.03.",
-            "03-20-2026",
-            "2026/03/20",
-            20260320,
-            46101,
-        ],
-        *[
-            "20-Mar",
-            "Fri, March 20th",
-            "Fri 3/20 7:10 PM ET",
-            "2026-03-20 00:00:00",
-            "2026-03-21T01:25:00Z",
-        ],
+        "3/20",
+        "20/3",
+        "3/20/26",
+        "20.03.2026",
+        "20.03.",
+        "03-20-2026",
+        "2026/03/20",
+        20260320,
+        46101,
+        "20-Mar",
+        "Fri, March 20th",
+        "Fri 3/20 7:10 PM ET",
+        "2026-03-20 00:00:00",
+        "2026-03-21T01:25:00Z",
     ],
 )
 def test_spellings_of_one_day(cell):
@@ -73,11 +71,8 @@ def test_a_doubtful_date_is_refused(cell, cause):
 
 
 def test_a_date_gives_its_season_if_it_has_a_year():
-    assert mmkit.seasons_of(sheet_of("11/20/2015", "3/17/16", "3/20"), 2019).tolist() == [
-        2016,
-        2016,
-        2019,
-    ]
+    sheet = sheet_of("11/20/2015", "3/17/16", "3/20")
+    assert mmkit.seasons_of(sheet, 2019).tolist() == [2016, 2016, 2019]
     with pytest.raises(mmkit.MmkitError, match="row 3: Date needs a year"):
         mmkit.seasons_of(sheet_of("2016-03-17", "3/20"))
 
@@ -85,30 +80,19 @@ def test_a_date_gives_its_season_if_it_has_a_year():
 def test_a_files_name_gives_its_gender_unless_an_option_does():
     Path("odds-women-2016.csv").write_text("Team\nElm\n")
     sheet = mmkit.read_sheet("odds-women-2016.csv", {"Team": ()})
-    assert [mmkit.genders_of(sheet, "Team", option).item() for option in (None, "men")] == [
-        "women",
-        "men",
-    ]
+    assert mmkit.genders_of(sheet, "Team").item() == "women"
+    assert mmkit.genders_of(sheet, "Team", "men").item() == "men"
 
 
-@pytest.mark.parametrize(
-    ("name", "gender"),
-    [
-        *[
-            (name, "men")
-            for name in ["mensTitleOdds2026", "TitleOddsMen", "NCAAMensOdds", "mensodds"]
-        ],
-        *[(name, "men") for name in ["MBBodds", "ncaam_2026", "Men's odds", "odds2026men"]],
-        *[
-            (name, "women")
-            for name in ["womensTitleOdds", "titleoddswomen", "WBBOdds", "NCAAW-2026"]
-        ],
-        *[
-            (name, None)
-            for name in ["tournaments", "Dimensions", "mentions", "ncaawinners", "MenAndWomen"]
-        ],
-    ],
-)
+GENDER_IN_NAME = {
+    **dict.fromkeys(["mensTitleOdds2026", "TitleOddsMen", "NCAAMensOdds", "mensodds"], "men"),
+    **dict.fromkeys(["MBBodds", "ncaam_2026", "Men's odds", "odds2026men"], "men"),
+    **dict.fromkeys(["womensTitleOdds", "titleoddswomen", "WBBOdds", "NCAAW-2026"], "women"),
+    **dict.fromkeys(["tournaments", "Dimensions", "mentions", "ncaawinners", "MenAndWomen"], None),
+}
+
+
+@pytest.mark.parametrize(("name", "gender"), GENDER_IN_NAME.items())
 def test_a_runs_gender_counts_only_where_the_name_has_none(name, gender):
     Path(f"{name}.csv").write_text("Team\nElm\n")
     sheet = mmkit.read_sheet(f"{name}.csv", {"Team": ()})

@@ -1,3 +1,5 @@
+"""Matching team names, and guessing at those that match no team."""
+
 from pathlib import Path
 
 import pandas as pd
@@ -9,15 +11,20 @@ import mmkit
 from mmkit import MmkitError, TeamNames
 
 TEAMS = {
-    **{1101: "Ohio", 1102: "Ohio St", 1103: "Michigan", 1104: "Michigan St", 1105: "St Mary's CA"},
-    **{1106: "San Jose St", 1107: "VA Commonwealth", 1108: "Miami FL", 1109: "Miami OH"},
-    **{
-        1110: "North Carolina",
-        1111: "NC Central",
-        1112: "San Diego St",
-        1113: "S Dakota St",
-        1114: "Duke",
-    },
+    1101: "Ohio",
+    1102: "Ohio St",
+    1103: "Michigan",
+    1104: "Michigan St",
+    1105: "St Mary's CA",
+    1106: "San Jose St",
+    1107: "VA Commonwealth",
+    1108: "Miami FL",
+    1109: "Miami OH",
+    1110: "North Carolina",
+    1111: "NC Central",
+    1112: "San Diego St",
+    1113: "S Dakota St",
+    1114: "Duke",
 }
 
 
@@ -49,16 +56,20 @@ def match(names, *cells, **context):
 @pytest.mark.parametrize(
     ("cell", "team"),
     [
-        *[("OHIO", 1101), ("Ohio St.", 1102), ("Ohio State 2", 1102), ("Ohio\xa0NCAA", 1101)],
-        *[("Michigan State 13**", 1104), ("(5) Michigan", 1103), ("7Saint Mary's", 1105)],
-        *[
-            ("San Jos\xe9 State", 1106),
-            ("Miami (OH)", 1109),
-            ("Buckeyes", 1102),
-            (1104, 1104),
-            ("1104.0", 1104),
-        ],
-        *[("VCU", 1107), ("Virginia Commonwealth", 1107)],
+        ("OHIO", 1101),
+        ("Ohio St.", 1102),
+        ("Ohio State 2", 1102),
+        ("Ohio\xa0NCAA", 1101),
+        ("Michigan State 13**", 1104),
+        ("(5) Michigan", 1103),
+        ("7Saint Mary's", 1105),
+        ("San Jos\xe9 State", 1106),
+        ("Miami (OH)", 1109),
+        ("Buckeyes", 1102),
+        (1104, 1104),
+        ("1104.0", 1104),
+        ("VCU", 1107),
+        ("Virginia Commonwealth", 1107),
     ],
 )
 def test_spellings_of_one_name_match_exactly(league, cell, team):
@@ -68,27 +79,19 @@ def test_spellings_of_one_name_match_exactly(league, cell, team):
 @pytest.mark.parametrize(
     ("cell", "team"),
     [
-        *[
-            ("Duke Blue Devils", 1114),
-            ("Michigan State Spartans", 1104),
-            ("(3) Michigan Wolverines", 1103),
-        ],
-        *[
-            ("Miami RedHawks", 1109),
-            ("Miami Hurricanes", 1108),
-            ("North Carolina Central Eagles", 1111),
-        ],
-        *[
-            ("North Carolina Central", 1111),
-            ("SDSU Jackrabbits", 1113),
-            ("Ohio Lady Bobcats", 1101),
-        ],
-        *[
-            ("Michigan Spartans", 0),
-            ("Ohio Buckeyes", 0),
-            ("Ohio Dominican", 0),
-            ("Blue Devils", 0),
-        ],
+        ("Duke Blue Devils", 1114),
+        ("Michigan State Spartans", 1104),
+        ("(3) Michigan Wolverines", 1103),
+        ("Miami RedHawks", 1109),
+        ("Miami Hurricanes", 1108),
+        ("North Carolina Central Eagles", 1111),
+        ("North Carolina Central", 1111),
+        ("SDSU Jackrabbits", 1113),
+        ("Ohio Lady Bobcats", 1101),
+        ("Michigan Spartans", 0),
+        ("Ohio Buckeyes", 0),
+        ("Ohio Dominican", 0),
+        ("Blue Devils", 0),
     ],
 )
 def test_a_mascot_counts_only_after_its_own_school(league, cell, team):
@@ -124,16 +127,18 @@ def test_one_error_lists_every_unmatched_name_as_an_aliases_file(league):
 
 @pytest.fixture
 def lookalikes(simulated):
-    """Teams with names that are easily confused. The first five are the 2016 field."""
+    """Teams with names that are easily confused. The first five are the 2016 field.
+
+    Ball St alone is the field of 2015.
+    """
     names = ["Iowa", "Northern Iowa", "SMU", "Boise St", "Connecticut"]
     names += ["Ball St", "James Madison", "N Illinois", "Michigan", "Fairfield"]
     teams = pd.DataFrame({"TeamID": range(1101, 1111), "TeamName": names})
-    seeds = pd.DataFrame(
-        {"Season": 2016, "Seed": ["W09", "W12", "X11", "Y12", "Z02"], "TeamID": teams.TeamID[:5]}
-    )
+    labels = ["W09", "W12", "X11", "Y12", "Z02"]
+    seeds = pd.DataFrame({"Season": 2016, "Seed": labels, "TeamID": teams.TeamID[:5]})
+    seeds.loc[len(seeds)] = [2015, "W01", 1106]
     tables = {"teams": teams, "seeds": seeds}
-    league = simulated["men"].edited(lambda name, table: tables.get(name, table))
-    return TeamNames(league)
+    return simulated["men"].edited(lambda name, table: tables.get(name, table))
 
 
 @pytest.mark.parametrize(
@@ -170,19 +175,19 @@ def lookalikes(simulated):
     ],
 )
 def test_a_guess_is_the_right_team_or_none(lookalikes, name, others, guess):
-    error = lookalikes.unmatched("file.csv", pd.Series([name, *others]), 2016)
+    error = TeamNames(lookalikes).unmatched("file.csv", pd.Series([name, *others]), 2016)
     assert str(error).splitlines()[2] == f"{name},{guess}"
 
 
 def test_a_suggestion_is_never_a_mere_lookalike(lookalikes):
-    assert lookalikes.suggest("N Iowa") == ["Northern Iowa"]
-    assert lookalikes.suggest("BSU", likely=[1106]) == ["Ball St", "Boise St"]
+    names = TeamNames(lookalikes.snapshot(2015))
+    assert names.describe("N Iowa") == "'N Iowa' (did you mean Northern Iowa?)"
+    assert names.describe("BSU") == "'BSU' (did you mean Ball St or Boise St?)"
 
 
 def test_an_error_cell_is_no_team_and_an_empty_one_is_none(league):
-    sheet = mmkit.read_sheet(
-        pd.DataFrame({"A": ["Duke", "#N/A"], "B": [None, "Ohio"]}), {"A": (), "B": ()}
-    )
+    games = pd.DataFrame({"A": ["Duke", "#N/A"], "B": [None, "Ohio"]})
+    sheet = mmkit.read_sheet(games, {"A": (), "B": ()})
     assert TeamNames(league).ids_of(sheet, ["B"]).B.fillna(0).tolist() == [0, 1101]
     with pytest.raises(MmkitError, match=r"row 3.*#N/A"):
         TeamNames(league).ids_of(sheet, ["A", "B"])
@@ -191,7 +196,7 @@ def test_an_error_cell_is_no_team_and_an_empty_one_is_none(league):
 def test_near_matches_are_only_suggested(league):
     names = TeamNames(league)
     assert match(names, "Michigan Stat", "Michigan Tech", "UM", "", None, 3104) == [0] * 6
-    assert names.suggest("Michigan Stat")[0] == "Michigan St"
+    assert "did you mean Michigan St" in names.describe("Michigan Stat")
 
 
 @pytest.mark.parametrize("header", ["Alias,Team\n", "TeamNameSpelling,TeamID\n", ""])
@@ -236,18 +241,17 @@ def test_every_shipped_mascot_leads_to_its_school(kaggle):
     listed = pd.read_csv(Path(mmkit.__file__).parent / "tables" / "mascots.csv")
     listed = listed.assign(Team=listed.Teams.str.split("|")).explode("Team")
     names = TeamNames(kaggle["men"])
-    assert [
-        names.names[team] for team in match(names, *(listed.Team + " " + listed.Mascot))
-    ] == list(listed.Team)
+    teams = match(names, *(listed.Team + " " + listed.Mascot))
+    assert [names.names[team] for team in teams] == list(listed.Team)
 
 
 def test_an_edition_without_spellings_matches_the_same_teams(real_data, kaggle):
     old = TeamNames(mmkit.load_data(real_data / "kaggle" / "2016.zip")["men"])
     lines = pd.read_csv(real_data / "field" / "spreads-2011-2024.csv", header=None)
     picks = pd.concat(map(pd.read_csv, (real_data / "field").glob("espn-picks-*.csv"))).R64
-    cells = pd.concat(
-        [lines[1], lines[3], picks[~picks.str.contains("/")].str.rsplit("-", n=1).str[0]]
-    )
+    picks = picks[~picks.str.contains("/")]  # a play-in's two teams share a cell
+    picked = picks.str.rsplit("-", n=1).str[0]  # the share follows the name
+    cells = pd.concat([lines[1], lines[3], picked])
     teams = match(TeamNames(kaggle["men"]), *cells)
     assert 0 not in teams
     assert match(old, *cells) == [team if team in old.names else 0 for team in teams]

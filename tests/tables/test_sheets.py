@@ -1,3 +1,5 @@
+"""Reading a user's table, however it was saved."""
+
 import csv
 import io
 import zipfile
@@ -12,11 +14,10 @@ from hypothesis import strategies as st
 import mmkit
 from mmkit.kaggle.submissions import submission_files
 from mmkit.notes import gathering
-from mmkit.tables import files
-from mmkit.tables import reader as sheets
-from mmkit.tables.files import list_files
+from mmkit.tables.files import list_files, local_file
 
 COLUMNS = {"Team": ("school",), "Value": ()}
+TEAMS = st.sampled_from(["San José", "St. Mary's", "A, B", "Elm; Oak"])
 
 
 def read(content, name="table.csv", columns=""):
@@ -27,13 +28,7 @@ def read(content, name="table.csv", columns=""):
 
 
 @given(
-    rows=st.lists(
-        st.tuples(
-            st.sampled_from(["San José", "St. Mary's", "A, B", "Elm; Oak"]), st.integers(-999, 999)
-        ),
-        min_size=1,
-        max_size=8,
-    ),
+    rows=st.lists(st.tuples(TEAMS, st.integers(-999, 999)), min_size=1, max_size=8),
     separator=st.sampled_from(",;\t"),
     decimal=st.sampled_from(".,"),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
@@ -59,9 +54,8 @@ def test_any_way_of_saving_reads_alike(rows, separator, decimal, encoding, newli
         table[:0] = [["My ratings, March"], []]
     text = io.StringIO()
     csv.writer(text, delimiter=separator, lineterminator=newline).writerows(table)
-    assert read(text.getvalue().encode(encoding)) == [
-        (team, pytest.approx(v / 100)) for team, v in rows
-    ]
+    expected = [(team, pytest.approx(value / 100)) for team, value in rows]
+    assert read(text.getvalue().encode(encoding)) == expected
 
 
 @given(st.binary(max_size=200) | st.text(',;"\n\r 1.x', max_size=60).map("Team,Value\n{}".format))
@@ -73,10 +67,8 @@ def test_any_content_is_read_or_refused_with_its_name(content):
 
 
 def test_a_workbook_reads_like_a_csv():
-    pd.DataFrame({"SCHOOL": ["Elm", None, "Oak"], "value": [1.5, None, "20%"]}).to_excel(
-        "t.xlsx", startrow=2
-    )
     frame = pd.DataFrame({"SCHOOL": ["Elm", None, "Oak"], "value": [1.5, None, "20%"]})
+    frame.to_excel("t.xlsx", startrow=2)
     frame.to_excel("plain.xlsx", startrow=2, index=False)
     for name in ("t.xlsx", "plain.xlsx"):
         assert read(Path(name).read_bytes(), name) == [("Elm", 1.5), ("Oak", 0.2)]
@@ -90,7 +82,7 @@ def test_a_workbook_reads_like_a_csv():
         (["\u22123", "+4"], [-3, 4]),
     ],
 )
-def test_thousands_marks_and_signs(cells, expected):
+def test_thousands_separators_and_signs(cells, expected):
     rows = "".join(f'Elm,"{cell}"\n' for cell in cells)
     assert [value for _, value in read(f"Team,Value\n{rows}")] == expected
 
@@ -123,12 +115,12 @@ def test_a_refusal_names_its_cause(content, cause):
 def test_limits_are_enforced(monkeypatch):
     with zipfile.ZipFile("big.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("table.csv", "Team,Value\n" + "Elm,1\n" * 1000)
-    monkeypatch.setattr(sheets, "MAX_ROWS", 500)
+    monkeypatch.setattr("mmkit.tables.reader.MAX_ROWS", 500)
     with pytest.raises(mmkit.MmkitError, match="limit of 500 rows"):
-        mmkit.read_sheet(list_files("big.zip")[0], COLUMNS)
-    monkeypatch.setattr(files, "MAX_BYTES", 1000)
+        mmkit.read_sheet("big.zip/table.csv", COLUMNS)
+    monkeypatch.setattr("mmkit.tables.files.MAX_BYTES", 1000)
     with pytest.raises(mmkit.MmkitError, match="the limit is"):
-        mmkit.read_sheet(list_files("big.zip")[0], COLUMNS)
+        mmkit.read_sheet("big.zip/table.csv", COLUMNS)
 
 
 def test_archives_are_never_unpacked():
@@ -203,17 +195,16 @@ def test_a_wrong_column_is_named(columns, cause):
         read("club,Value\nElm,1\n", columns=columns)
 
 
-def test_a_path_may_hold_the_marks_and_start_at_home(tmp_path, monkeypatch):
+def test_a_path_may_hold_an_at_sign_and_start_at_home(tmp_path, monkeypatch):
     assert read("Team,Value\nElm,1\n", "a#1@b=c.csv") == [("Elm", 1)]
     for variable in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(variable, str(tmp_path))
     with zipfile.ZipFile("all.zip", "w") as archive:
         archive.writestr("t.csv", "club,Value\nElm,1\n")
     assert mmkit.read_sheet("~/all.zip/t.csv@Team=club", COLUMNS).text("Team").tolist() == ["Elm"]
-    assert (
-        files.local_file("all.zip/t.csv@A=1").fingerprint
-        != files.local_file("all.zip/t.csv@A=2").fingerprint
-    )
+    first = local_file("all.zip/t.csv@A=1")
+    second = local_file("all.zip/t.csv@A=2")
+    assert first.fingerprint != second.fingerprint
 
 
 @pytest.mark.parametrize("header", ["team,b,c", "a,b,c"])
@@ -240,9 +231,8 @@ def test_a_dataframe_and_json_records_read_like_their_csv():
 
 def test_rows_and_sheets_that_are_left_out_are_named():
     with pd.ExcelWriter("t.xlsx") as book:
-        pd.DataFrame({"Team": ["Elm", "Oak"], "Value": [1, 2]}).to_excel(
-            book, sheet_name="A", index=False
-        )
+        table = pd.DataFrame({"Team": ["Elm", "Oak"], "Value": [1, 2]})
+        table.to_excel(book, sheet_name="A", index=False)
         pd.DataFrame({"Club": ["Ash"]}).to_excel(book, sheet_name="B")
     with gathering() as notes:
         sheet = mmkit.read_sheet("t.xlsx", COLUMNS)
@@ -267,14 +257,11 @@ def test_a_damaged_archive_is_refused(packing):
 def test_submissions_come_from_folders_frames_and_forecasts():
     Path("all").mkdir()
     Path("all/one.csv").write_text("game,p\n2016_1101_1102,0.25\n")
-    given = submission_files(
-        ["all@ID=game@Pred=p", pd.DataFrame({"id": ["2016_1101_1102"], "pred": "25%"})]
-    )
-    forecasts = [*map(mmkit.read_forecast, given)]
-    forecasts.append(mmkit.read_forecast(forecasts[0].table))
-    assert [forecast.table.to_numpy().tolist() for forecast in forecasts] == [
-        [[2016, 1101, 1102, 0.25]]
-    ] * 3
+    frame = pd.DataFrame({"id": ["2016_1101_1102"], "pred": "25%"})
+    files = submission_files(["all@ID=game@Pred=p", frame])
+    from_folder, from_frame = map(mmkit.read_forecast, files)
+    for forecast in (from_folder, from_frame, mmkit.read_forecast(from_folder.table)):
+        assert forecast.table.to_numpy().tolist() == [[2016, 1101, 1102, 0.25]]
 
 
 def test_every_file_of_a_folder_is_protected_by_one_note(monkeypatch):

@@ -1,9 +1,9 @@
-"""Fit the model of Kaggle's rivals to the 613 entries of 2015, and check it on other years' leaderboards.
+"""Fit the model of Kaggle's rivals to 2015's 613 entries, and check it on other years' scores.
 
-The fit sees no tournament result. It prints the constants for mmkit/tournament/prize/crowd.py.
+The fit sees no tournament result. It prints FITTED_TO_2015, for mmkit/contests/rivals.py.
 """
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import product
 
 import numpy as np
@@ -12,90 +12,112 @@ from measure import DATA, KAGGLE
 from scipy.stats import iqr
 
 import mmkit
-from mmkit.brackets.bracket import known_results
 from mmkit.contests.competition import ENTRIES_A_TEAM
-from mmkit.contests.rivals import Crowd, Habits, Rivals, ScoredGames, indicator, team_traits
+from mmkit.contests.games import ScoredGames, indicator
+from mmkit.contests.rivals import RivalModel, Rivals, team_traits
 from mmkit.kaggle.competitions import MARKS, stakes
 from mmkit.kaggle.submissions import submission_files
 
 ENTRIES = DATA / "field" / "entries-2015.zip"
-SURE, OPEN = (
-    0.985,
-    0.8,
-)  # a bet is a forecast above the first, in a game that the crowd puts below the second
+# A bet is a forecast above SURE, in a game that the crowd puts below OPEN.
+SURE = 0.985
+OPEN = 0.8
 PLACES = np.array([1, 3, 8, 30, 60, 150])
-SHARES = {"winner": 0, "top 10%": 0.1, "top 25%": 0.25, "median": 0.5}
+QUANTILES = {"winner": 0, "top 10%": 0.1, "top 25%": 0.25, "median": 0.5}
+OWN_ERRORS = [0.1, 0.125, 0.15, 0.175, 0.2, 0.25, 0.3]
+OWN_ERROR_SPREADS = [0.6, 0.8, 1.0, 1.2]
 
 
-def real_entries(march: ScoredGames) -> np.ndarray:
-    return np.array(
-        [march.chances(mmkit.read_forecast(file)) for file in submission_files(ENTRIES)]
-    )
+def real_entries(games: ScoredGames) -> np.ndarray:
+    """By entry and outcome."""
+    files = submission_files(ENTRIES)
+    return np.array([games.chances(mmkit.read_forecast(file)) for file in files])
 
 
 def regress(
     columns: list[np.ndarray], values: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """The coefficients, and the spread of what is left for each of a game's two teams."""
-    design, roots = np.column_stack(columns), np.sqrt(weights)
-    fitted = np.linalg.lstsq(design * roots[:, None], values * roots, rcond=None)[0]
-    return fitted, np.sqrt(np.average((values - design @ fitted) ** 2, weights=weights) / 2)
+    design = np.column_stack(columns)
+    roots = np.sqrt(weights)
+    coefficients = np.linalg.lstsq(design * roots[:, None], values * roots, rcond=None)[0]
+    variance = np.average((values - design @ coefficients) ** 2, weights=weights)
+    return coefficients, np.sqrt(variance / 2)
 
 
-def fit(march: ScoredGames, entries: np.ndarray, forecast: np.ndarray) -> Habits:
-    """Games count as far as they are likely to be played and are in doubt."""
+def fit(games: ScoredGames, entries: np.ndarray, forecast: np.ndarray) -> RivalModel:
     median = np.median(entries, axis=0)
-    meetings, consensus = march.meetings(median), mmkit.log_odds(median)
+    consensus = mmkit.log_odds(median)
+    meetings = games.meetings(median) * games.scored
+    # Games count as far as they are likely to be played and are in doubt.
     weights = meetings * median * (1 - median)
-    rated, seeded, added = map(march.gaps, team_traits(march, forecast))
-    formula, shared_error = regress([rated, seeded, added], consensus, weights)
+    rating, seed, insight = map(games.gaps, team_traits(games, forecast))
+    formula, shared_error = regress([rating, seed, insight], consensus, weights)
 
-    teams = len(march.teams)
-    champions = (entries > SURE).reshape(-1, teams, teams).sum(axis=2) == teams - 1
-    titles, bets = champions[:, march.winner], (entries > SURE) & (median < OPEN)
-    game_bets = (bets & ~titles & (march.rounds == 1)) @ meetings
-    styles = [
-        regress(
-            [consensus, seeded - rated],
-            mmkit.log_odds(entry.clip(0.005, 0.995)),
-            np.where(bet | bet[march.reverse], 1e-12, weights),
-        )[0]
-        for entry, bet in zip(entries, bets | titles, strict=True)
-    ]
+    teams = len(games.teams)
+    sure_wins = (entries > SURE).reshape(-1, teams, teams).sum(axis=2)
+    champions = sure_wins == teams - 1  # by entry and team
+    title_bets = champions[:, games.winner]  # by entry and outcome
+    bets = (entries > SURE) & (median < OPEN)
+    game_bets = (bets & ~title_bets & (games.rounds == 1)) @ meetings
+
+    # An entry's style shows in the games that it does not bet on.
+    styles = []
+    for entry, its_bets in zip(entries, bets | title_bets, strict=True):
+        honest_weights = np.where(its_bets | its_bets[games.opposite], 1e-12, weights)
+        log_odds = mmkit.log_odds(entry.clip(0.005, 0.995))
+        style, _ = regress([consensus, seed - rating], log_odds, honest_weights)
+        styles.append(style)
     boldness, lean = np.transpose(styles)
-    habits = Habits(
-        *formula,
-        shared_error,
-        (np.median(boldness), iqr(boldness, scale="normal")),
-        iqr(lean, scale="normal"),
-        (0, 0),
-        champions.any(axis=1).mean(),
-        tuple((game_bets > count - 0.5).mean() for count in (1, 2, 3)),
+
+    by_rating, by_seed, by_insight = formula
+    model = RivalModel(
+        by_rating=by_rating,
+        by_seed=by_seed,
+        insight=by_insight,
+        shared_error=shared_error,
+        boldness=np.median(boldness),
+        boldness_spread=iqr(boldness, scale="normal"),
+        lean_spread=iqr(lean, scale="normal"),
+        own_error=0,
+        own_error_spread=0,
+        title_bets=champions.any(axis=1).mean(),
+        game_bets=tuple((game_bets > count - 0.5).mean() for count in (1, 2, 3)),
     )
-    # Real rivals' errors are alike, so independent ones of the same size would make too hard a field.
-    # Their size is therefore the one that best matches the top of the real entries' leaderboard.
-    target = top_of(Rivals(Crowd(march), "brier", 0, entries))
-
-    def misfit(trial: Habits) -> float:
-        board = Rivals(Crowd(march, forecast, trial), "brier", len(entries))
-        return np.square(top_of(board) - target).sum()
-
-    sizes = product([0.1, 0.125, 0.15, 0.175, 0.2, 0.25, 0.3], [0.6, 0.8, 1.0, 1.2])
-    return min((replace(habits, error=size) for size in sizes), key=misfit)
+    return with_own_errors(model, games, entries, forecast)
 
 
-def top_of(board: Rivals) -> np.ndarray:
-    """The mean lead of several places over the crowd's own forecast, if that is right."""
+def with_own_errors(
+    model: RivalModel, games: ScoredGames, entries: np.ndarray, forecast: np.ndarray
+) -> RivalModel:
+    """The model with the errors that best match the top of the real entries' leaderboard.
+
+    Real rivals' errors are alike, so independent ones of the same size would be too hard to beat.
+    """
+    target = leads_at_the_top(Rivals(games, "brier", 0, entries))
+
+    def misfit(candidate: RivalModel) -> float:
+        rivals = Rivals(games, "brier", len(entries), forecast=forecast, model=candidate)
+        return np.square(leads_at_the_top(rivals) - target).sum()
+
+    candidates = [
+        replace(model, own_error=error, own_error_spread=spread)
+        for error, spread in product(OWN_ERRORS, OWN_ERROR_SPREADS)
+    ]
+    return min(candidates, key=misfit)
+
+
+def leads_at_the_top(rivals: Rivals) -> np.ndarray:
+    """The mean lead of each of PLACES over the crowd's own forecast, if that is right."""
     leads = []
     for seed in range(40):
         playing, drawing = np.random.default_rng(seed).spawn(2)
-        consensus = board.crowd.consensus(drawing)
-        truth = board.opinion(consensus)
-        outcomes = board.march.play(truth, 200, playing)
-        own = indicator(outcomes, board.march.size) @ board.losses(truth)
-        leads.append(
-            own[:, None] - np.sort(board.totals(outcomes, consensus, drawing))[:, PLACES - 1]
-        )
+        consensus = rivals.draw_consensus(drawing)
+        truth = rivals.crowd(consensus)
+        outcomes = rivals.games.play(truth, 200, playing)
+        crowds = indicator(outcomes, rivals.games.size) @ rivals.losses(truth)
+        leaderboard = np.sort(rivals.total_losses(outcomes, consensus, drawing))
+        leads.append(crowds[:, None] - leaderboard[:, PLACES - 1])
     return np.vstack(leads).mean(axis=0)
 
 
@@ -104,32 +126,38 @@ def check(data: mmkit.Dataset, season: int) -> dict[str, str]:
 
     Kaggle lists each team's better entry. The model has no teams, and lists all.
     """
-    march, random = ScoredGames([data["men"]], season), np.random.default_rng(season)
-    real = march.play(march.given(march.tosses, [known_results(data["men"], season)]), 1, random)
-    teams = stakes(season, "men").teams
-    crowd = Crowd(march, march.chances(mmkit.forecast(season, data, gender="men", jobs=1).forecast))
-    board, marks = Rivals(crowd, "log_loss", round(teams * ENTRIES_A_TEAM)), []
+    games = ScoredGames([data["men"]], season)
+    random = np.random.default_rng(season)
+    as_played = games.play(games.settled(), 1, random)
+    forecast = mmkit.forecast(season, data, gender="men", jobs=1).forecast
+    entries = round(stakes(season, "men").teams * ENTRIES_A_TEAM)
+    rivals = Rivals(games, "log_loss", entries, forecast=games.chances(forecast))
+
+    leaderboards = []
     for _ in range(400):
-        scores = board.totals(real, crowd.consensus(random), random)[0] / march.games
-        marks.append(np.quantile(scores, list(SHARES.values())))
-    low, middle, high = np.quantile(marks, [0.05, 0.5, 0.95], axis=0)
-    kaggle = MARKS[season][1]
-    return {
-        name: f"{kaggle[name]:.3f} | {middle[at]:.3f} ({low[at]:.3f}-{high[at]:.3f})"
-        for at, name in enumerate(SHARES)
-        if name in kaggle
-    }
+        (totals,) = rivals.total_losses(as_played, rivals.draw_consensus(random), random)
+        leaderboards.append(np.quantile(totals / games.count, list(QUANTILES.values())))
+    modelled = pd.DataFrame(leaderboards, columns=list(QUANTILES))
+
+    cells = {}
+    _, kaggles = MARKS[season]
+    for name, score in kaggles.items():
+        low, middle, high = modelled[name].quantile([0.05, 0.5, 0.95])
+        cells[name] = f"{score:.3f} | {middle:.3f} ({low:.3f}-{high:.3f})"
+    return cells
+
+
+def main() -> None:
+    data = mmkit.load_data(KAGGLE)
+    games = ScoredGames([data["men"]], 2015)
+    forecast = games.chances(mmkit.forecast(2015, data, jobs=1).forecast)
+    for name, value in asdict(fit(games, real_entries(games), forecast)).items():
+        print(f"{name} = {np.round(value, 3)}")
+
+    print("\nLog loss on the real results: Kaggle | the model (2015 is in sample)")
+    table = pd.DataFrame({season: check(data, season) for season in (2014, 2015, 2016, 2019)})
+    print(table.T.fillna("").to_string())
 
 
 if __name__ == "__main__":
-    data = mmkit.load_data(KAGGLE)
-    march = ScoredGames([data["men"]], 2015)
-    forecast = march.chances(mmkit.forecast(2015, data, jobs=1).forecast)
-    for name, value in vars(fit(march, real_entries(march), forecast)).items():
-        print(f"{name} = {np.round(value, 3)}")
-    print("\nLog loss on the real results: Kaggle | the model (2015 is in sample)")
-    print(
-        pd.DataFrame({season: check(data, season) for season in (2014, 2015, 2016, 2019)})
-        .T.fillna("")
-        .to_string()
-    )
+    main()

@@ -20,7 +20,6 @@ from mmkit.brackets.tree import OneHot, Picks, best, draw, one_hot
 from mmkit.contests.contest import (
     Batches,
     Contest,
-    Counts,
     Placings,
     check_effort,
     checked_prizes,
@@ -241,11 +240,13 @@ class PoolContest(Contest):
         placings = Placings(ahead=np.empty(shape, np.int32), level=np.empty(shape, np.int32))
         drawn = track(self.draw(batches, random), "Playing fresh pools", batches.count)
         for batch, (rivals, played) in enumerate(drawn):
-            placings.ahead[:, batch], placings.level[:, batch] = self.rank(ours, rivals, played)
+            in_batch = self.rank(ours, rivals, played)
+            placings.ahead[:, batch] = in_batch.ahead
+            placings.level[:, batch] = in_batch.level
         return placings
 
-    def rank(self, ours: OneHot, rivals: OneHot, played: OneHot) -> tuple[Counts, Counts]:
-        """How many rivals finish ahead and how many level, by entry and tournament.
+    def rank(self, ours: OneHot, rivals: OneHot, played: OneHot) -> Placings:
+        """The placings of our entries in one batch.
 
         A few rivals put all our entries out of the prizes in most tournaments. So rivals come in
         growing stages, and the count stops in the tournaments where that has happened.
@@ -267,7 +268,7 @@ class PoolContest(Contest):
             start = stop
             if start < len(rivals):
                 played = played[in_the_prizes]
-        return ahead, level
+        return Placings(ahead, level)
 
     def prospects(self, placings: Placings) -> list[Prospects]:
         """What each of the entries can expect. Gaps are to the first of them."""

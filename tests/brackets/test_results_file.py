@@ -2,37 +2,32 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from forecasts import by_seed
 
 import mmkit
-from mmkit.brackets.results import with_results
-from mmkit.notes import gathering
 
 
 @pytest.fixture
-def read(simulated):
-    """Gives the games read from rows of Season, Winner and Loser, in which a seed stands for its team."""
+def bracket_after(simulated):
+    """The bracket after rows of Season, Winner and Loser, in which a seed stands for its team."""
     league = simulated["men"]
     names = {seed: league.names[team] for seed, team in league.field(2016).seeds.items()}
-    forecast = mmkit.read_forecast(pd.DataFrame({"ID": ["2016_50001_50002"], "Pred": 0.5}))
 
-    def read(*rows):
+    def bracket_after(*rows):
         table = pd.DataFrame(rows, columns=["Season", "Winner", "Loser"]).replace(names)
-        games = with_results(simulated, table, forecast)["men"].table("tourney_games", 2016)
-        return games[["WTeamID", "LTeamID"]].map(league.field(2016).labels.get).to_numpy().tolist()
+        return mmkit.bracket(by_seed(simulated, 2016), simulated, results=table)
 
-    return read
+    return bracket_after
 
 
-def test_each_row_is_used_or_named(read):
-    with gathering() as notes:
-        games = read(
-            (2016, "W09", "W08"), (2016, "W09", "W08"), (2015, "A", "B"), (2016, None, None)
-        )
-    assert games == [["W09", "W08"]]
-    assert [notice.removeprefix("the DataFrame: left out ") for notice in notes.notices] == [
-        "row 5: no result yet.",
-        "row 4: the forecast is about another season or gender.",
-        "row 3: an earlier row has this game.",
+def test_each_row_is_used_or_named(bracket_after, simulated):
+    game = (2016, "W09", "W08")
+    bracket = bracket_after(game, game, (2015, "A", "B"), (2016, None, None))
+    assert bracket.results == {"R1W8": simulated["men"].field(2016).seeds["W09"]}
+    assert [notice for notice in bracket.notices if "left out" in notice] == [
+        "the DataFrame: left out row 5: no result yet.",
+        "the DataFrame: left out row 4: the forecast is about another season or gender.",
+        "the DataFrame: left out row 3: an earlier row has this game.",
     ]
 
 
@@ -45,13 +40,12 @@ def test_each_row_is_used_or_named(read):
         ([(2015, "W09", "W08")], "not about the men's 2015 season"),
     ],
 )
-def test_a_faulty_row_is_refused(read, rows, cause):
+def test_a_faulty_row_is_refused(bracket_after, rows, cause):
     with pytest.raises(mmkit.MmkitError, match=cause):
-        read(*rows)
+        bracket_after(*rows)
 
 
 def test_a_file_named_for_the_other_gender_is_refused(simulated):
-    forecast = mmkit.read_forecast(pd.DataFrame({"ID": ["2016_50001_50002"], "Pred": 0.5}))
     Path("womensResults.csv").write_text("Winner,Loser\nAlderbrook,Bramstead\n")
     with pytest.raises(mmkit.MmkitError, match="not about the women's 2016 season"):
-        with_results(simulated, "womensResults.csv", forecast)
+        mmkit.bracket(by_seed(simulated, 2016), simulated, results="womensResults.csv")

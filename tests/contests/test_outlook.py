@@ -3,60 +3,59 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from test_bracket import by_seed, hindsight, save, without
+from forecasts import by_seed, hindsight, save, without
 
 import mmkit
+from mmkit.report.results import page_of
 
 QUICK = {"entries": 50, "payout": [1], "effort": 0.02}
 
 
-def before_the_final(data):
-    last = data["men"].table("tourney_games", 2016).DayNum.max()
-    return without(data, lambda table: (table.Season == 2016) & (table.DayNum == last))
+def until(data, day):
+    """The men's data, with 2016's tournament as it stood at the end of that day."""
+    return without(data, lambda table: (table.Season == 2016) & (table.DayNum > day))
 
 
 def test_one_game_from_the_end_is_worked_by_hand(simulated):
-    """The one rival has the same file, but for being a little less sure of the final's real winner."""
-    final = simulated["men"].results(2016).query("Round == 6").iloc[0]
-    winner = simulated["men"].names[final.TeamA if final.Won else final.TeamB]
+    """The one rival has the same file, but is a little less sure of the final's real winner."""
+    league = simulated["men"]
+    final = league.results(2016).query("Round == 6").iloc[0]
+    winner = league.names[final.TeamA if final.Won else final.TeamB]
 
     def backing(chance):
         table = by_seed(simulated, 2016).table
         row = (table.TeamA == final.TeamA) & (table.TeamB == final.TeamB)
-        return mmkit.Forecast(
-            table.assign(Pred=table.Pred.mask(row, chance if final.Won else 1 - chance))
-        )
+        for_team_a = chance if final.Won else 1 - chance
+        return mmkit.Forecast(table.assign(Pred=table.Pred.mask(row, for_team_a)))
 
-    data = before_the_final(simulated)
-    found = mmkit.outlook(
-        backing(0.9),
-        data,
-        truth=backing(0.3),
-        rivals=backing(0.8),
-        entries=2,
-        payout=[1],
-        effort=0.1,
-    )
+    data = until(simulated, league.table("tourney_games", 2016).DayNum.max() - 1)
+    contest = {"rivals": backing(0.8), "entries": 2, "payout": [1]}
+    found = mmkit.outlook(backing(0.9), data, truth=backing(0.3), effort=0.1, **contest)
+
     so_far = 62 * mmkit.score(backing(0.9), data, outlook=False).log_loss
-    ends = (so_far - np.log([0.9, 0.1])) / 63
+    final_scores = (so_far - np.log([0.9, 0.1])) / 63
     games = found.next_games.sort_values("forecast", ascending=False)
-    assert games.winner.iloc[0] == winner and games.chance.tolist() == [1, 0]
-    assert games.projected.tolist() == pytest.approx(ends)
-    assert (found.played, found.projected) == (62, pytest.approx(ends @ [0.3, 0.7]))
+    assert games.winner.iloc[0] == winner
+    assert games.chance.tolist() == [1, 0]
+    assert games.projected.tolist() == pytest.approx(final_scores)
+    assert found.played == 62
+    assert found.projected == pytest.approx(final_scores @ [0.3, 0.7])
     assert found.chance == pytest.approx(0.3, abs=0.03)
 
 
 def test_a_files_own_certainties_are_not_the_truth(simulated):
-    data = without(simulated, lambda table: (table.Season == 2016) & (table.DayNum > 137))
+    data = until(simulated, 137)
     found = mmkit.outlook(hindsight(simulated, 2016), data, metric="brier", **QUICK)
     games = found.next_games
-    assert (found.played, len(games)) == (32, 32) and games.likelihood.between(0.001, 0.999).all()
-    assert found.projected > 0.1 and found.likely[0] < found.projected < found.likely[1]
+    assert (found.played, len(games)) == (32, 32)
+    assert games.likelihood.between(0.001, 0.999).all()
+    low, high = found.likely
+    assert max(low, 0.1) < found.projected < high
     assert found.prospects["score"] == pytest.approx(found.projected, abs=0.01)
+
     # Either result's projection, times its chance, adds up to the present one.
-    assert (games.projected * games.likelihood).to_numpy().reshape(-1, 2).sum(
-        axis=1
-    ) == pytest.approx(found.projected)
+    by_game = (games.projected * games.likelihood).to_numpy().reshape(-1, 2)
+    assert by_game.sum(axis=1) == pytest.approx(found.projected)
 
 
 def test_a_forfeit_is_not_scored(simulated):
@@ -65,7 +64,8 @@ def test_a_forfeit_is_not_scored(simulated):
     data = without(simulated, lambda table: (table.Season == 2016) & (table.LTeamID == loser))
     forecast = by_seed(simulated, 2016)
     found = mmkit.outlook(forecast, data, **QUICK)
-    assert (found.played, found.terms.march.games, len(found.next_games)) == (62, 62, 0)
+    assert found.played == 62
+    assert "with 0 games to go" in str(found) and found.next_games.empty
     assert found.projected == pytest.approx(mmkit.score(forecast, data).log_loss)
 
 
@@ -73,25 +73,23 @@ def test_score_follows_both_tournaments_from_a_list_of_results(simulated, cli):
     def unplayed(name, table):
         return table[table.Season < 2027] if name.startswith("tourney_") else table
 
+    leagues = {gender: league.edited(unplayed) for gender, league in simulated.leagues.items()}
+    both = save(by_seed(simulated, 2027, "men"), by_seed(simulated, 2027, "women"))
     games = simulated["men"].table("tourney_games", 2027).query("DayNum <= 136")
-    data = mmkit.Dataset(
-        "edited", {own: league.edited(unplayed) for own, league in simulated.leagues.items()}
-    )
-    both = mmkit.Forecast(
-        pd.concat([by_seed(simulated, 2027, own).table for own in ("men", "women")])
-    )
     results = pd.DataFrame({"Winner": games.WTeamID, "Loser": games.LTeamID})
+    data = mmkit.Dataset("edited", leagues)
     (found,) = mmkit.score(both, data, results=results, **QUICK).outlooks
-    summary = json.loads(json.dumps(found.summary(), allow_nan=False))
-    assert (summary["games"], summary["played"]) == (126, len(games) - 12)
+
+    summary = json.loads(json.dumps(page_of(found).json(), allow_nan=False))
+    assert summary["games"] == 126
+    assert summary["played"] == len(games) - 12  # the opening games
     assert {game["gender"] for game in summary["next_games"]} == {"men", "women"}
     assert "The next games" in str(found)
-    assert (
-        json.loads(cli("score", save(both), "--json").stdout)["outlooks"] == []
-    )  # all has been played
+
+    all_played = json.loads(cli("score", both, "--json").stdout)
+    assert all_played["outlooks"] == []
 
 
 def test_opening_games_alone_are_said_not_to_count(simulated):
-    data = without(simulated, lambda table: (table.Season == 2016) & (table.DayNum >= 136))
     with pytest.raises(mmkit.MmkitError, match="Only opening games have been played"):
-        mmkit.score(by_seed(simulated, 2016), data)
+        mmkit.score(by_seed(simulated, 2016), until(simulated, 135))

@@ -1,18 +1,12 @@
-"""The figures that `gamble` and `outlook` report, against every result of a contest with four open games."""
+"""The figures of `gamble` and `outlook`, against every result of a contest with four open games."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
-from scipy import stats
-from scipy.special import expit
-from test_bracket import by_seed, without
-from test_gamble import with_open_games
+from forecasts import with_open_games, without
 
 import mmkit
-from mmkit.contests.rivals import HABITS, RATING_PENALTY, Crowd, Rivals, ScoredGames
-from mmkit.data.ratings import plain_ratings
 
 # The chances of the four 8 seeds. Everybody is sure of the other 59 games, and is right.
 OURS = np.array([0.8, 0.35, 0.6, 0.7])
@@ -69,12 +63,8 @@ def gamble(simulated):
 
 
 @pytest.fixture(scope="module")
-def unplayed(simulated):
-    return without(simulated, lambda table: table.Season == 2016)
-
-
-@pytest.fixture(scope="module")
-def outlook(unplayed):
+def outlook(simulated):
+    unplayed = without(simulated, lambda table: table.Season == 2016)
     return mmkit.outlook(with_open_games(unplayed, OURS), unplayed, effort=0.2, **contest(unplayed))
 
 
@@ -109,9 +99,8 @@ def test_the_team_that_the_gamble_backs_most_is_listed_first(gamble, simulated):
     backed = np.argmax(after - before)
     listed = gamble.teams[0].iloc[0]
     assert (listed.name, listed.Round) == (teams[backed], 1)
-    assert (listed.Forecast, listed.Gamble) == pytest.approx(
-        (before[backed], after[backed]), abs=1e-4
-    )
+    assert listed.Forecast == pytest.approx(before[backed], abs=1e-4)
+    assert listed.Gamble == pytest.approx(after[backed], abs=1e-4)
 
 
 def test_eight_final_scores_in_ten_are_in_the_likely_range(outlook):
@@ -131,37 +120,3 @@ def test_the_next_games_start_with_the_one_where_we_differ_most(outlook, simulat
     names = simulated["men"].names
     for number, pair in enumerate(zip(seeded(simulated, 8), seeded(simulated, 9), strict=True)):
         assert set(games.winner[2 * number : 2 * number + 2]) == set(names[list(pair)])
-
-
-def test_modelled_rivals_go_by_ratings_and_seeds(unplayed):
-    league = unplayed["men"]
-    snapshot = league.snapshot(2016)
-    lines = snapshot.field.lines
-    ratings = plain_ratings(snapshot.games, snapshot.teams, RATING_PENALTY)
-    points_a_line = stats.linregress(lines, ratings[lines.index]).slope
-    five = snapshot.field.seeds["W05"]
-    twelve = snapshot.field.seeds["W12"]
-    by_rating = HABITS.by_rating * (ratings[five] - ratings[twelve])
-    by_seeds = HABITS.by_seed * points_a_line * (5 - 12)
-
-    found = mmkit.outlook(by_seed(unplayed, 2016), unplayed, entries=5, payout=[1], effort=0.01)
-    likelihood = found.next_games.set_index("winner").likelihood
-    assert likelihood[league.names[five]] == pytest.approx(expit(by_rating + by_seeds))
-
-
-def test_a_rivals_bet_on_a_game_changes_only_that_game(simulated):
-    march = ScoredGames([simulated["men"]], 2016)
-    one_bet = replace(HABITS, boldness=(1, 0), lean=0, error=(0, 0), title_bets=0, game_bets=(1,))
-    crowd = Crowd(march, habits=one_bet)
-    chances = crowd.chances(crowd.strengths)
-    random = np.random.default_rng(0)
-    outcomes = march.play(chances, 1, random)
-    (totals,) = Rivals(crowd, "brier", 100).totals(outcomes, crowd.strengths, random)
-
-    losses = (1 - chances[outcomes[0]]) ** 2
-    first_round = losses[march.rounds[outcomes[0]] == 1]
-    # The bet is won or lost, or void if its team went out in an opening game.
-    changes = np.concatenate([0 - first_round, 1 - first_round, [0]])
-    for total in totals:
-        assert np.abs(total - losses.sum() - changes).min() < 1e-3
-    assert totals.std() > 0.3

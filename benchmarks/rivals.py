@@ -15,7 +15,7 @@ import mmkit
 from mmkit.contests.competition import ENTRIES_A_TEAM
 from mmkit.contests.games import ScoredGames, indicator
 from mmkit.contests.rivals import RivalModel, Rivals, team_traits
-from mmkit.kaggle.competitions import MARKS, stakes
+from mmkit.kaggle.competitions import FINAL_SCORES, stakes
 from mmkit.kaggle.submissions import submission_files
 
 ENTRIES = DATA / "field" / "entries-2015.zip"
@@ -140,8 +140,7 @@ def check(data: mmkit.Dataset, season: int) -> dict[str, str]:
     modelled = pd.DataFrame(leaderboards, columns=list(QUANTILES))
 
     cells = {}
-    _, kaggles = MARKS[season]
-    for name, score in kaggles.items():
+    for name, score in FINAL_SCORES[season].by_place.items():
         low, middle, high = modelled[name].quantile([0.05, 0.5, 0.95])
         cells[name] = f"{score:.3f} | {middle:.3f} ({low:.3f}-{high:.3f})"
     return cells

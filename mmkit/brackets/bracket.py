@@ -14,7 +14,7 @@ from mmkit.brackets.results import known_results as known_results  # TRANSITIONA
 from mmkit.brackets.results import with_results
 from mmkit.brackets.tree import Allowed, Picks, Tree, Winners, best, favourites
 from mmkit.data.conventions import Gender, listed, parse_genders
-from mmkit.data.field import PLAY_IN, STAGES, round_name, seeding
+from mmkit.data.field import PLAY_IN, STAGES, round_name
 from mmkit.data.forecast import Floats, Forecast
 from mmkit.data.league import League
 from mmkit.errors import MmkitError, some
@@ -62,9 +62,6 @@ class Scoring:
         if np.any(self.seed_bonus):
             return f"{by_round}, plus the seed times {_numbers(self.seed_bonus)}"
         return f"{by_round} (ESPN)" if tuple(self.points) == ESPN else by_round
-
-
-Rules = Scoring  # TRANSITIONAL: use Scoring
 
 
 @dataclass(frozen=True, eq=False)
@@ -256,7 +253,7 @@ class Bracket(Result):
     @cached_property
     def seeding(self) -> pd.DataFrame:
         """Each team's name, seed line and region, by TeamID."""
-        return seeding(self.league, self.season)
+        return self.league.seeding(self.season)
 
     @cached_property
     def names(self) -> dict[int, str]:

@@ -16,8 +16,7 @@ from mmkit.data.league import League
 from mmkit.errors import MmkitError
 from mmkit.tables.files import TableSource
 from mmkit.tables.names import TeamNames
-from mmkit.tables.reader import read_sheet
-from mmkit.tables.scope import SCOPE_COLUMNS, genders_of, seasons_of
+from mmkit.tables.reader import SCOPE_COLUMNS, genders_of, read_sheet, seasons_of
 from mmkit.tables.sheet import Sheet
 
 COLUMNS = {"Winner": ("WTeamID", "winning team"), "Loser": ("LTeamID", "losing team")}

@@ -331,6 +331,3 @@ def one_hot(tree: Tree, picks: Picks, worth: Floats | None = None) -> OneHot:
 
 def _within(position: int, span: slice) -> bool:
     return bool(span.start <= position < span.stop)
-
-
-marks = one_hot  # TRANSITIONAL: use one_hot

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from mmkit.contests.contest import (
     estimate,
     top,
 )
-from mmkit.contests.games import Outcomes, ScoredGames, indicator, scored_games
+from mmkit.contests.games import Outcomes, ScoredGames, indicator
 from mmkit.contests.rivals import Rivals, Singles
 from mmkit.data.conventions import OneOrMore, listed
 from mmkit.data.forecast import Floats, Forecast
@@ -78,19 +77,6 @@ class KaggleContest(Contest):
     finals: int
     assumed: list[str]
     currency: str
-
-    @property
-    def march(self) -> ScoredGames:  # noqa: D102
-        return self.games  # TRANSITIONAL: use games
-
-    @property
-    def known(self) -> Sequence[Floats]:  # noqa: D102
-        return self.rivals.known  # TRANSITIONAL: use rivals.known
-
-    def summary(self) -> Any:  # noqa: D102  # TRANSITIONAL: use gamble_page(...).json
-        from pkgutil import resolve_name
-
-        return resolve_name("mmkit.report.contests:_terms_json")(self)
 
     @property
     def extra_effort(self) -> float:
@@ -281,10 +267,3 @@ def _say_what_is_assumed(contest: KaggleContest) -> None:
             f"{title}: all {rivals.count:,} rivals are the files given, "
             f"which makes {contest.entries:,} entries."
         )
-
-
-march_of = scored_games  # TRANSITIONAL: use scored_games
-
-
-def terms_of(games: ScoredGames, *terms: Any) -> KaggleContest:  # noqa: D103
-    return kaggle_contest(games, None, *terms)  # TRANSITIONAL: use kaggle_contest

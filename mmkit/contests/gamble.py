@@ -21,7 +21,7 @@ import pandas as pd
 from mmkit.contests.competition import KaggleContest, Selection
 from mmkit.contests.contest import Batches
 from mmkit.contests.games import ScoredGames, indicator
-from mmkit.contests.rivals import Rivals, Singles
+from mmkit.contests.rivals import Singles
 from mmkit.data.forecast import Floats, Forecast, from_log_odds, keys_of, log_odds, pair_keys
 from mmkit.kaggle.submissions import DECIMALS
 from mmkit.notes import Result, notice, track, warn
@@ -92,10 +92,6 @@ class Gamble(Result):
     report_file: Path | None = None
     manifest_file: Path | None = None
     upload_commands: Sequence[str] = ()
-
-    @property
-    def terms(self) -> KaggleContest:  # noqa: D102
-        return self.contest  # TRANSITIONAL: use contest
 
     @property
     def forecast(self) -> Forecast:
@@ -393,11 +389,3 @@ def _bets_by_team(games: ScoredGames, believed: Floats, gambled: Floats) -> pd.D
     }
     table = pd.DataFrame(columns, pd.Index(games.teams, name="TeamID"))
     return table.iloc[np.argsort(table.Forecast - table.Gamble, kind="stable")]
-
-
-def choose(  # noqa: D103  # TRANSITIONAL: use find_gamble
-    forecast: Forecast, terms: KaggleContest, finals: int, effort: float, seed: int
-) -> Gamble:
-    games, old = terms.games, terms.rivals
-    rivals = Rivals(games, terms.metric, old.modelled, old.known, games.chances(forecast))
-    return find_gamble(forecast, replace(terms, rivals=rivals), finals, effort, seed)

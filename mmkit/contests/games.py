@@ -19,7 +19,7 @@ from mmkit.brackets.results import known_results
 from mmkit.brackets.tree import Tree
 from mmkit.data.conventions import Gender, parse_genders
 from mmkit.data.dataset import Dataset
-from mmkit.data.field import PLAY_IN, seeding
+from mmkit.data.field import PLAY_IN
 from mmkit.data.forecast import Floats, Forecast
 from mmkit.data.league import League
 from mmkit.data.metrics import LOSSES
@@ -232,7 +232,7 @@ def _genders(forecast: Forecast, season: int, gender: str | None) -> Sequence[Ge
 
 def _names(leagues: Sequence[League], season: int) -> Iterator[str]:
     for league in leagues:
-        for name in seeding(league, season).Team:
+        for name in league.seeding(season).Team:
             # A school may be in both tournaments.
             yield f"{name} {league.gender}" if len(leagues) > 1 else name
 

@@ -16,7 +16,7 @@ from mmkit.data.conventions import Gender
 from mmkit.data.field import PLAY_IN
 from mmkit.data.metrics import LOSSES
 from mmkit.errors import MmkitError
-from mmkit.kaggle.competitions import MARKS, competition
+from mmkit.kaggle.competitions import FINAL_SCORES, competition
 from mmkit.tables.files import TableSource
 from mmkit.tables.reader import read_sheet
 
@@ -97,10 +97,10 @@ class Leaderboard:
 def kaggle_scores(played: pd.DataFrame) -> list[KaggleScore]:
     """The score in each whole competition that the games cover, if any of its cutoffs is known."""
     scores = []
-    for season, (genders, cutoffs) in MARKS.items():
-        ours = _as_kaggle_scored(played, season, genders)
+    for season, known in FINAL_SCORES.items():
+        ours = _as_kaggle_scored(played, season, known.genders)
         if ours is not None:
-            scores.append(KaggleScore(season, genders, ours, cutoffs))
+            scores.append(KaggleScore(season, known.genders, ours, known.by_place))
     return scores
 
 

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mmkit.brackets.bracket import known_results
 from mmkit.brackets.portfolio import LETTERS
+from mmkit.brackets.results import known_results
 from mmkit.brackets.tree import Picks, Tree, shares_of
 from mmkit.data.conventions import GENDERS, Gender, Seasons, parse_seasons
 from mmkit.data.dataset import Dataset
@@ -21,7 +21,7 @@ from mmkit.data.forecast import Floats
 from mmkit.data.league import League
 from mmkit.data.metrics import seed_benchmark
 from mmkit.errors import MmkitError
-from mmkit.kaggle.competitions import MARKS, competition
+from mmkit.kaggle.competitions import FINAL_SCORES, competition
 from mmkit.kaggle.submissions import PORTFOLIO_COLUMNS
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import Result, noted, notice
@@ -69,8 +69,7 @@ class PortfolioScore(Result):
             return None
         if competition(self.season).format != "brackets":
             return None
-        _, cutoffs = MARKS[self.season]
-        return cutoffs["winner"]
+        return FINAL_SCORES[self.season].by_place["winner"]
 
 
 class _ManifestSeasons(msgspec.Struct):

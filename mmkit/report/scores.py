@@ -19,9 +19,9 @@ from mmkit.evaluation.compare import Blend, Disagreement
 from mmkit.evaluation.leaderboards import KaggleScore
 from mmkit.evaluation.portfolio import PortfolioScore
 from mmkit.evaluation.score import Ranking, Score
-from mmkit.kaggle.competitions import MARKS, competition
+from mmkit.kaggle.competitions import FINAL_SCORES, competition
 from mmkit.report.brackets import bracket_details
-from mmkit.report.contests import outlook_answer, outlook_sections
+from mmkit.report.contests import outlook_answer, outlook_json, outlook_sections
 from mmkit.report.page import (
     METRIC_NAMES,
     Grid,
@@ -87,7 +87,7 @@ def _score_json(score: Score) -> dict[str, object]:
         **asdict(score.metrics),
         "brackets": brackets,
         "rank": score.place.rank if score.place else None,
-        "outlooks": [outlook.summary() for outlook in score.outlooks],
+        "outlooks": [outlook_json(outlook) for outlook in score.outlooks],
         "simulated": score.data.simulated,
         "warnings": score.warnings,
     }
@@ -153,8 +153,8 @@ def _why_no_cutoffs(seasons: list[int]) -> str:
     span = span_of(seasons)
     if len(seasons) == 1 and competition(seasons[0]).format == "brackets":
         return f"Kaggle scored portfolios of brackets in {span}, so it has no marks for this score."
-    if len(seasons) == 1 and seasons[0] in MARKS:
-        genders, _ = MARKS[seasons[0]]
+    if len(seasons) == 1 and seasons[0] in FINAL_SCORES:
+        genders = FINAL_SCORES[seasons[0]].genders
         return f"Kaggle's known marks for {span} cover the {in_words(genders)}, unlike this score."
     return f"No marks from Kaggle's leaderboard are known for {span}."
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from test_bracket import by_seed, hindsight, without
+from forecasts import by_seed, hindsight, without
 
 import mmkit
 from mmkit.brackets.portfolio import portfolio_csv

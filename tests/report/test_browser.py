@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from test_bracket import by_seed, save, without
+from forecasts import by_seed, save, without
 
 import mmkit
 from mmkit.report.html import to_html

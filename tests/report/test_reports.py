@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from forecasts import by_seed, save
 from hypothesis import given
 from hypothesis import strategies as st
-from test_bracket import by_seed, save
 
 import mmkit
 from mmkit.report.html import to_html

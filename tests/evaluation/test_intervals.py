@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from mmkit.evaluation.comparison import Comparison
+import mmkit
 
 WEEKS = 6
 GAMES = 60
@@ -19,7 +19,7 @@ def test_paired_differences_match_a_t_interval():
     games = pd.DataFrame({"Season": 2016, "Gender": "men", "Won": won})
     forecasts = pd.DataFrame({"true": 0.7, "near": random.normal(0.7, 0.001, 4000), "far": 0.4})
 
-    rows = Comparison(games, forecasts).differences().set_index("entrant")
+    rows = mmkit.Comparison(games, forecasts).differences().set_index("entrant")
     interval = stats.ttest_rel((0.4 - won) ** 2, (0.7 - won) ** 2).confidence_interval()
     assert (rows.low["far"], rows.high["far"]) == pytest.approx(tuple(interval), abs=1e-5)
     assert rows.verdict.to_dict() == {"near": "within noise", "far": "worse"}
@@ -39,7 +39,7 @@ def regular_season():
         Won=1,
     )
     chances = 0.5 + 0.05 * games.Week + 0.03 * games.TeamA + random.uniform(-0.1, 0.1, GAMES)
-    return Comparison(games, pd.DataFrame({"coin": 0.5, "ours": chances}))
+    return mmkit.Comparison(games, pd.DataFrame({"coin": 0.5, "ours": chances}))
 
 
 def gaps_of(comparison):

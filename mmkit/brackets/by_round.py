@@ -20,8 +20,7 @@ from mmkit.errors import MmkitError, some
 from mmkit.tables.files import File, TableSource, table_file
 from mmkit.tables.headers import plain
 from mmkit.tables.names import TeamNames, normalised
-from mmkit.tables.reader import read_sheet, read_sheets
-from mmkit.tables.scope import SCOPE_COLUMNS, genders_of, seasons_of
+from mmkit.tables.reader import SCOPE_COLUMNS, genders_of, read_sheet, read_sheets, seasons_of
 from mmkit.tables.sheet import Sheet
 
 NO_PLACE = -1

@@ -35,7 +35,7 @@ from mmkit.markets.reading import ROUND_COLUMNS
 from mmkit.markets.timing import FINAL, current_futures
 from mmkit.notes import notice, warn
 from mmkit.tables.names import TeamNames
-from mmkit.tables.scope import seasons_of
+from mmkit.tables.reader import seasons_of
 from mmkit.tables.sheet import Sheet
 
 # A market has a floor, a longest price at which it lumps every team that is no better.

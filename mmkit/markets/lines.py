@@ -32,7 +32,7 @@ from mmkit.notes import notice, warn
 from mmkit.tables.files import TableSource
 from mmkit.tables.headers import plain
 from mmkit.tables.names import TeamNames
-from mmkit.tables.scope import genders_of, seasons_of
+from mmkit.tables.reader import genders_of, seasons_of
 from mmkit.tables.sheet import Sheet
 
 # These are all in points.

@@ -7,11 +7,11 @@ from collections.abc import Collection
 
 from mmkit.errors import MmkitError, some
 from mmkit.notes import notice
+from mmkit.tables.dates import readings
 from mmkit.tables.files import TableSource
 from mmkit.tables.headers import Spellings
-from mmkit.tables.reader import read_sheet
-from mmkit.tables.scope import SCOPE_COLUMNS
-from mmkit.tables.sheet import Sheet, readings
+from mmkit.tables.reader import SCOPE_COLUMNS, read_sheet
+from mmkit.tables.sheet import Sheet
 
 # Such a column may stand in for Team. Wherever it is, its team is favoured, whatever the sign.
 FAVOURITE = ["Favorite", "Favourite", "Fav"]

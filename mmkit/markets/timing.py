@@ -13,8 +13,9 @@ from mmkit.data.snapshot import Snapshot
 from mmkit.errors import some
 from mmkit.markets.reading import DATE_COLUMNS, INJURY_DATE, has_game_dates
 from mmkit.notes import warn
-from mmkit.tables.scope import date_in_name
-from mmkit.tables.sheet import FIRST_MONTH, Sheet, moment_in, readings
+from mmkit.tables.dates import FIRST_MONTH, readings, timestamp_in
+from mmkit.tables.reader import date_in_name
+from mmkit.tables.sheet import Sheet
 
 FIRST_THURSDAY = 136  # a DayNum
 DEADLINE_HOUR = 16  # UTC, on that Thursday
@@ -207,7 +208,7 @@ def _iso_dates(sheet: Sheet, column: str, season: int) -> pd.Series[str]:
 
 
 def _iso_date(cell: str, day: date, heading: str) -> str:
-    stamp = moment_in(cell, day, heading)
+    stamp = timestamp_in(cell, day, heading)
     if stamp is None:
         return day.isoformat()
     # Spreadsheets and databases write a day as its midnight.

@@ -32,7 +32,7 @@ from mmkit.evaluation.review import Review, review
 from mmkit.evaluation.score import Score
 from mmkit.forecasting.forecast import KEYWORDS, Options, forecast
 from mmkit.forecasting.run import Fit, Run
-from mmkit.kaggle.submissions import Target, forecast_csv
+from mmkit.kaggle.submissions import PlannedFile, forecast_csv
 from mmkit.loading.load import Data
 from mmkit.notes import Files, Result, gathered, in_doubt, noted, notice, recording, warn
 from mmkit.plugin.kinds import Plugin
@@ -100,8 +100,8 @@ class Entry(Result):
         """Each file that a Kaggle competition would accept, with that competition's slug."""
         if self.run.data.simulated:
             return {}
-        targets = self.run.layout.targets
-        return {self.folder / target.name: target.slug for target in targets if target.slug}
+        planned = self.run.layout.files
+        return {self.folder / file.name: file.slug for file in planned if file.slug}
 
     @property
     def upload_commands(self) -> list[str]:
@@ -217,7 +217,7 @@ def default_folder(run: Run) -> Path:
 
 def submission_texts(run: Run) -> dict[str, str]:
     """The text of each submission file, by its name."""
-    return {target.name: _submission_text(run, target) for target in run.layout.targets}
+    return {file.name: _submission_text(run, file) for file in run.layout.files}
 
 
 def entry_manifest(
@@ -342,17 +342,17 @@ def _replaceable_in(folder: Path, read: Files) -> set[Path]:
     return last_entry - {path.resolve() for path in read}
 
 
-def _submission_text(run: Run, target: Target) -> str:
-    rows = target.rows.table[PAIR]
+def _submission_text(run: Run, planned: PlannedFile) -> str:
+    rows = planned.rows.table[PAIR]
     table = rows.assign(Pred=run.forecast.found(rows))
     if run.layout.format == "brackets":
         chances = replace(run.forecast, table=table)
         return portfolio_csv(chances, run.data, run.layout.seasons[0], run.recipe.seed)
 
-    text = forecast_csv(table, target.header)
+    text = forecast_csv(table, planned.header)
     rows_written = text.count("\n") - 1  # the first line is the header
     if rows_written != len(rows) or not table.Pred.between(0, 1).all():
         raise MmkitError(
-            f"{target.name} failed its last check of rows and chances, so it was not written."
+            f"{planned.name} failed its last check of rows and chances, so it was not written."
         )
     return text

@@ -7,7 +7,6 @@ from test_bracket import by_seed, without
 
 import mmkit
 from mmkit.brackets.preview import Preview, reseeded, upsets
-from mmkit.data.field import seeding
 from mmkit.data.forecast import all_pairs
 
 
@@ -128,7 +127,7 @@ def test_regions_have_their_everyday_names(simulated, title, shown):
 
     league = simulated["men"].edited(renamed)
     team = league.field(2016).seeds["W07"]
-    assert seeding(league, 2016).loc[team].tolist() == [league.names[team], 7, shown]
+    assert league.seeding(2016).loc[team].tolist() == [league.names[team], 7, shown]
 
 
 def test_locks_and_wins_are_in_the_headline(simulated):

@@ -16,45 +16,74 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 
 import mmkit
 
-SEASON, TRIALS = 2023, 50
+SEASON = 2023
+TRIALS = 50
 FEATURES = ["strength", "seed", "elo", "rpi"]
 
 
-def plain_search(model, games, columns):
-    inputs = np.concatenate([games[columns], -games[columns]])
-    inputs = inputs / inputs.std(axis=0)
-    won = np.r_[games.Won, 1 - games.Won]
-    seasons = np.tile(games.Season, 2)
+class PlainScript:
+    """What a competitor would write: every game in both orders, and a fold for each season."""
 
-    def loss(params):
-        if model.name == "catboost":  # on every core, which is CatBoost's own default
-            estimator = model.function(0, **params).set_params(thread_count=-1)
-        else:
-            estimator = LogisticRegression(C=1 / params["penalty"], fit_intercept=False)
-        return -cross_val_score(
-            estimator, inputs, won, groups=seasons, cv=LeaveOneGroupOut(), scoring="neg_log_loss"
-        ).mean()
+    def __init__(self, model, games, columns):
+        inputs = np.concatenate([games[columns], -games[columns]])
+        self.inputs = inputs / inputs.std(axis=0)
+        self.won = np.concatenate([games.Won, 1 - games.Won])
+        self.seasons = np.tile(games.Season, 2)
+        self.model = model
 
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
-    study.optimize(lambda trial: loss(model.space(trial)), n_trials=TRIALS)
-    return study.best_value, loss
+    def estimator(self, params):
+        if self.model.name == "catboost":  # on every core, which is CatBoost's own default
+            return self.model.function(0, **params).set_params(thread_count=-1)
+        if "alpha" in LogisticRegression().get_params():  # from scikit-learn 1.10
+            return LogisticRegression(alpha=params["penalty"], fit_intercept=False)
+        return LogisticRegression(C=1 / params["penalty"], fit_intercept=False)
+
+    def loss(self, params):
+        scores = cross_val_score(
+            self.estimator(params),
+            self.inputs,
+            self.won,
+            groups=self.seasons,
+            cv=LeaveOneGroupOut(),
+            scoring="neg_log_loss",
+        )
+        return -scores.mean()
+
+    def search(self):
+        study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
+        study.optimize(lambda trial: self.loss(self.model.space(trial)), n_trials=TRIALS)
+        return study.best_value
+
+
+def timed(work):
+    """Its result, its seconds, and the seconds of CPU time in this process."""
+    start = time.perf_counter()
+    cpu_start = time.process_time()
+    result = work()
+    return result, time.perf_counter() - start, time.process_time() - cpu_start
 
 
 def compare(name, data):
     recipe = mmkit.load_recipe(features=FEATURES, pooled=False, metric="log_loss")
-    # A model that learns nothing readies the features, and leaves no fit in the cache for the search to find.
+    # A model that learns nothing readies the features, and caches no fit for the search to find.
     run = mmkit.forecast(SEASON, data, recipe, gender="men", models="coin-flip")
     model = mmkit.Registry().get(mmkit.Model, name).plugin
     model.function(0)  # neither side pays for the import
+    script = PlainScript(model, run.training(), run.fits[0].columns)
 
-    start = time.perf_counter()
-    plain_loss, loss = plain_search(model, run.training(), run.fits[0].columns)
-    middle = time.perf_counter()
-    record = mmkit.tune(SEASON, name, data, recipe, trials=TRIALS, gender="men").records[0]
-    plain, ours = middle - start, time.perf_counter() - middle
+    plain_loss, plain_seconds, plain_cpu = timed(script.search)
+    tuned, seconds, cpu = timed(
+        lambda: mmkit.tune(SEASON, name, data, recipe, trials=TRIALS, gender="men")
+    )
+
+    (record,) = tuned.records
+    print(f"{name}: {plain_seconds / seconds:.1f}x")
+    if model.quick:  # any other is fitted by workers, whose time this process cannot see
+        print(f"  by CPU time, {plain_cpu / cpu:.1f}x")
+    print(f"  plain: {plain_seconds:.1f} s, loss {plain_loss:.5f}")
     print(
-        f"{name}: plain {plain:.1f} s, loss {plain_loss:.5f}; mmkit {ours:.1f} s, loss {record.cv_log_loss:.5f} "
-        f"({loss(record.model.params):.5f} by the plain script's measure); {plain / ours:.1f}x"
+        f"  mmkit: {seconds:.1f} s, loss {record.cv_log_loss:.5f} "
+        f"({script.loss(record.model.params):.5f} by the plain script's measure)"
     )
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import mmkit
+
 if TYPE_CHECKING:
     from optuna import Trial
 
@@ -26,6 +28,16 @@ def catboost_margins(
     return CatBoostRegressor(**_settings(seed, trees, depth, learning_rate, penalty))
 
 
+def catboost_space(trial: Trial) -> dict[str, Any]:
+    """Where a search looks for either model's parameters."""
+    return {
+        "trees": trial.suggest_int("trees", 50, 400, log=True),
+        "depth": trial.suggest_int("depth", 1, 6),
+        "learning_rate": trial.suggest_float("learning_rate", 0.01, 0.2, log=True),
+        "penalty": trial.suggest_float("penalty", 1, 100, log=True),
+    }
+
+
 def _settings(
     seed: int, trees: int, depth: int, learning_rate: float, penalty: float
 ) -> dict[str, Any]:
@@ -43,10 +55,7 @@ def _settings(
     }
 
 
-def catboost_space(trial: Trial) -> dict[str, Any]:
-    return {
-        "trees": trial.suggest_int("trees", 50, 400, log=True),
-        "depth": trial.suggest_int("depth", 1, 6),
-        "learning_rate": trial.suggest_float("learning_rate", 0.01, 0.2, log=True),
-        "penalty": trial.suggest_float("penalty", 1, 100, log=True),
-    }
+MODELS = [
+    mmkit.Model("catboost", catboost, catboost_space),
+    mmkit.Model("catboost-margins", catboost_margins, catboost_space, target="margin"),
+]

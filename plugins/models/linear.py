@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+import mmkit
+
 if TYPE_CHECKING:
     from optuna import Trial
 
 
 def logistic(seed: int, penalty: float = 1.0) -> Any:
     """Logistic regression with a ridge penalty, on inputs of unit size."""
-    from .logits import RidgeLogistic
+    from .regression import logistic_regression, scaled
 
-    return RidgeLogistic(penalty)
+    return scaled(logistic_regression(penalty))
 
 
 def ridge(seed: int, penalty: float = 1.0) -> Any:
@@ -24,22 +26,31 @@ def ridge(seed: int, penalty: float = 1.0) -> Any:
     return Ridge(penalty)
 
 
+def penalty_space(trial: Trial) -> dict[str, Any]:
+    """Where a search looks for either model's penalty."""
+    return {"penalty": trial.suggest_float("penalty", 0.01, 1000, log=True)}
+
+
 @dataclass
 class Ridge:
-    """Importing scikit-learn's would take as long as the rest of a default `submit`: see benchmarks/solvers.py."""
+    """The model of `default`, which importing scikit-learn would slow: benchmarks/solvers.py."""
 
     penalty: float
 
     def fit(self, inputs: ArrayLike, margins: ArrayLike, sample_weight: ArrayLike = 1.0) -> Self:
+        """Solve the normal equations for `coef_`."""
         design = np.asarray(inputs, dtype=float)
         weighted = design.T * sample_weight
         normal = weighted @ design + self.penalty * np.eye(design.shape[1])
-        self.coef_ = np.linalg.lstsq(normal, weighted @ np.asarray(margins))[0]
+        self.coef_, *_ = np.linalg.lstsq(normal, weighted @ np.asarray(margins))
         return self
 
     def predict(self, inputs: ArrayLike) -> Any:
+        """The margin of each game."""
         return np.asarray(inputs) @ self.coef_
 
 
-def penalty_space(trial: Trial) -> dict[str, Any]:
-    return {"penalty": trial.suggest_float("penalty", 0.01, 1000, log=True)}
+MODELS = [
+    mmkit.Model("logistic", logistic, penalty_space, quick=True),
+    mmkit.Model("ridge", ridge, penalty_space, target="margin", quick=True),
+]

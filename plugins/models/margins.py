@@ -3,59 +3,75 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, stdtr
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.ensemble import BaggingRegressor
+from sklearn.linear_model import LinearRegression
 
-from .estimator import Floats, MarginEstimator, as_evidence, solve_each, weighted_grams
+from .regression import Floats, effective_weights, with_intercept
 
 GAMMA_PRIOR = 0.001  # both the shape and the rate of the prior on the noise's precision
+LEAST_TYPICAL_MARGIN = 1.0  # points; a model that knows nothing must not be made confident
 
 
 @dataclass(eq=False, repr=False)
-class BayesianLinear(MarginEstimator):
+class BayesianLinear(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Regression with a normal prior on the coefficients, in units of the noise's variance.
+
+    scikit-learn's BayesianRidge fits its own prior, and takes the noise as known.
+    """
+
     prior_variance: float = 1e6
 
-    def learn(self, design: Floats, target: Floats, games: Floats) -> Floats:
-        games = as_evidence(games)
-        gram = design.T * games @ design
+    def fit(self, inputs: Floats, margins: Floats, sample_weight: ArrayLike = 1.0) -> Self:
+        """Find the posterior. The first of `coef_` is the intercept."""
+        design = with_intercept(inputs)
+        weights = effective_weights(sample_weight, len(margins))
+
+        gram = design.T * weights @ design
         self.covariance_ = np.linalg.inv(gram + np.eye(len(gram)) / self.prior_variance)
-        weights = self.covariance_ @ design.T @ (games * target)
-        self.freedom_ = 2 * GAMMA_PRIOR + games.sum() - np.trace(self.covariance_ @ gram)
-        self.noise_ = (2 * GAMMA_PRIOR + games @ (target - design @ weights) ** 2) / self.freedom_
-        return np.asarray(weights)
+        self.coef_ = self.covariance_ @ design.T @ (weights * margins)
 
-    def chance(self, inputs: ArrayLike) -> Floats:
-        """The posterior predictive distribution is Student's t."""
-        design = self.design(inputs)
-        variance = self.noise_ * (1 + np.sum(design @ self.covariance_ * design, axis=1))
-        return np.asarray(stdtr(self.freedom_, self.output(design) / np.sqrt(variance)))
+        # A coefficient that the prior holds back uses less than one degree of freedom.
+        used = np.trace(self.covariance_ @ gram)
+        self.degrees_of_freedom_ = 2 * GAMMA_PRIOR + weights.sum() - used
+        squared_error = weights @ (margins - design @ self.coef_) ** 2
+        self.noise_variance_ = (2 * GAMMA_PRIOR + squared_error) / self.degrees_of_freedom_
+        return self
 
+    def predict(self, inputs: Floats) -> Floats:
+        """The expected margin of each game."""
+        return np.asarray(with_intercept(inputs) @ self.coef_)
 
-@dataclass(eq=False, repr=False)
-class BootstrapLeastSquares(MarginEstimator):
-    resamples: int = 1000
-    steepness: float = 1.0
-    seed: int = 0
-
-    def learn(self, design: Floats, target: Floats, games: Floats) -> Floats:
-        counts = _resampled(len(target), self.resamples, self.seed) * games
-        grams = weighted_grams(design, counts) + 1e-6 * np.eye(
-            design.shape[1]
-        )  # for repeated inputs
-        weights = solve_each(grams, counts * target @ design).mean(axis=0)
-        self.typical_ = max(np.sqrt(np.average((design @ weights) ** 2, weights=games)), 1.0)
-        return np.asarray(weights)
-
-    def chance(self, inputs: ArrayLike) -> Floats:
-        """The sigmoid of the margin, in units of a typical fitted margin (one point at least)."""
-        return np.asarray(expit(self.steepness * self.predict(inputs) / self.typical_))
+    def chance(self, inputs: Floats) -> Floats:
+        """The chance of a positive margin. The posterior predictive distribution is Student's t."""
+        design = with_intercept(inputs)
+        # Doubt about the coefficients adds to a game's own noise.
+        leverage = np.sum(design @ self.covariance_ * design, axis=1)
+        spread = np.sqrt(self.noise_variance_ * (1 + leverage))
+        return np.asarray(stdtr(self.degrees_of_freedom_, self.predict(inputs) / spread))
 
 
-@lru_cache(maxsize=4)  # most seasons have the same number of games, and so most folds do
-def _resampled(games: int, resamples: int, seed: int) -> Floats:
-    """How often each resample draws each game."""
-    drawn = np.random.default_rng(seed).integers(games, size=(resamples, games))
-    return np.array([np.bincount(resample, minlength=games) for resample in drawn], dtype=float)
+class BaggedLeastSquares(BaggingRegressor):  # type: ignore[misc]
+    """scikit-learn's bagging of LinearRegression, with the 2016 study's sigmoid for chances."""
+
+    def __init__(
+        self, n_estimators: int = 1000, steepness: float = 1.0, random_state: int = 0
+    ) -> None:
+        super().__init__(LinearRegression(), n_estimators, random_state=random_state)
+        self.steepness = steepness
+
+    def fit(self, inputs: Floats, margins: Floats, sample_weight: Floats | None = None) -> Self:
+        """Fit each resample, and find the size of a typical fitted margin."""
+        super().fit(inputs, margins, sample_weight=sample_weight)
+        mean_square = np.average(self.predict(inputs) ** 2, weights=sample_weight)
+        self.typical_margin_ = max(np.sqrt(mean_square), LEAST_TYPICAL_MARGIN)
+        return self
+
+    def chance(self, inputs: Floats) -> Floats:
+        """The sigmoid of the margin, in units of a typical one."""
+        return np.asarray(expit(self.steepness * self.predict(inputs) / self.typical_margin_))

@@ -17,30 +17,35 @@ SMALL_STEP = 0.005  # below this learning rate, only its product with the number
 
 def backward_logistic(seed: int, level: float = 0.1) -> Any:
     """Logistic regression that drops its weakest input until no p-value is above `level`."""
+    from .regression import scaled
     from .selection import BackwardLogistic
 
-    return BackwardLogistic(level)
+    return scaled(BackwardLogistic(level))
 
 
 def level_space(trial: Trial) -> dict[str, Any]:
+    """The search space of `backward-logistic`."""
     return {"level": trial.suggest_float("level", 0.001, 0.5, log=True)}
 
 
 def cv_ridge(seed: int, standard_errors: float = 1.0) -> Any:
     """Ridge logistic regression, with the largest penalty within a standard error of the best."""
-    from .selection import CrossValidatedLogistic
+    from .regression import logistic_regression, scaled
+    from .selection import RIDGE_PENALTIES, PenaltySearchCV
 
-    return CrossValidatedLogistic(False, standard_errors, seed)
+    return scaled(PenaltySearchCV(logistic_regression(), RIDGE_PENALTIES, standard_errors, seed))
 
 
 def cv_lasso(seed: int, standard_errors: float = 1.0) -> Any:
     """Lasso logistic regression, with the largest penalty within a standard error of the best."""
-    from .selection import CrossValidatedLogistic
+    from .regression import lasso_regression, scaled
+    from .selection import LASSO_PENALTIES, PenaltySearchCV
 
-    return CrossValidatedLogistic(True, standard_errors, seed)
+    return scaled(PenaltySearchCV(lasso_regression(seed), LASSO_PENALTIES, standard_errors, seed))
 
 
-def rule_space(trial: Trial) -> dict[str, Any]:
+def standard_errors_space(trial: Trial) -> dict[str, Any]:
+    """The search space of `cv-ridge` and `cv-lasso`."""
     return {"standard_errors": trial.suggest_float("standard_errors", 0, 1.5)}
 
 
@@ -51,8 +56,10 @@ def stochastic_boosting(
     splits: int = 5,
     subsample: float = 0.5,
 ) -> Any:
-    """Friedman's stochastic gradient boosting, on CatBoost: each tree sees a random share of the games."""
-    return catboost(seed, trees, depth=splits, learning_rate=learning_rate, penalty=1.0).set_params(
+    """Friedman's stochastic gradient boosting, on CatBoost: each tree sees a share of the games."""
+    booster = catboost(seed, trees, depth=splits, learning_rate=learning_rate, penalty=1.0)
+    # As R's gbm does, which the paper used: split the best leaf first, until `splits` are made.
+    return booster.set_params(
         grow_policy="Lossguide",
         max_leaves=splits + 1,
         min_data_in_leaf=10,
@@ -62,16 +69,8 @@ def stochastic_boosting(
     )
 
 
-def longer_steps(params: dict[str, Any]) -> dict[str, Any]:
-    """Fewer trees that go as far."""
-    if not 0 < params["learning_rate"] < SMALL_STEP:
-        return {}
-    distance = params["trees"] * params["learning_rate"]
-    trees = math.ceil(distance / SMALL_STEP)
-    return {"trees": trees, "learning_rate": distance / trees}
-
-
 def stochastic_boosting_space(trial: Trial) -> dict[str, Any]:
+    """The search space of `stochastic-boosting`."""
     return {
         "trees": trial.suggest_int("trees", 50, 500, log=True),
         "learning_rate": trial.suggest_float("learning_rate", 0.005, 0.1, log=True),
@@ -80,14 +79,25 @@ def stochastic_boosting_space(trial: Trial) -> dict[str, Any]:
     }
 
 
-def rprop_network(seed: int, hidden: int = 5, threshold: float = 4.0) -> Any:
-    """A layer of logistic nodes, trained by RPROP+ until the loss's derivatives fall below `threshold`."""
-    from .network import Network
+def longer_steps(params: dict[str, Any]) -> dict[str, Any]:
+    """Fewer trees that go as far, for cross-validation."""
+    if not 0 < params["learning_rate"] < SMALL_STEP:
+        return {}
+    distance = params["trees"] * params["learning_rate"]
+    trees = math.ceil(distance / SMALL_STEP)
+    return {"trees": trees, "learning_rate": distance / trees}
 
-    return Network(hidden, threshold=threshold, seed=seed)
+
+def rprop_network(seed: int, hidden: int = 5, threshold: float = 4.0) -> Any:
+    """A layer of logistic nodes, trained by RPROP+ until all derivatives are below `threshold`."""
+    from .network import Network
+    from .regression import scaled
+
+    return scaled(Network(hidden, threshold=threshold, seed=seed), centre=True)
 
 
 def rprop_space(trial: Trial) -> dict[str, Any]:
+    """The search space of `rprop-network`."""
     return {
         "hidden": trial.suggest_int("hidden", 1, 8),
         "threshold": trial.suggest_float("threshold", 1, 16, log=True),
@@ -102,16 +112,22 @@ def platt_svm(seed: int, cost: float = 0.1) -> Any:
     from sklearn.svm import LinearSVC
 
     machine = LinearSVC(C=cost, dual=False, random_state=seed)
-    return make_pipeline(
-        StandardScaler(), CalibratedClassifierCV(machine, method="sigmoid", ensemble=False)
-    )
-
-
-def fit_svm(pipeline: Any, training: mmkit.Training) -> None:
-    pipeline.fit(
-        training.inputs, training.won, calibratedclassifiercv__sample_weight=training.weights
-    )
+    calibrated = CalibratedClassifierCV(machine, method="sigmoid", ensemble=False)
+    return make_pipeline(StandardScaler(), calibrated)
 
 
 def svm_space(trial: Trial) -> dict[str, Any]:
+    """The search space of `platt-svm`."""
     return {"cost": trial.suggest_float("cost", 1e-4, 10, log=True)}
+
+
+MODELS = [
+    mmkit.Model("backward-logistic", backward_logistic, level_space, quick=True),
+    mmkit.Model("cv-ridge", cv_ridge, standard_errors_space),
+    mmkit.Model("cv-lasso", cv_lasso, standard_errors_space),
+    mmkit.Model(
+        "stochastic-boosting", stochastic_boosting, stochastic_boosting_space, lighter=longer_steps
+    ),
+    mmkit.Model("rprop-network", rprop_network, rprop_space, quick=True),
+    mmkit.Model("platt-svm", platt_svm, svm_space, quick=True),
+]

@@ -1,4 +1,4 @@
-"""Built-in features."""
+"""Built-in features. `elo` is a short one to copy; `strength` and `lineup` make `default`."""
 
 from __future__ import annotations
 
@@ -6,21 +6,22 @@ from dataclasses import replace
 
 import mmkit
 
-from .averages import box_means, espn, season_stats
+from .averages import box_means, espn, rpi, season_stats
 from .elo import elo
 from .experience import experience
 from .lineup import lineup
 from .massey import check_systems, massey
 from .pomeroy import pomeroy
-from .power_ratings import bradley_terry, lrmc, moore
-from .ridge_rating import ridge_rating
-from .rpi import rpi
+from .power_ratings import bradley_terry, lrmc, moore, ridge_rating
 from .seeding import home_court, seed
 from .strength import strength, strength_parts
+
+ELO_RANGES = {"k": (8, 80), "home_edge": (0, 150), "carry_over": (0.3, 1)}
 
 
 @mmkit.hookimpl
 def mmkit_features() -> list[mmkit.Feature]:
+    """Every built-in feature."""
     features = [
         mmkit.Feature("seed", seed),
         mmkit.PairFeature("home-court", home_court),
@@ -34,9 +35,7 @@ def mmkit_features() -> list[mmkit.Feature]:
         mmkit.Feature("espn", espn),
         mmkit.Feature("season-stats", season_stats),
         mmkit.Feature("box-means", box_means),
-        mmkit.Feature(
-            "elo", elo, ranges={"k": (8, 80), "home_edge": (0, 150), "carry_over": (0.3, 1)}
-        ),
+        mmkit.Feature("elo", elo, ranges=ELO_RANGES),
         mmkit.Feature("bradley-terry", bradley_terry),
         mmkit.Feature("lrmc", lrmc),
         mmkit.Feature("experience", experience),

@@ -8,32 +8,37 @@ import pandas as pd
 import mmkit
 
 AVERAGE = 1500.0
+TENFOLD_ODDS = 400  # the lead that makes a win ten times as likely as a loss
 
 
 def elo(
     snapshot: mmkit.Snapshot, k: float = 32.0, home_edge: float = 100.0, carry_over: float = 0.75
 ) -> pd.Series[float]:
     """The Elo rating after the regular season; an average team has 1500."""
-    return AVERAGE + snapshot.derive(_above_average, k, home_edge, carry_over).reindex(
-        snapshot.teams
-    )
+    above_average = snapshot.derive(_above_average, k, home_edge, carry_over)
+    return AVERAGE + above_average.reindex(snapshot.teams)
 
 
 def _above_average(
     snapshot: mmkit.Snapshot, k: float, home_edge: float, carry_over: float
 ) -> pd.Series[float]:
+    """For every team seen so far, since one that sits out a season keeps its rating."""
     start = pd.Series(0.0, index=snapshot.teams)
-    if previous := snapshot.previous:  # teams that sit out a season keep their place
-        start = start.add(
-            carry_over * previous.derive(_above_average, k, home_edge, carry_over), fill_value=0
-        )
+    if snapshot.previous:
+        last_season = snapshot.previous.derive(_above_average, k, home_edge, carry_over)
+        start = start.add(carry_over * last_season, fill_value=0)
+
     games = snapshot.games.sort_values(["DayNum", "WTeamID", "LTeamID"])
-    rating, edge = start.to_numpy(copy=True), home_edge * mmkit.winner_at_home(games)
+    days = games.DayNum.to_numpy()
     winners, losers = mmkit.game_sides(games, start.index)
+    court = home_edge * mmkit.winner_at_home(games)
+
+    rating = start.to_numpy(copy=True)
     # A day's games count at once, since the data does not say which came first.
-    for day in np.split(np.arange(len(games)), np.flatnonzero(np.diff(games.DayNum)) + 1):
-        winner, loser = winners[day], losers[day]
-        gain = k / (1 + 10 ** ((rating[winner] - rating[loser] + edge[day]) / 400))
-        np.add.at(rating, winner, gain)
-        np.subtract.at(rating, loser, gain)
+    for day in np.unique(days):
+        today = days == day
+        lead = rating[winners[today]] - rating[losers[today]] + court[today]
+        gain = k / (1 + 10 ** (lead / TENFOLD_ODDS))  # k times the chance that the loser had
+        np.add.at(rating, winners[today], gain)
+        np.subtract.at(rating, losers[today], gain)
     return pd.Series(rating, index=start.index)

@@ -6,33 +6,45 @@ import pandas as pd
 
 import mmkit
 
-from .teams import by_team
+from .averages import by_team
 
-ENTRY = ["Season", "TeamID"]
+TEAM_SEASON = ["Season", "TeamID"]
 
 
 def experience(snapshot: mmkit.Snapshot, seasons: int = 10) -> pd.DataFrame:
-    """The programme's and the coach's tournament appearances and wins over the last `seasons` seasons."""
-    seeds = snapshot.history("seeds")
-    entries = seeds.loc[seeds.Season.between(snapshot.season - seasons, snapshot.season - 1), ENTRY]
-    if entries.empty:
+    """The programme's and the coach's tournament appearances and wins in the last `seasons`."""
+    appearances = _appearances(snapshot, seasons)
+    if appearances.empty:
         return pd.DataFrame()
-    wins = snapshot.history("tourney_games").groupby(["Season", "WTeamID"]).size()
-    entries = entries.assign(
-        Wins=wins.reindex(pd.MultiIndex.from_frame(entries), fill_value=0).to_numpy()
-    )
+    by_programme = _totals(appearances, "TeamID").reindex(snapshot.teams, fill_value=0)
+
+    # A season belongs to the coach who finished it.
     coaches = snapshot.history("coaches").sort_values(["FirstDayNum", "CoachName"])
-    coaches = coaches.drop_duplicates(ENTRY, keep="last")
+    coaches = coaches.drop_duplicates(TEAM_SEASON, keep="last")
     in_charge = coaches[coaches.Season == snapshot.season].set_index("TeamID").CoachName
-    by_programme = (
-        entries.groupby("TeamID").Wins.agg(["size", "sum"]).reindex(snapshot.teams, fill_value=0)
-    )
-    by_name = entries.merge(coaches, on=ENTRY).groupby("CoachName").Wins.agg(["size", "sum"])
+    by_name = _totals(appearances.merge(coaches, on=TEAM_SEASON), "CoachName")
     by_coach = by_name.reindex(in_charge, fill_value=0).set_axis(in_charge.index)
-    return by_team(
+
+    table = by_team(
         snapshot,
-        appearances=by_programme["size"],
-        wins=by_programme["sum"],
-        coach_appearances=by_coach["size"],
-        coach_wins=by_coach["sum"],
-    ).astype(float)
+        appearances=by_programme.Appearances,
+        wins=by_programme.Wins,
+        coach_appearances=by_coach.Appearances,
+        coach_wins=by_coach.Wins,
+    )
+    return table.astype(float)
+
+
+def _appearances(snapshot: mmkit.Snapshot, seasons: int) -> pd.DataFrame:
+    """Season, TeamID and Wins, for each team in each of the last tournaments."""
+    seeds = snapshot.history("seeds")
+    is_recent = seeds.Season.between(snapshot.season - seasons, snapshot.season - 1)
+    appearances = seeds.loc[is_recent, TEAM_SEASON]
+
+    wins = snapshot.history("tourney_games").groupby(["Season", "WTeamID"]).size()
+    wins = wins.reindex(pd.MultiIndex.from_frame(appearances), fill_value=0)
+    return appearances.assign(Wins=wins.to_numpy())
+
+
+def _totals(appearances: pd.DataFrame, by: str) -> pd.DataFrame:
+    return appearances.groupby(by).agg(Appearances=("Wins", "size"), Wins=("Wins", "sum"))

@@ -1,42 +1,53 @@
-"""What a team gains or loses by who is playing, with players' values fitted to regular-season margins."""
+"""What a team gains or loses by who is playing. Players' values are fitted to regular seasons."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 import mmkit
 
-from .squads import GAME_SCORE, LAST_SEASON, NO_ATTENDANCE, REGULAR, TERMS, Box, Squads
-from .strength import expectation, read_season, strength
+from .squads import GAME_SCORE, LAST_SEASON, NO_ATTENDANCE, REGULAR, TERMS, BoxScores, Squads
+from .strength import preseason, read_season, strength
 from .strength_model import CONSTANTS, HOME_POINTS, Constants, Floats, measure, soften
 
 SEASON_GAMES = 30
 NOTABLE = 0.5  # points; a cheaper absence is counted but not named
-# Each coefficient is pulled toward zero as if by this many games. Single counts only refine the game score.
+# Each coefficient is pulled toward zero as if by this many games. Single counts only refine the
+# game score, so they are pulled harder.
 PENALTIES = np.array([30_000 if term in GAME_SCORE else 1_000 for term in TERMS])
+LEAST_PENALTY = 1e-6  # for a term that has always been zero
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Sums over teams' games for a ridge regression of the rating's surprises on TERMS."""
+class RunningRidge:
+    """A ridge regression of the rating's surprises on TERMS, kept as sums over teams' games."""
 
     games: int = 0
     products: Floats | float = 0.0
     """Of each pair among the terms and, last, the surprise."""
 
-    def plus(self, terms: Floats, surprises: Floats) -> Evidence:
-        both = np.column_stack([terms, surprises])
-        return Evidence(self.games + len(both), self.products + np.einsum("gi,gj->ij", both, both))
+    def plus(self, terms: Floats, surprises: Floats) -> RunningRidge:
+        """With some more games."""
+        rows = np.column_stack([terms, surprises])
+        products = np.einsum("gi,gj->ij", rows, rows)
+        return RunningRidge(self.games + len(rows), self.products + products)
 
     def fit(self) -> Floats:
+        """The points that a unit of each term is worth."""
         products = np.asarray(self.products)
         normal = products[:-1, :-1]
-        penalties = PENALTIES * normal.diagonal() / max(self.games, 1) + 1e-6
-        return np.asarray(np.linalg.solve(normal + np.diag(penalties), products[:-1, -1]), float)
+        with_surprises = products[:-1, -1]
+        # One game adds a term's mean square to the diagonal.
+        penalties = PENALTIES * normal.diagonal() / max(self.games, 1) + LEAST_PENALTY
+        return np.asarray(np.linalg.solve(normal + np.diag(penalties), with_surprises), float)
+
+
+Evidence = RunningRidge  # TRANSITIONAL: use RunningRidge
 
 
 @dataclass(frozen=True)
@@ -47,148 +58,195 @@ class Lineups:
     roster: pd.DataFrame
     """TeamID, PlayerID and Name, with the Row and Place of the player in the arrays of `squads`."""
     squads: Squads
-    evidence: Evidence
-    """From this season and the earlier ones."""
+    regression: RunningRidge
+    """Over this season and the earlier ones."""
 
     def points(self, chances: Floats) -> pd.Series[float]:
         """What each team is worth beyond its rating, given each player's chance of playing."""
-        return pd.Series((self.squads.terms(chances) * self.evidence.fit()).sum(axis=1), self.teams)
+        by_term = self.squads.terms(chances) * self.regression.fit()
+        return pd.Series(by_term.sum(axis=1), self.teams)
 
     def gains(self, players: pd.DataFrame, chances: Floats, instead: Floats) -> pd.Series[float]:
-        """For some rows of the roster, what the team gains if only that player has the chance in `instead`."""
-        gains, before = pd.Series(0.0, players.index), self.points(chances)
-        for _, some in players.groupby(
-            players.groupby("Row").cumcount()
-        ):  # one of each team at a time
-            changed, at = chances.copy(), (some.Row, some.Place)
-            changed[at] = instead[at]
-            gains[some.index] = (self.points(changed) - before)[some.TeamID].to_numpy()
+        """For rows of the roster, the team's gain if only that player had the chance `instead`."""
+        before = self.points(chances)
+        gains = pd.Series(0.0, players.index)
+        # One player of each team can be changed at a time, since teams are valued apart.
+        number_in_team = players.groupby("Row").cumcount()
+        for _, batch in players.groupby(number_in_team):
+            changed = chances.copy()
+            changed[batch.Row, batch.Place] = instead[batch.Row, batch.Place]
+            by_team = self.points(changed) - before
+            gains[batch.index] = by_team[batch.TeamID].to_numpy()
         return gains
 
 
+class _Updates(NamedTuple):
+    """By game number and team."""
+
+    surprises: Floats
+    """How far the game beat the rating before it."""
+    weights: Floats
+    """Of the game, in the rating after it."""
+
+
 def lineup(snapshot: mmkit.Snapshot) -> pd.Series[float]:
-    """Points to add to `strength`: the players now available against those who earned the rating."""
-    found = snapshot.derive(lineups)
-    if found is None:
+    """Points to add to `strength`: the players now available against those who earned it."""
+    players = snapshot.derive(lineups)
+    if players is None:
         return pd.Series(dtype=float)
     if snapshot.field:
-        _name_absentees(snapshot, found, snapshot.field)
-    points = found.points(found.squads.chances).iloc[np.flatnonzero(found.squads.games.any(axis=1))]
-    return (points - points.mean()).reindex(found.teams, fill_value=0.0).rename("lineup")
+        _name_absentees(snapshot, players, snapshot.field)
 
-
-def _name_absentees(snapshot: mmkit.Snapshot, found: Lineups, field: mmkit.Field) -> None:
-    squads, at = found.squads, (found.roster.Row, found.roster.Place)
-    absent = found.roster.assign(Missed=squads.missed[at])
-    absent = absent[
-        absent.TeamID.isin(field.teams) & (absent.Missed > 0) & (squads.roles[at] > REGULAR)
-    ]
-    absent = absent.assign(Cost=found.gains(absent, squads.chances, squads.presence.mean))
-    notable = absent[absent.Cost >= NOTABLE].merge(snapshot.table("teams"))
-    named = [
-        f"{row['Name']} of {row.TeamName} (games missed: {row.Missed}) costs {row.Cost:.1f}"
-        for _, row in notable.sort_values("Cost", ascending=False).iterrows()
-    ]
-    if named:
-        who = f"{snapshot.gender.title()} {snapshot.season}"
-        mmkit.notice(f"{who}: absences that `lineup` counts, in points. {'; '.join(named)}.")
+    with_players = np.flatnonzero(players.squads.games.any(axis=1))
+    points = players.points(players.squads.chances).iloc[with_players]
+    return (points - points.mean()).reindex(players.teams, fill_value=0.0).rename("lineup")
 
 
 def lineups(snapshot: mmkit.Snapshot) -> Lineups | None:
-    """None for a season without players."""
+    """Follow the season's players up to the snapshot. None for a season without players."""
     rows = snapshot.table("players")
     if rows.empty:
         return None
-    sides = _sides(snapshot)
-    rows = rows.merge(sides[["TeamID", "DayNum", "OpponentID", "Row", "Turn"]])
+    team_games = _team_games(snapshot)
+    rows = rows.merge(team_games[["TeamID", "DayNum", "OpponentID", "Row", "GameNumber"]])
     if not rows.Minutes.any():
         return None
+
     rows["Place"] = rows.groupby("Row").PlayerID.rank(method="dense").astype(int) - 1
     roster = rows[["TeamID", "PlayerID", "Name", "Row", "Place"]]
     roster = roster.drop_duplicates(["Row", "Place"], keep="last").astype({"Name": str})
 
-    expected, spread = expectation(snapshot)
+    expected, spread = preseason(snapshot)
     expected = expected - expected.mean()
-    last_season = np.zeros((len(expected), roster.Place.max() + 1, len(LAST_SEASON)))
-    attendance, evidence = NO_ATTENDANCE, Evidence()
-    if (previous := snapshot.previous) and (before := previous.derive(lineups)):
-        last_season[roster.Row, roster.Place] = _carried(before, previous, roster, expected)
-        attendance, evidence = before.squads.attendance, before.evidence
-    squads = Squads(last_season, attendance)
+    squads, regression = _start_of_season(snapshot, roster, expected)
+    updates = _updates(team_games, expected, spread, CONSTANTS[snapshot.gender])
 
-    surprises, weights = _ratings(sides, expected, spread, CONSTANTS[snapshot.gender])
-    for turn, box in enumerate(_boxes(rows, squads.minutes.shape, len(weights))):
+    boxes = _box_scores(rows, squads.minutes.shape, len(updates.weights))
+    for box, surprises, weights in zip(boxes, updates.surprises, updates.weights, strict=True):
         # Whether a reserve plays depends on the margin, so only regulars' absences may explain it.
-        terms = squads.terms(np.where(squads.roles > REGULAR, box.minutes > 0, squads.chances))
-        telling = box.whole & squads.games.any(axis=1)
-        evidence = evidence.plus(terms[telling], surprises[turn, telling])
-        squads.watch(box, weights[turn])
-    return Lineups(snapshot.teams, roster, squads, evidence) if squads.games.any() else None
+        present = np.where(squads.roles > REGULAR, box.minutes > 0, squads.chances)
+        usable = box.whole & squads.games.any(axis=1)
+        regression = regression.plus(squads.terms(present)[usable], surprises[usable])
+        squads.add_game(box, weights)
+
+    if not squads.games.any():
+        return None
+    return Lineups(snapshot.teams, roster, squads, regression)
 
 
-def _ratings(
-    sides: pd.DataFrame, expected: Floats, spread: float, c: Constants
-) -> tuple[Floats, Floats]:
-    """By turn and team, how far a game beat the rating before it, and the game's weight in the next rating.
+def _team_games(snapshot: mmkit.Snapshot) -> pd.DataFrame:
+    """Each game from both sides. Edge is the margin that a team of zero strength would expect."""
+    games = snapshot.derive(read_season).games
+    margin = measure(games, CONSTANTS[snapshot.gender]).margin
+    own = np.append(games.winner, games.loser)
+    opponent = np.append(games.loser, games.winner)
+    home = np.append(games.home, -games.home)
 
-    This is `strength` for one team at a time: a Kalman filter that takes the opponents' ratings as known.
-    """
-    margins, edges, playing = np.zeros((3, sides.Turn.max() + 1, len(expected)))
-    at = sides.Turn, sides.Row
-    margins[at], edges[at], playing[at] = sides.Margin, sides.Edge, 1
-    rating, variance = expected, spread**2
-    surprises, weights = np.zeros((2, *margins.shape))
-    for turn, margin in enumerate(margins):
-        variance += c.drift**2 / SEASON_GAMES
-        weight = variance / (variance + 1)
-        surprises[turn] = margin - soften(rating + edges[turn], c)
-        weights[turn] = np.where(playing[turn], weight, 0)
-        rating, variance = rating + weight * surprises[turn], variance * (1 - weight)
-    return surprises, weights
-
-
-def _sides(snapshot: mmkit.Snapshot) -> pd.DataFrame:
-    """Each game from both sides. Turn counts the team's games, and Edge is its court's less its opponent."""
-    games, teams = snapshot.derive(read_season).games, snapshot.teams
-    margin, _ = measure(games, CONSTANTS[snapshot.gender])
-    own, other = np.append(games.winner, games.loser), np.append(games.loser, games.winner)
-    sides = pd.DataFrame(
+    rows = pd.DataFrame(
         {
             "DayNum": np.tile(games.day, 2),
-            "TeamID": teams[own],
-            "OpponentID": teams[other],
+            "TeamID": snapshot.teams[own],
+            "OpponentID": snapshot.teams[opponent],
             "Row": own,
             "Margin": np.append(margin, -margin),
-            "Edge": HOME_POINTS * np.append(games.home, -games.home)
-            - strength(snapshot).to_numpy()[other],
+            "Edge": HOME_POINTS * home - strength(snapshot).to_numpy()[opponent],
         }
-    ).sort_values(["DayNum", "TeamID", "OpponentID"])
-    return sides.assign(Turn=sides.groupby("Row").cumcount())
-
-
-def _carried(
-    before: Lineups, previous: mmkit.Snapshot, roster: pd.DataFrame, expected: Floats
-) -> Floats:
-    """LAST_SEASON for each player, wherever it was spent. Zeros for newcomers, and for teams not seen then."""
-    summary = before.squads.summary(np.asarray(strength(previous), float))
-    past = pd.DataFrame(
-        summary[before.roster.Row, before.roster.Place], before.roster.PlayerID, LAST_SEASON
     )
-    past = past[past.share > 0].sort_values("share", kind="stable").groupby("PlayerID").last()
-    past = past.reindex(roster.PlayerID)
-    past["team's strength"] -= expected[roster.Row]
-    past.loc[~roster.TeamID.isin(before.roster.TeamID).to_numpy()] = 0.0
-    return past.fillna(0.0).to_numpy()
+    rows = rows.sort_values(["DayNum", "TeamID", "OpponentID"])
+    return rows.assign(GameNumber=rows.groupby("Row").cumcount())
 
 
-def _boxes(rows: pd.DataFrame, shape: tuple[int, ...], turns: int) -> Iterator[Box]:
+def _start_of_season(
+    snapshot: mmkit.Snapshot, roster: pd.DataFrame, expected: Floats
+) -> tuple[Squads, RunningRidge]:
+    """All that earlier seasons taught, if the last one had players."""
+    last_season = np.zeros((len(expected), roster.Place.max() + 1, len(LAST_SEASON)))
+    previous = snapshot.previous
+    before = previous.derive(lineups) if previous else None
+    if previous is None or before is None:
+        return Squads(last_season, NO_ATTENDANCE), RunningRidge()
+
+    records = _records(before, strength(previous)).reindex(roster.PlayerID)
+    # What counts is the step from the old team to the new.
+    records["team's strength"] -= expected[roster.Row]
+    team_was_unseen = ~roster.TeamID.isin(before.roster.TeamID).to_numpy()
+    records.loc[team_was_unseen] = 0.0
+    last_season[roster.Row, roster.Place] = records.fillna(0.0).to_numpy()
+    return Squads(last_season, before.squads.attendance), before.regression
+
+
+def _records(players: Lineups, ratings: pd.Series[float]) -> pd.DataFrame:
+    """LAST_SEASON by PlayerID. One who had two teams keeps the record with the larger share."""
+    roster = players.roster
+    by_place = players.squads.for_next_season(np.asarray(ratings, float))
+    records = pd.DataFrame(by_place[roster.Row, roster.Place], roster.PlayerID, LAST_SEASON)
+    records = records[records.share > 0].sort_values("share", kind="stable")
+    return records.groupby("PlayerID").last()
+
+
+def _updates(
+    team_games: pd.DataFrame, expected: Floats, spread: float, constants: Constants
+) -> _Updates:
+    """`strength` for one team at a time: a Kalman filter that takes opponents' ratings as known."""
+    shape = (team_games.GameNumber.max() + 1, len(expected))
+
+    def by_number_and_team(values: pd.Series[float] | float) -> Floats:
+        table = np.zeros(shape)
+        table[team_games.GameNumber, team_games.Row] = values
+        return table
+
+    margins = by_number_and_team(team_games.Margin)
+    edges = by_number_and_team(team_games.Edge)
+    playing = by_number_and_team(1)
+
+    updates = _Updates(np.zeros(shape), np.zeros(shape))
+    rating = expected
+    variance = spread**2  # in units of a game's noise, whose own is therefore 1
+    for number, margin in enumerate(margins):
+        variance += constants.drift**2 / SEASON_GAMES
+        weight = variance / (variance + 1)
+        surprise = margin - soften(rating + edges[number], constants)
+        updates.surprises[number] = surprise
+        updates.weights[number] = np.where(playing[number], weight, 0)
+
+        rating = rating + weight * surprise
+        variance *= 1 - weight
+    return updates
+
+
+def _box_scores(rows: pd.DataFrame, shape: tuple[int, ...], games: int) -> Iterator[BoxScores]:
     """Every team's first game, then every team's second, and so on."""
-    minutes, counts = rows.Minutes.to_numpy(float), rows[list(GAME_SCORE)].to_numpy()
-    average = counts.sum(axis=0) / minutes.sum()
-    turn, row, place = (rows[column].to_numpy() for column in ("Turn", "Row", "Place"))
-    for each in range(turns):
-        now = np.flatnonzero(turn == each)
-        box = Box(np.zeros(shape), np.zeros((*shape, len(GAME_SCORE))))
-        box.minutes[row[now], place[now]] = minutes[now]
-        box.counts[row[now], place[now]] = counts[now] - np.outer(minutes[now], average)
+    minutes = rows.Minutes.to_numpy(float)
+    counts = rows[list(GAME_SCORE)].to_numpy()
+    average_a_minute = counts.sum(axis=0) / minutes.sum()
+    numbers = rows.GameNumber.to_numpy()
+    teams = rows.Row.to_numpy()
+    places = rows.Place.to_numpy()
+
+    for number in range(games):
+        now = np.flatnonzero(numbers == number)
+        box = BoxScores(np.zeros(shape), np.zeros((*shape, len(GAME_SCORE))))
+        box.minutes[teams[now], places[now]] = minutes[now]
+        box.counts[teams[now], places[now]] = counts[now] - np.outer(minutes[now], average_a_minute)
         yield box
+
+
+def _name_absentees(snapshot: mmkit.Snapshot, players: Lineups, field: mmkit.Field) -> None:
+    squads = players.squads
+    roster = players.roster
+    roster = roster.assign(Missed=squads.missed[roster.Row, roster.Place])
+    is_regular = squads.roles[roster.Row, roster.Place] > REGULAR
+    absent = roster[roster.TeamID.isin(field.teams) & (roster.Missed > 0) & is_regular]
+
+    # The cost is against being there as often as in the games that the rating rests on.
+    absent = absent.assign(Cost=players.gains(absent, squads.chances, squads.presence.mean))
+    notable = absent[absent.Cost >= NOTABLE].merge(snapshot.table("teams"))
+    if notable.empty:
+        return
+
+    costs = "; ".join(
+        f"{row['Name']} of {row.TeamName} (games missed: {row.Missed}) costs {row.Cost:.1f}"
+        for _, row in notable.sort_values("Cost", ascending=False).iterrows()
+    )
+    who = f"{snapshot.gender.title()} {snapshot.season}"
+    mmkit.notice(f"{who}: absences that `lineup` counts, in points. {costs}.")

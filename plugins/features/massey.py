@@ -24,29 +24,33 @@ def massey(
     if rows.empty:
         return pd.DataFrame()
     rows = rows[rows.RankingDayNum == rows.groupby("SystemName").RankingDayNum.transform("max")]
-    ranks = (
-        rows.groupby(["TeamID", "SystemName"]).OrdinalRank.mean().unstack().reindex(snapshot.teams)
-    )
-    day, ranked = rows.groupby("SystemName").RankingDayNum.max(), ranks.count()
-    complete = ranked >= COMPLETE * ranked.max()
-    composite = ranks.loc[:, complete & (day >= day[complete].max() - STALE_AFTER)].mean(
-        axis="columns"
-    )
+    ranks = rows.groupby(["TeamID", "SystemName"]).OrdinalRank.mean().unstack()
+    ranks = ranks.reindex(snapshot.teams)
+
+    teams_ranked = ranks.count()
+    is_complete = teams_ranked >= COMPLETE * teams_ranked.max()
+    day = rows.groupby("SystemName").RankingDayNum.max()
+    is_fresh = day >= day[is_complete].max() - STALE_AFTER
+    composite = ranks.loc[:, is_complete & is_fresh].mean(axis="columns")
+
     wanted = _names(systems)
-    # A poll puts the teams that it leaves out below its last; a complete list has merely missed them.
     for name in ranks.columns.intersection(wanted):
-        ranks[name] = ranks[name].fillna(composite if complete[name] else ranks[name].max() + 1)
-    return ranks.reindex(columns=list(dict.fromkeys(["composite", *wanted]))).assign(
-        composite=composite
-    )
+        # A complete list has merely missed a team. A poll puts it below the last that it names.
+        unranked = composite if is_complete[name] else ranks[name].max() + 1
+        ranks[name] = ranks[name].fillna(unranked)
+    columns = list(dict.fromkeys(["composite", *wanted]))
+    return ranks.reindex(columns=columns).assign(composite=composite)
 
 
 def check_systems(
     snapshot: mmkit.Snapshot, systems: Sequence[str] = (), if_present: bool = False
 ) -> None:
+    """Refuse a system that no season has. Data with no rankings at all, as the women's, passes."""
     known = snapshot.history("ordinals").SystemName.unique().tolist()
+    if if_present or not known:
+        return
     for name in _names(systems):
-        if known and name not in known and not if_present:
+        if name not in known:
             close = get_close_matches(name, known, cutoff=0.5) or sorted(known)[:12]
             raise mmkit.MmkitError(
                 f"The data has no Massey system '{name}'. Did you mean {' or '.join(close)}?"
@@ -54,6 +58,6 @@ def check_systems(
 
 
 def _names(systems: Sequence[str]) -> list[str]:
-    return [
-        str(name).upper() for name in (systems if isinstance(systems, list | tuple) else [systems])
-    ]
+    """A recipe may give one name without a list, and in either case."""
+    names = systems if isinstance(systems, list | tuple) else [systems]
+    return [str(name).upper() for name in names]

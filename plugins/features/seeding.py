@@ -7,6 +7,9 @@ import pandas as pd
 import mmkit
 
 UNSEEDED = 17
+LAST_HOSTING_SEED = 4
+# The women's sites were fixed in advance from 2003 to 2014, and 2021 was played in one city.
+SEASONS_WITHOUT_HOSTS = {*range(2003, 2015), 2021}
 
 
 def seed(snapshot: mmkit.Snapshot) -> pd.Series[float]:
@@ -18,19 +21,23 @@ def seed(snapshot: mmkit.Snapshot) -> pd.Series[float]:
 
 def home_court(snapshot: mmkit.Snapshot, pairs: pd.DataFrame) -> pd.Series[float]:
     """1 if TeamA would host and -1 if TeamB would: the women's top four seeds host two rounds."""
-    if "Home" in pairs:
+    if "Home" in pairs:  # a regular season, whose venues are known
         return pairs.Home.astype(float)
-    field, season = snapshot.field, snapshot.season
-    # From 2003 to 2014 sites were fixed in advance, and 2021 was played in one city.
-    if snapshot.gender == "men" or 2003 <= season <= 2014 or season == 2021:
+    field = snapshot.field
+    if snapshot.gender == "men" or snapshot.season in SEASONS_WITHOUT_HOSTS:
         return pd.Series(0.0, index=pairs.index)
     if field is None:
         return pd.Series(dtype=float)
-    hosting = (field.lines <= 4).astype(int)
+
+    hosts = _hosts(snapshot, field)
+    edge = pairs.TeamA.isin(hosts).astype(float) - pairs.TeamB.isin(hosts).astype(float)
+    rounds = field.round_of(pairs.TeamA, pairs.TeamB)
+    return edge.where((rounds == 1) | (rounds == 2), 0.0)
+
+
+def _hosts(snapshot: mmkit.Snapshot, field: mmkit.Field) -> pd.Index[int]:
+    hosting = (field.lines <= LAST_HOSTING_SEED).astype(int)
     scheduled = snapshot.table("entrants").set_index("TeamID").Hosts
     if scheduled.any():  # a top seed whose arena is booked gives way to another team
         hosting.update(scheduled)
-    hosts = hosting.index[hosting == 1]
-    rounds = field.round_of(pairs.TeamA, pairs.TeamB)
-    edge = pairs.TeamA.isin(hosts).astype(float) - pairs.TeamB.isin(hosts).astype(float)
-    return edge.where((rounds == 1) | (rounds == 2), 0.0)
+    return hosting.index[hosting == 1]

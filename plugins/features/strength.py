@@ -1,4 +1,4 @@
-"""The default rating: expect a strength of each team from its past, then update on the season's games."""
+"""The default rating: expect a strength of each team from its past, then update on its games."""
 
 from __future__ import annotations
 
@@ -16,142 +16,189 @@ from .strength_model import (
     CONSTANTS,
     Constants,
     Floats,
-    Games,
+    GameArrays,
     Integers,
-    credit,
     measure,
     rate,
+    shooting_credit,
 )
 
-FIRST_SEASON_SPREAD = 1.0
-NEWCOMER_CONFERENCE = 0.6
+FIRST_SEASON_SPREAD = 1.0  # with no past, the expectation is as unsure as one game
+NEWCOMER_CONFERENCE = 0.6  # the weight of its conference's mean, for a team with no past
+INDEPENDENT = "ind"  # Kaggle's name for having no conference
 ID_LIMIT = 10**8
 
 
-class Season(NamedTuple):
+class SeasonArrays(NamedTuple):
+    """All that the rating reads of a season."""
+
     teams: pd.Index[int]
-    games: Games
+    games: GameArrays
     conference: Integers
+    """Numbered from 0, for each team."""
     new_coach: NDArray[np.bool_]
 
 
-class Past(NamedTuple):
+class PastRatings(NamedTuple):
     """By TeamID, for every team seen so far: its latest rating and its long-run average."""
 
     latest: dict[int, float]
     average: dict[int, float]
 
 
+class RatedSeason(NamedTuple):
+    """A season's ratings, and the past as the next season will see it."""
+
+    ratings: pd.Series[float]
+    past: PastRatings
+
+
+class Preseason(NamedTuple):
+    """Each team's expected strength, and the spread of its error as a share of a game's noise."""
+
+    ratings: Floats
+    spread: float
+
+
 def strength(snapshot: mmkit.Snapshot) -> pd.Series[float]:
-    """Points better than average, from a state-space model of scores, box scores and past seasons."""
-    return snapshot.derive(_rated)[0].copy()
+    """Points better than average, from a state-space model of games and past seasons."""
+    return snapshot.derive(_rated).ratings.copy()
 
 
 def strength_parts(snapshot: mmkit.Snapshot) -> pd.DataFrame:
-    """What was expected before the season, the team's own shooting, and all else that its games showed."""
-    season, before = snapshot.derive(read_season), expectation(snapshot)[0]
-    shooting = credit(
-        season.games, measure(season.games, CONSTANTS[snapshot.gender])[1], len(before)
-    )
-    rest = strength(snapshot) - before - shooting
-    return pd.DataFrame({"this season": rest, "pre-season": before, "shooting": shooting})
+    """What was expected before the season, the team's shooting, and all else that games showed."""
+    games = snapshot.derive(read_season).games
+    expected = preseason(snapshot).ratings
+    measured = measure(games, CONSTANTS[snapshot.gender])
+    shooting = shooting_credit(games, measured.shooting, len(expected))
+
+    rest = strength(snapshot) - expected - shooting
+    return pd.DataFrame({"this season": rest, "pre-season": expected, "shooting": shooting})
 
 
-def _rated(snapshot: mmkit.Snapshot) -> tuple[pd.Series[float], Past]:
-    previous = snapshot.previous
-    past = previous.derive(_rated)[1] if previous else None
-    return advance(snapshot.derive(read_season), past, CONSTANTS[snapshot.gender])
+def preseason(snapshot: mmkit.Snapshot) -> Preseason:
+    """What was expected of each team before the snapshot's season."""
+    if snapshot.previous is None:
+        return Preseason(np.zeros(len(snapshot.teams)), FIRST_SEASON_SPREAD)
+    constants = CONSTANTS[snapshot.gender]
+    past = snapshot.previous.derive(_rated).past
+    return Preseason(expect(snapshot.derive(read_season), past, constants), constants.spread)
 
 
-def expectation(snapshot: mmkit.Snapshot) -> tuple[Floats, float]:
-    """Each team's expected strength before the season, and the spread of its error in units of a game's noise."""
-    c, previous = CONSTANTS[snapshot.gender], snapshot.previous
-    if previous is None:
-        return np.zeros(len(snapshot.teams)), FIRST_SEASON_SPREAD
-    return expect(snapshot.derive(read_season), previous.derive(_rated)[1], c), c.spread
-
-
-def advance(season: Season, past: Past | None, c: Constants) -> tuple[pd.Series[float], Past]:
-    """The season's ratings, and the past as the next season will see it."""
+def rate_season(
+    season: SeasonArrays, past: PastRatings | None, constants: Constants
+) -> RatedSeason:
+    """Rate one season. `past` is None for the first in the data."""
     if past is None:
-        past, c = Past({}, {}), replace(c, spread=FIRST_SEASON_SPREAD)
-    ratings = rate(season.games, expect(season, past, c), c)
+        past = PastRatings({}, {})
+        constants = replace(constants, spread=FIRST_SEASON_SPREAD)
+    ratings = rate(season.games, expect(season, past, constants), constants)
     played = np.union1d(season.games.winner, season.games.loser)
     if len(played):
         ratings -= ratings[played].mean()
 
     latest = dict(zip(season.teams[played].tolist(), ratings[played].tolist(), strict=True))
-    average = latest | past.average
+    average = latest | past.average  # a newcomer's average starts at its first rating
     for team, rating in latest.items():
-        average[team] += c.average_update * (rating - average[team])
-    return pd.Series(ratings, season.teams, name="strength"), Past(past.latest | latest, average)
+        average[team] += constants.average_update * (rating - average[team])
+
+    by_team = pd.Series(ratings, season.teams, name="strength")
+    return RatedSeason(by_team, PastRatings(past.latest | latest, average))
 
 
-def expect(season: Season, past: Past, c: Constants) -> Floats:
+def expect(season: SeasonArrays, past: PastRatings, constants: Constants) -> Floats:
     """Each team's expected strength before its first game."""
     teams = season.teams.tolist()
-    latest, average = (np.array([ratings.get(team, np.nan) for team in teams]) for ratings in past)
-    own = c.last_season * latest + (1 - c.last_season) * average
-    known = ~np.isnan(own)
+    latest = np.array([past.latest.get(team, np.nan) for team in teams])
+    average = np.array([past.average.get(team, np.nan) for team in teams])
+    own = constants.last_season * latest + (1 - constants.last_season) * average
+    has_a_past = ~np.isnan(own)
+
     totals = np.bincount(season.conference, np.nan_to_num(own))
-    members = np.bincount(season.conference, known)
-    peers = (totals / np.maximum(members, 1))[season.conference]
-    upheaval = season.new_coach * (c.new_coach - c.new_coach_reversion * (own - peers))
-    returning = c.carry_over * own + c.conference * peers + upheaval
-    return np.where(known, returning, c.newcomer + NEWCOMER_CONFERENCE * peers)
+    members = np.bincount(season.conference, has_a_past)
+    conference_means = totals / np.maximum(members, 1)
+    peers = conference_means[season.conference]
+
+    # A new coach costs some points, and some of the team's lead over its conference.
+    under_new_coach = constants.new_coach - constants.new_coach_reversion * (own - peers)
+    coaching = season.new_coach * under_new_coach
+    returning = constants.carry_over * own + constants.conference * peers + coaching
+    newcomer = constants.newcomer + NEWCOMER_CONFERENCE * peers
+    return np.where(has_a_past, returning, newcomer)
 
 
-def read_season(snapshot: mmkit.Snapshot) -> Season:
+def read_season(snapshot: mmkit.Snapshot) -> SeasonArrays:
     """A cold run reads every season, and pandas' joins would take longer than rating them does."""
-    teams, rows = snapshot.teams.tolist(), snapshot.table("conferences")
-    names = zip(rows.TeamID.tolist(), rows.ConfAbbrev.tolist(), strict=True)
-    shared = {team: name for team, name in names if name != "ind"}
-    conference = np.unique(
-        [shared.get(team, f"{team} alone") for team in teams], return_inverse=True
-    )[1]
-    now, before = (
-        each.derive(_opening_coaches) for each in (snapshot, snapshot.previous or snapshot)
+    return SeasonArrays(
+        snapshot.teams, _games(snapshot), _conferences(snapshot), _new_coaches(snapshot)
     )
-    new_coach = [team in now and team in before and now[team] != before[team] for team in teams]
-    return Season(snapshot.teams, _games(snapshot), conference, np.array(new_coach))
+
+
+def _rated(snapshot: mmkit.Snapshot) -> RatedSeason:
+    past = snapshot.previous.derive(_rated).past if snapshot.previous else None
+    return rate_season(snapshot.derive(read_season), past, CONSTANTS[snapshot.gender])
+
+
+def _conferences(snapshot: mmkit.Snapshot) -> Integers:
+    """An independent or unlisted team is a conference of its own."""
+    rows = snapshot.table("conferences")
+    listed = zip(rows.TeamID.tolist(), rows.ConfAbbrev.tolist(), strict=True)
+    shared = {team: name for team, name in listed if name != INDEPENDENT}
+    names = [shared.get(team, f"{team} alone") for team in snapshot.teams.tolist()]
+    _, numbers = np.unique(names, return_inverse=True)
+    return numbers
+
+
+def _new_coaches(snapshot: mmkit.Snapshot) -> NDArray[np.bool_]:
+    """Whether each team opened the season under another coach than it opened the last."""
+    now = snapshot.derive(_opening_coaches)
+    before = snapshot.previous.derive(_opening_coaches) if snapshot.previous else {}
+    changed = {team for team in now if team in before and now[team] != before[team]}
+    return np.array([team in changed for team in snapshot.teams.tolist()])
 
 
 def _opening_coaches(snapshot: mmkit.Snapshot) -> dict[int, str]:
     rows = snapshot.table("coaches")
-    spells = zip(
-        rows.FirstDayNum.tolist(), rows.CoachName.tolist(), rows.TeamID.tolist(), strict=True
-    )
-    return {
-        team: coach for _, coach, team in sorted(spells, reverse=True)
-    }  # the earliest is written last
+    columns = [rows[name].tolist() for name in ("FirstDayNum", "CoachName", "TeamID")]
+    coaches: dict[int, str] = {}
+    for _, coach, team in sorted(zip(*columns, strict=True)):
+        coaches.setdefault(team, coach)
+    return coaches
 
 
-def _games(snapshot: mmkit.Snapshot) -> Games:
-    games, boxes = snapshot.games, snapshot.box_scores
-    counts = boxes[[side + name for side in "WL" for name in BOX_COLUMNS]].to_numpy(
-        float, na_value=0
-    )
-    row = _keys(boxes).get_indexer(_keys(games))
-    box = np.zeros((len(games), counts.shape[1]))
-    box[row >= 0] = counts[row[row >= 0]]
-    won, lost = games.WScore.to_numpy(float), games.LScore.to_numpy(float)
+def _games(snapshot: mmkit.Snapshot) -> GameArrays:
+    games = snapshot.games
     winner, loser = mmkit.game_sides(games, snapshot.teams)
-    return Games(
+    winners_points = games.WScore.to_numpy(float)
+    losers_points = games.LScore.to_numpy(float)
+    return GameArrays(
         day=games.DayNum.to_numpy(),
         winner=winner,
         loser=loser,
         home=mmkit.winner_at_home(games),
-        margin=won - lost,
-        points=won + lost,
+        margin=winners_points - losers_points,
+        points=winners_points + losers_points,
         overtimes=games.NumOT.to_numpy(float),
-        box=box.reshape(len(games), 2, len(BOX_COLUMNS)),
+        box=_box_scores_of(games, snapshot.box_scores),
     )
+
+
+def _box_scores_of(games: pd.DataFrame, box_scores: pd.DataFrame) -> Floats:
+    """By game, side and BOX_COLUMNS, with zeros for a game that has none."""
+    columns = [side + name for side in "WL" for name in BOX_COLUMNS]
+    counts = box_scores[columns].to_numpy(float, na_value=0)
+    row_of_game = _keys(box_scores).get_indexer(_keys(games))
+    has_one = row_of_game >= 0
+
+    box = np.zeros((len(games), len(columns)))
+    box[has_one] = counts[row_of_game[has_one]]
+    return box.reshape(len(games), 2, len(BOX_COLUMNS))
 
 
 def _keys(games: pd.DataFrame) -> pd.Index[int]:
-    """Each game's day and teams as one number."""
-    day, winner, loser = (
-        games[name].to_numpy(np.int64) for name in ("DayNum", "WTeamID", "LTeamID")
-    )
+    """Each game's day and teams as one number, which is quicker to look up than three."""
+    day = games.DayNum.to_numpy(np.int64)
+    winner = games.WTeamID.to_numpy(np.int64)
+    loser = games.LTeamID.to_numpy(np.int64)
     keys: pd.Index[int] = pd.Index((day * ID_LIMIT + winner) * ID_LIMIT + loser)
     return keys

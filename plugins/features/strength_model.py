@@ -1,9 +1,12 @@
-"""The state-space model behind `strength`: what a game says, and the strengths that best explain a season."""
+"""The state-space model behind `strength`: what a game says, and what best explains a season.
+
+docs/rating.md describes it. `default` rests on this, and old entries must reproduce byte for byte,
+so even the order of its sums matters.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +18,19 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 
 BOX_COLUMNS = ("FGM", "FGA", "FGM3", "FGA3", "FTM", "FTA", "OR", "TO", "Ast", "Stl", "Blk")
+OVERTIMES_IN_A_GAME = 8  # five minutes each, in forty
 STEP_DAYS = 11
 STEPS = 13  # the last one starts on Selection Sunday
 HOME_POINTS = 3.3
-HOME_SPREAD = 0.055
-SHOOTING_PRIOR_GAMES = 8
+HOME_SPREAD = 0.055  # of the error in that, as a share of one game's noise
+SHOOTING_PRIOR_GAMES = 8  # of average shooting, added to each team's own
+LINEARISATIONS = 2  # of the softening: at the prior, and then at the first answer
 TOLERANCE = 0.01  # points a game that the solver may leave unexplained
 
 
 @dataclass(frozen=True)
 class Constants:
-    """The men's values, from benchmarks/derive_strength.py. docs/rating.md says what each one means."""
+    """The men's values, from benchmarks/derive_strength.py. docs/rating.md says what they mean."""
 
     spread: float = 0.42
     drift: float = 0.28
@@ -54,127 +59,169 @@ class Constants:
 
 CONSTANTS = {
     "men": Constants(),
-    "women": replace(
-        Constants(),
-        spread=0.51,
-        drift=0.35,
-        carry_over=1.04,
-        conference=-0.01,
-        newcomer=-8.1,
-        win_bonus=0.67,
+    "women": Constants(
+        spread=0.51, drift=0.35, carry_over=1.04, conference=-0.01, newcomer=-8.1, win_bonus=0.67
     ),
 }
 
 
-class Games(NamedTuple):
-    """Arrays with a row per game. Teams are positions in the season's list of teams."""
+class GameArrays(NamedTuple):
+    """A season's games. Teams are positions in the season's list of teams."""
 
     day: Integers
     winner: Integers
     loser: Integers
     home: Floats
+    """1 if the winner was at home, -1 if the loser was, and otherwise 0."""
     margin: Floats
     points: Floats
+    """Of both teams."""
     overtimes: Floats
     box: Floats
     """By game, side (winner first) and BOX_COLUMNS; zeros for a game without a box score."""
 
     def per_team(self, values: Floats, teams: int) -> Floats:
         """Each team's sum of `values` over its games."""
-        won, lost = np.bincount(self.winner, values, teams), np.bincount(self.loser, values, teams)
-        return (won + lost).astype(float)
+        in_wins = np.bincount(self.winner, values, teams)
+        in_losses = np.bincount(self.loser, values, teams)
+        return (in_wins + in_losses).astype(float)
 
 
-def rate(games: Games, prior: Floats, constants: Constants) -> Floats:
+class Measurements(NamedTuple):
+    """What each game says, in points."""
+
+    margin: Floats
+    """That the winner deserved, softened."""
+    shooting: Floats
+    """Of both teams, above the league's rates."""
+
+
+def rate(games: GameArrays, prior: Floats, constants: Constants) -> Floats:
     """Each team's strength on Selection Sunday, given its expected strength before the season."""
     margin, shooting = measure(games, constants)
-    return smooth(games, margin, prior, constants) + credit(games, shooting, len(prior))
+    return smooth(games, margin, prior, constants) + shooting_credit(games, shooting, len(prior))
 
 
-def credit(games: Games, shooting: Floats, teams: int) -> Floats:
-    """Shooting luck is taken off both teams alike, yet the shooter owns more of it than the defence does."""
-    played = games.per_team(np.ones(len(shooting)), teams)
-    return games.per_team(shooting, teams) / (played + SHOOTING_PRIOR_GAMES)
-
-
-def measure(games: Games, c: Constants) -> tuple[Floats, Floats]:
-    """Per game: the margin that the winner deserved, and both teams' shooting above the league's rates."""
+def measure(games: GameArrays, constants: Constants) -> Measurements:
+    """Take luck and pace out of each margin, and add what the box score shows."""
+    # Each count is an array with a row for the winners and one for the losers.
     box = dict(zip(BOX_COLUMNS, np.ascontiguousarray(games.box.T), strict=True))
     threes = 3 * _above_rate(box["FGM3"], box["FGA3"])
     twos = 2 * _above_rate(box["FGM"] - box["FGM3"], box["FGA"] - box["FGA3"])
     free_throws = _above_rate(box["FTM"], box["FTA"])
-    merit = (
-        c.three_luck * threes
-        + c.free_throw_luck * free_throws
-        + c.offensive_rebounds * box["OR"]
-        + c.assists * box["Ast"]
-        + c.steals * box["Stl"]
-        + c.blocks * box["Blk"]
-        + c.three_attempts * box["FGA3"]
-        + c.free_throw_attempts * box["FTA"]
+
+    winners_merit, losers_merit = (
+        constants.three_luck * threes
+        + constants.free_throw_luck * free_throws
+        + constants.offensive_rebounds * box["OR"]
+        + constants.assists * box["Ast"]
+        + constants.steals * box["Stl"]
+        + constants.blocks * box["Blk"]
+        + constants.three_attempts * box["FGA3"]
+        + constants.free_throw_attempts * box["FTA"]
     )
-    shooting = c.own_threes * threes + c.own_twos * twos + c.own_free_throws * free_throws
+    margin = games.margin / _pace(games, box) ** constants.pace + winners_merit - losers_merit
+    win_bonus = constants.win_bonus * (games.overtimes == 0)
 
-    length = 1 + games.overtimes / 8
-    possessions = mmkit.possessions(box).sum(axis=0)
-    pace = np.where(
-        possessions > 0, _relative(possessions / length), _relative(games.points / length)
+    shooting = (
+        constants.own_threes * threes
+        + constants.own_twos * twos
+        + constants.own_free_throws * free_throws
     )
-    margin = games.margin / pace.clip(0.5, 2) ** c.pace + merit[0] - merit[1]
-    return soften(margin, c) + c.win_bonus * (games.overtimes == 0), shooting.sum(axis=0)
+    return Measurements(soften(margin, constants) + win_bonus, shooting.sum(axis=0))
 
 
-def smooth(games: Games, margin: Floats, prior: Floats, c: Constants) -> Floats:
-    """Where each team's random walk most likely ends, if a margin is the softened gap plus unit noise.
+def soften(margin: Floats, constants: Constants) -> Floats:
+    """Close margins stay as they are, and routs count for less."""
+    return constants.softening * np.arcsinh(margin / constants.softening)
 
-    This is a Kalman smoother's answer, found without its covariance matrix, so the cost is linear in games.
+
+def shooting_credit(games: GameArrays, shooting: Floats, teams: int) -> Floats:
+    """Shooting luck is taken off both teams alike, yet it is more the shooter's doing."""
+    played = games.per_team(np.ones(len(shooting)), teams)
+    return games.per_team(shooting, teams) / (played + SHOOTING_PRIOR_GAMES)
+
+
+def smooth(games: GameArrays, margin: Floats, prior: Floats, constants: Constants) -> Floats:
+    """Where each team's random walk most likely ends, if a margin is the softened gap plus noise.
+
+    This is a Kalman smoother's answer. The unknowns are how hard each game pulls its two teams
+    apart, which needs no covariance matrix, so the cost is linear in games.
     """
-    teams = len(prior)
-    step = np.minimum(games.day // STEP_DAYS, STEPS - 1)
-    winner, loser = step * teams + games.winner, step * teams + games.loser
-    variances = np.append(c.spread**2, np.full(STEPS - 1, c.drift**2 / (STEPS - 1)))[:, None]
-
-    def walks(pull: Floats) -> Floats:
-        """How far every team moves from its prior at every step, when each game pulls by `pull`."""
-        net = np.bincount(winner, pull, STEPS * teams) - np.bincount(loser, pull, STEPS * teams)
-        from_here_on = net.reshape(STEPS, teams)[::-1].cumsum(axis=0)[::-1]
-        return np.cumsum(variances * from_here_on, axis=0)
-
-    def gaps(pull: Floats) -> Floats:
-        moved = walks(pull).ravel()
-        home = HOME_SPREAD**2 * (games.home @ pull)
-        difference: Floats = moved[winner] - moved[loser]
-        return difference + games.home * home
-
+    walks = _RandomWalks(games, len(prior), constants)
     expected = prior[games.winner] - prior[games.loser] + HOME_POINTS * games.home
-    pull = np.zeros(len(margin))
-    for _ in range(
-        2
-    ):  # Gauss-Newton: softening is linearised at the prior, then at the first answer
-        gap = expected + gaps(pull)
-        noise = 1 + (gap / c.softening) ** 2
-        surprise = gap + (margin - soften(gap, c)) * np.sqrt(noise) - expected
-        pull = _solve(gaps, noise, surprise, pull)
-    final: Floats = walks(pull)[-1]
-    return prior + final
+
+    pulls = np.zeros(len(margin))
+    for _ in range(LINEARISATIONS):
+        # Gauss-Newton. The softening's slope at `gap` is 1 / sqrt(noise), so undoing it
+        # stretches a game's error by sqrt(noise).
+        gap = expected + walks.gaps(pulls)
+        noise = 1 + (gap / constants.softening) ** 2
+        surprise = gap + (margin - soften(gap, constants)) * np.sqrt(noise) - expected
+        pulls = walks.solve(surprise, noise, start=pulls)
+
+    on_the_last_step: Floats = walks.moves(pulls)[-1]
+    return prior + on_the_last_step
 
 
-def _solve(
-    covariance: Callable[[Floats], Floats], noise: Floats, target: Floats, start: Floats
-) -> Floats:
-    """The x for which `covariance(x) + noise * x = target`."""
-    from scipy.sparse.linalg import LinearOperator, cg
+class _RandomWalks:
+    """How teams' strengths leave their priors when games pull on them."""
 
-    system = LinearOperator((len(start),) * 2, lambda x: covariance(x) + noise * x, dtype=float)
-    return np.asarray(cg(system, target, start, rtol=0, atol=TOLERANCE * len(start) ** 0.5)[0])
+    def __init__(self, games: GameArrays, teams: int, constants: Constants) -> None:
+        self.teams = teams
+        self.home = games.home
 
+        # Each side's cell in a table with a row for each step, read row by row.
+        step = np.minimum(games.day // STEP_DAYS, STEPS - 1)
+        self.winner = step * teams + games.winner
+        self.loser = step * teams + games.loser
 
-def soften(margin: Floats, c: Constants) -> Floats:
-    return c.softening * np.arcsinh(margin / c.softening)
+        # The first step is the prior's own error, and the others share the season's drift.
+        self.variances = np.full((STEPS, 1), constants.drift**2 / (STEPS - 1))
+        self.variances[0] = constants.spread**2
+
+    def moves(self, pulls: Floats) -> Floats:
+        """By step and team, how far the strength is from its prior."""
+        cells = STEPS * self.teams
+        net = np.bincount(self.winner, pulls, cells) - np.bincount(self.loser, pulls, cells)
+        # A step lasts for the rest of the season, so every later game pulls on it.
+        latest_first = net.reshape(STEPS, self.teams)[::-1]
+        from_here_on = latest_first.cumsum(axis=0)[::-1]
+        return np.cumsum(self.variances * from_here_on, axis=0)
+
+    def gaps(self, pulls: Floats) -> Floats:
+        """How much each game's expected margin changes. Games pull on home advantage too."""
+        moves = self.moves(pulls).ravel()
+        home_move = HOME_SPREAD**2 * (self.home @ pulls)
+        between_teams: Floats = moves[self.winner] - moves[self.loser]
+        return between_teams + self.home * home_move
+
+    def solve(self, surprise: Floats, noise: Floats, start: Floats) -> Floats:
+        """The pulls for which the gaps and the games' own noise add up to each surprise."""
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        def explained(pulls: Floats) -> Floats:
+            return self.gaps(pulls) + noise * pulls
+
+        count = len(surprise)
+        system = LinearOperator((count, count), explained, dtype=float)
+        pulls, _ = cg(system, surprise, start, rtol=0, atol=TOLERANCE * count**0.5)
+        return np.asarray(pulls)
 
 
 def _above_rate(made: Floats, tried: Floats) -> Floats:
+    """Shots made, beyond those that the league's rate would give."""
     return made - tried * float(made.sum() / max(tried.sum(), 1))
+
+
+def _pace(games: GameArrays, box: dict[str, Floats]) -> Floats:
+    """Possessions a minute, or points where there is no box score, against the league's."""
+    length = 1 + games.overtimes / OVERTIMES_IN_A_GAME
+    possessions = mmkit.possessions(box).sum(axis=0)
+    by_possessions = _relative(possessions / length)
+    by_points = _relative(games.points / length)
+    pace = np.where(possessions > 0, by_possessions, by_points)
+    return pace.clip(0.5, 2)  # beyond that, the box score is wrong
 
 
 def _relative(values: Floats) -> Floats:

@@ -13,9 +13,8 @@ SEASON = 2007
 @cache
 def player_league():
     league = mmkit.simulate(teams=80, players=True)["men"]
-    players = pd.concat(
-        [league.table("players", season) for season in range(2005, SEASON + 1)], ignore_index=True
-    )
+    seasons = [league.table("players", season) for season in range(2005, SEASON + 1)]
+    players = pd.concat(seasons, ignore_index=True)
 
     def read(name):
         table = players if name == "players" else league.table(name)
@@ -33,10 +32,8 @@ def star():
     """The team and name of the best scorer in the field who never missed a game."""
     snapshot = player_league().snapshot(SEASON)
     rows = snapshot.table("players")
-    rows = rows[
-        rows.TeamID.isin(snapshot.field.teams)
-        & (rows.groupby("PlayerID").Minutes.transform("min") > 0)
-    ]
+    never_missed = rows.groupby("PlayerID").Minutes.transform("min") > 0
+    rows = rows[rows.TeamID.isin(snapshot.field.teams) & never_missed]
     return rows.groupby(["TeamID", "Name"]).Points.sum().idxmax()
 
 
@@ -45,11 +42,9 @@ def without_star(games):
     """The league in which teammates took the star's minutes in the last games."""
 
     def bench(rows):
-        rows = rows.drop(
-            rows.index[(rows.Season == SEASON) & (rows.Name == star()[1]) & (rows.DayNum <= 132)][
-                -games:
-            ]
-        )
+        _, name = star()
+        own = (rows.Season == SEASON) & (rows.Name == name) & (rows.DayNum <= 132)
+        rows = rows.drop(rows.index[own][-games:])
         total = rows.groupby(["Season", "DayNum", "TeamID"]).Minutes.transform("sum")
         return rows.assign(Minutes=rows.Minutes * np.maximum(200 / total, 1))
 

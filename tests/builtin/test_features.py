@@ -6,16 +6,22 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import minimize
 from scipy.special import expit
 from scipy.stats import norm
 
 import mmkit
-from mmkit.data.schema import BOX, empty_table
 
 PAPERS = [
-    *("pomeroy", "moore", "massey", "rpi", "espn", "season-stats"),
-    *("elo", "bradley-terry", "lrmc", "experience"),
+    "pomeroy",
+    "moore",
+    "massey",
+    "rpi",
+    "espn",
+    "season-stats",
+    "elo",
+    "bradley-terry",
+    "lrmc",
+    "experience",
 ]
 REGISTRY = mmkit.Registry()
 RESULT = ["DayNum", "WTeamID", "WScore", "LTeamID", "LScore", "WLoc", "NumOT"]
@@ -32,15 +38,15 @@ def table(columns, *rows, season=2020):
 
 def snapshot_of(games, season=2020, **tables):
     tables["games"] = games
-    return mmkit.League("men", lambda name: tables.get(name, empty_table(name)), str).snapshot(
-        season
-    )
+    league = mmkit.League.empty("men").edited(lambda name, empty: tables.get(name, empty))
+    return league.snapshot(season)
 
 
 def edited(league, season, **edits):
-    return league.edited(lambda name, rows: edits[name](rows) if name in edits else rows).snapshot(
-        season
-    )
+    def edit(name, rows):
+        return edits[name](rows) if name in edits else rows
+
+    return league.edited(edit).snapshot(season)
 
 
 def dummies(ids, teams):
@@ -63,11 +69,10 @@ def season(simulated):
 def two_games():
     """Team 1 beats 2 in a game of 69.5 possessions, then loses one that has no box score."""
     games = table(RESULT, (10, 1, 80, 2, 70, "H", 0), (20, 2, 64, 1, 60, "H", 0))
-    winner = dict(zip(BOX, (30, 60, 6, 20, 14, 20, 10, 25, 15, 12, 7, 3, 18), strict=True))
-    loser = dict(zip(BOX, (25, 56, 8, 22, 12, 20, 8, 22, 11, 10, 5, 2, 21), strict=True))
-    counts = {"W" + name: n for name, n in winner.items()} | {
-        "L" + name: n for name, n in loser.items()
-    }
+    winner = dict(zip(mmkit.BOX, (30, 60, 6, 20, 14, 20, 10, 25, 15, 12, 7, 3, 18), strict=True))
+    loser = dict(zip(mmkit.BOX, (25, 56, 8, 22, 12, 20, 8, 22, 11, 10, 5, 2, 21), strict=True))
+    counts = {f"W{name}": count for name, count in winner.items()}
+    counts |= {f"L{name}": count for name, count in loser.items()}
     return snapshot_of(games, box_scores=games[:1].assign(**counts))
 
 
@@ -87,81 +92,86 @@ def test_season_stats_by_hand(two_games):
 
 def test_rpi_by_hand():
     results = [(1, 2), (1, 3), (2, 3), (3, 4), (4, 2)]
-    games = table(
-        RESULT, *((day, w, 70, lost, 60, "N", 0) for day, (w, lost) in enumerate(results))
-    )
-    # Without their games against it, team 1's opponents are 1-1 and 1-1, and team 2's 1-0, 1-1 and 0-1.
-    # Team 3's are 1-0, 0-2 and 1-0, and team 4's 0-2 and 1-1.
+    rows = [(day, winner, 70, loser, 60, "N", 0) for day, (winner, loser) in enumerate(results)]
+    # Without their games against it, team 1's opponents are 1-1 and 1-1; team 2's are 1-0, 1-1
+    # and 0-1; team 3's are 1-0, 0-2 and 1-0; and team 4's are 0-2 and 1-1.
     opponents = {1: 1 / 2, 2: 1 / 2, 3: 2 / 3, 4: 1 / 4}
-    rpi = feature("rpi", snapshot_of(games))
-    assert rpi[1] == pytest.approx(
-        0.25 * 1 + 0.5 * opponents[1] + 0.25 * (opponents[2] + opponents[3]) / 2
-    )
-    assert rpi[4] == pytest.approx(
-        0.25 / 2 + 0.5 * opponents[4] + 0.25 * (opponents[2] + opponents[3]) / 2
-    )
+    theirs = (opponents[2] + opponents[3]) / 2  # both 1 and 4 played 2 and 3
+
+    rpi = feature("rpi", snapshot_of(table(RESULT, *rows)))
+    assert rpi[1] == pytest.approx(0.25 * 1 + 0.5 * opponents[1] + 0.25 * theirs)
+    assert rpi[4] == pytest.approx(0.25 / 2 + 0.5 * opponents[4] + 0.25 * theirs)
+
+
+def possessions_of(games):
+    def of(side):
+        counts = {name: games[side + name] for name in ("FGA", "OR", "TO", "FTA")}
+        return counts["FGA"] - counts["OR"] + counts["TO"] + 0.475 * counts["FTA"]
+
+    return (of("W") + of("L")) / 2
 
 
 def test_pomeroy_is_a_regression_of_each_sides_efficiency(season):
-    games, teams, ours = season.box_scores, season.teams, feature("pomeroy", season)
-    possessions = sum(
-        games[s + "FGA"] - games[s + "OR"] + games[s + "TO"] + 0.475 * games[s + "FTA"]
-        for s in "WL"
-    )
-    possessions /= 2
-    winner, loser, home = (
-        dummies(games.WTeamID, teams),
-        dummies(games.LTeamID, teams),
-        design_of(season)[:, -1:],
-    )
+    games = season.box_scores
+    possessions = possessions_of(games)
+    winner = dummies(games.WTeamID, season.teams)
+    loser = dummies(games.LTeamID, season.teams)
+    home = design_of(season)[:, -1:]
+
+    # A row for each side's efficiency: its offence, the other's defence, and home court.
+    design = np.block([[winner, loser, home], [loser, winner, -home]])
     efficiency = 100 * np.append(games.WScore / possessions, games.LScore / possessions)
-    effects = np.linalg.lstsq(
-        np.block([[winner, loser, home], [loser, winner, -home]]), efficiency
-    )[0]
+    effects, *_ = np.linalg.lstsq(design, efficiency)
     offence, defence = effects[:-1].reshape(2, -1)
-    pace = np.linalg.lstsq(winner + loser, possessions * 40 / (40 + 5 * games.NumOT))[0]
+    pace, *_ = np.linalg.lstsq(winner + loser, possessions * 40 / (40 + 5 * games.NumOT))
+
     # Least squares has no penalty; ours has a slight one.
+    ours = feature("pomeroy", season)
     assert ours.adj_o.to_numpy() == pytest.approx(offence + defence.mean(), abs=0.15)
     assert ours.adj_d.to_numpy() == pytest.approx(defence + offence.mean(), abs=0.15)
     assert ours.adj_t.to_numpy() == pytest.approx(pace + pace.mean(), abs=0.02)
 
-    team = teams[0]
-    sign = winner[:, 0] - loser[:, 0]
-    margins = (sign * (games.WScore - games.LScore) / possessions)[sign != 0]
-    faced = ours.loc[(games.WTeamID + games.LTeamID - team)[sign != 0]]
+
+def test_pomeroys_luck_and_schedule_for_one_team(season):
+    ours = feature("pomeroy", season)
+    team = season.teams[0]
+    games = season.box_scores
+    games = games[(games.WTeamID == team) | (games.LTeamID == team)]
+    won = games.WTeamID == team
+    margins = np.where(won, 1, -1) * (games.WScore - games.LScore) / possessions_of(games)
+    faced = ours.loc[games.LTeamID.where(won, games.WTeamID)]
     strangers = faced[faced.index >= team + 8]  # its conference is the first eight teams
-    assert ours.loc[
-        team, ["pyth", "luck", "sos_pyth", "sos_o", "sos_d", "nc_sos_pyth"]
-    ].tolist() == pytest.approx(
-        [
-            expit(11.5 * np.log(ours.adj_o[team] / ours.adj_d[team])),
-            (margins > 0).mean() - norm.cdf(margins.mean() / margins.std()),
-            expit(11.5 * np.log(faced.adj_o.sum() / faced.adj_d.sum())),
-            faced.adj_o.mean(),
-            faced.adj_d.mean(),
-            expit(11.5 * np.log(strangers.adj_o.sum() / strangers.adj_d.sum())),
-        ]
-    )
+
+    expected = {
+        "pyth": expit(11.5 * np.log(ours.adj_o[team] / ours.adj_d[team])),
+        "luck": won.mean() - norm.cdf(margins.mean() / margins.std()),
+        "sos_pyth": expit(11.5 * np.log(faced.adj_o.sum() / faced.adj_d.sum())),
+        "sos_o": faced.adj_o.mean(),
+        "sos_d": faced.adj_d.mean(),
+        "nc_sos_pyth": expit(11.5 * np.log(strangers.adj_o.sum() / strangers.adj_d.sum())),
+    }
+    assert ours.loc[team, list(expected)].to_dict() == pytest.approx(expected)
 
 
 def test_moore_by_hand():
     games = table(RESULT, (1, 1, 80, 2, 70, "H", 0), (2, 2, 65, 3, 60, "A", 0))
     rating = feature("moore", snapshot_of(games))
-    assert [rating[1] - rating[2], rating[2] - rating[3]] == pytest.approx(
-        [10 - 3.7, 5 + 3.7], abs=0.1
-    )
+    assert rating[1] - rating[2] == pytest.approx(10 - 3.7, abs=0.1)
+    assert rating[2] - rating[3] == pytest.approx(5 + 3.7, abs=0.1)
 
 
 def test_bradley_terry_maximises_the_penalised_likelihood(season):
     design = design_of(season)
     penalty = np.append(np.full(len(season.teams), 0.5), 0)
 
-    def cost(weights):
-        value = np.logaddexp(0, -design @ weights).sum() + penalty @ weights**2 / 2
-        return value, penalty * weights - design.T @ expit(-design @ weights)
+    best = np.zeros(design.shape[1])
+    for _ in range(10):  # Newton's method, on the whole matrix
+        upset = expit(-design @ best)
+        slope = penalty * best - design.T @ upset
+        curvature = np.diag(penalty) + design.T * (upset * (1 - upset)) @ design
+        best -= np.linalg.solve(curvature, slope)
 
-    best = minimize(cost, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B", tol=1e-14).x
-    assert feature("bradley-terry", season).to_numpy() == pytest.approx(best[:-1], abs=1e-4)
+    assert feature("bradley-terry", season).to_numpy() == pytest.approx(best[:-1], abs=1e-5)
     with pytest.raises(mmkit.MmkitError, match="penalty"):
         feature("bradley-terry", season, penalty=0)
 
@@ -190,7 +200,8 @@ def test_elo_by_hand_carries_over_a_season_sat_out():
 
 
 def test_experience_by_hand_follows_a_coach_to_a_new_team():
-    game, coach = (1, 1, 70, 2, 60, "N", 0), ["TeamID", "FirstDayNum", "LastDayNum", "CoachName"]
+    game = (1, 1, 70, 2, 60, "N", 0)
+    coach = ["TeamID", "FirstDayNum", "LastDayNum", "CoachName"]
     years = (2009, 2019, 2020)
     snapshot = snapshot_of(
         table(RESULT, game, (2, 3, 70, 2, 60, "N", 0)),
@@ -218,7 +229,8 @@ def test_experience_by_hand_follows_a_coach_to_a_new_team():
 def test_ridge_rating_is_weighted_ridge_regression_toward_past_seasons(simulated):
     def brute_force(year, prior):
         snapshot = simulated["women"].snapshot(year)
-        games, design = snapshot.games, design_of(snapshot)
+        games = snapshot.games
+        design = design_of(snapshot)
         margin = 25 * np.arcsinh(np.where(games.NumOT, 1, games.WScore - games.LScore) / 25)
         rows = np.vstack([design, np.eye(len(prior), len(prior) + 1)])
         weights = np.append(np.exp((games.DayNum - 132) / 200), np.full(len(prior), 2))
@@ -227,16 +239,14 @@ def test_ridge_rating_is_weighted_ridge_regression_toward_past_seasons(simulated
     first = brute_force(2005, np.zeros(128))
     second = brute_force(2006, 0.85 * first)
     third = brute_force(2007, 0.85 * (0.6 * second + 0.4 * first))
-    assert feature("ridge-rating", simulated["women"].snapshot(2007)).to_numpy() == pytest.approx(
-        third, abs=1e-6
-    )
+    ours = feature("ridge-rating", simulated["women"].snapshot(2007))
+    assert ours.to_numpy() == pytest.approx(third, abs=1e-6)
 
 
 def test_seed_is_the_number_in_the_label(simulated):
     snapshot = simulated["men"].snapshot(2027)
-    labelled = {
-        row.TeamID: int(row.Seed.strip("WXYZab")) for row in snapshot.table("seeds").itertuples()
-    }
+    seeds = snapshot.table("seeds")
+    labelled = {row.TeamID: int(row.Seed.strip("WXYZab")) for row in seeds.itertuples()}
     assert feature("seed", snapshot).to_dict() == dict.fromkeys(snapshot.teams, 17) | labelled
     assert feature("seed", simulated["men"].snapshot(2020)).empty
 
@@ -248,27 +258,21 @@ def test_seed_is_the_number_in_the_label(simulated):
 def test_hosts_come_from_seeds_and_slots(simulated, gender, year, hosting):
     snapshot = simulated[gender].snapshot(year)
     meetings = {("Y01", "Y16"): 1, ("Y05", "Y04"): -1, ("Y09", "Y01"): -1, ("Y05", "Y12"): 0}
-    meetings |= {
-        ("Y01", "Y05"): 0,
-        ("Y01", "Z16"): 0,
-        ("Y01", "Y02"): 0,
-    }  # these come after two rounds
+    after_two_rounds = [("Y01", "Y05"), ("Y01", "Z16"), ("Y01", "Y02")]
+    meetings |= dict.fromkeys(after_two_rounds, 0)
     teams = [[snapshot.field.seeds[label] for label in pair] for pair in meetings]
     home = feature("home-court", snapshot, table(["TeamA", "TeamB"], *teams, season=year))
     assert home.tolist() == [edge * hosting for edge in meetings.values()]
 
 
 def test_hosts_agree_with_where_games_were_played(kaggle):
-    league, agree = kaggle["women"], []
-    for year in (
-        year for year in league.tournaments if year > 2015
-    ):  # Kaggle marks all of 2015 as neutral
+    league = kaggle["women"]
+    years = [year for year in league.tournaments if year > 2015]  # Kaggle has 2015 as all neutral
+    agree = []
+    for year in years:
         games = league.table("tourney_games", year)
-        home = feature(
-            "home-court",
-            league.snapshot(year),
-            games.assign(TeamA=games.WTeamID, TeamB=games.LTeamID),
-        )
+        pairs = games.assign(TeamA=games.WTeamID, TeamB=games.LTeamID)
+        home = feature("home-court", league.snapshot(year), pairs)
         agree += (home == mmkit.winner_at_home(games))[home != 0].tolist()
     assert len(agree) == 7 * 32
     assert np.mean(agree) > 0.95  # a few top seeds could not host
@@ -279,17 +283,14 @@ def test_each_system_gives_its_latest_ranks_by_the_deadline():
         return table(ORDINAL, *((day, system, team, rank + 1) for rank, team in enumerate(teams)))
 
     ordinals = [
-        *(
-            ranking(100, "NEW", 4, 3, 2, 1),
-            ranking(133, "NEW", 1, 2, 3, 4),
-            ranking(140, "NEW", 4, 1, 2, 3),
-        ),
-        *(
-            ranking(128, "LATE", 2, 1, 3, 4),
-            ranking(134, "LATE", 4, 3, 2, 1),
-            ranking(30, "STALE", 4, 3, 2, 1),
-        ),
-        *(ranking(120, "POLL", 4, 1), ranking(133, "POLL", 3, 1)),
+        ranking(100, "NEW", 4, 3, 2, 1),
+        ranking(133, "NEW", 1, 2, 3, 4),
+        ranking(140, "NEW", 4, 1, 2, 3),
+        ranking(128, "LATE", 2, 1, 3, 4),
+        ranking(134, "LATE", 4, 3, 2, 1),
+        ranking(30, "STALE", 4, 3, 2, 1),
+        ranking(120, "POLL", 4, 1),
+        ranking(133, "POLL", 3, 1),
     ]
     games = table(RESULT, (1, 1, 70, 2, 60, "N", 0), (1, 3, 70, 4, 60, "N", 0))
     snapshot = snapshot_of(games, ordinals=pd.concat(ordinals))
@@ -309,7 +310,7 @@ def test_women_have_no_ranks_and_are_forecast_all_the_same(simulated):
 
     def chances(*features):
         recipe = mmkit.load_recipe(
-            "six-models", features=list(features), models=[{"name": "logistic"}]
+            "six-models", features=list(features), models=[{"name": "ridge"}]
         )
         return mmkit.forecast(2010, data=simulated, recipe=recipe, gender="women").forecast.table
 
@@ -325,19 +326,17 @@ def test_ratings_fall_back_on_scores(simulated, lose):
     ours = feature("pomeroy", gaps)
     assert ours[["pyth", "luck", "sos_pyth", "nc_sos_pyth"]].notna().all(axis=None)
     assert ours.pyth.corr(whole.pyth) > 0.999
-    assert (
-        ours.adj_t.isna().any() == feature("espn", gaps).fouls.isna().any() == gaps.box_scores.empty
-    )
-    assert feature("espn", gaps).points.equals(
-        feature("espn", simulated["women"].snapshot(2010)).points
-    )
+    assert ours.adj_t.isna().any() == gaps.box_scores.empty
+
+    averages = feature("espn", gaps)
+    assert averages.fouls.isna().any() == gaps.box_scores.empty
+    assert averages.points.equals(feature("espn", simulated["women"].snapshot(2010)).points)
 
 
 def test_a_box_score_of_zeros_is_a_missing_one(simulated):
     def zeroed(rows):
-        return rows.assign(
-            **{s + name: rows[s + name] * (rows.DayNum < 90) for s in "WL" for name in BOX}
-        )
+        columns = [side + name for side in "WL" for name in mmkit.BOX]
+        return rows.assign(**{column: rows[column] * (rows.DayNum < 90) for column in columns})
 
     zeros = edited(simulated["women"], 2010, box_scores=zeroed)
     gaps = edited(simulated["women"], 2010, box_scores=lambda rows: rows[rows.DayNum < 90])
@@ -348,26 +347,20 @@ def test_a_box_score_of_zeros_is_a_missing_one(simulated):
 @pytest.mark.parametrize("name", PAPERS)
 def test_row_order_is_of_no_account(simulated, gender, name):
     shuffled = simulated[gender].edited(lambda _, rows: rows.sample(frac=1, random_state=0))
-    usual, other = (
-        pd.DataFrame(feature(name, league.snapshot(2007)))
-        for league in (simulated[gender], shuffled)
-    )
+    usual = pd.DataFrame(feature(name, simulated[gender].snapshot(2007)))
+    other = pd.DataFrame(feature(name, shuffled.snapshot(2007)))
     pd.testing.assert_frame_equal(usual, other, check_exact=True)
     assert np.isfinite(usual.dropna(axis="columns", how="all")).all(axis=None)
 
 
-@given(
-    st.lists(
-        st.tuples(st.permutations(range(6)), st.integers(1, 60), st.sampled_from("HAN")),
-        min_size=1,
-        max_size=8,
-    )
-)
+GAMES = st.tuples(st.permutations(range(6)), st.integers(1, 60), st.sampled_from("HAN"))
+
+
+@given(st.lists(GAMES, min_size=1, max_size=8))
 def test_any_short_schedule_gives_finite_ratings(schedule):
-    rows = (
-        (day, teams[0], 50 + by, teams[1], 50, at, 0)
-        for day, (teams, by, at) in enumerate(schedule)
-    )
+    rows = []
+    for day, ((winner, loser, *_), margin, venue) in enumerate(schedule):
+        rows.append((day, winner, 50 + margin, loser, 50, venue, 0))
     snapshot = snapshot_of(table(RESULT, *rows))
     for name in ("moore", "rpi", "elo", "bradley-terry", "lrmc"):
         assert np.isfinite(feature(name, snapshot).loc[snapshot.teams]).all()

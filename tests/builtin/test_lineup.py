@@ -11,10 +11,22 @@ from player_league import SEASON, player_league, star, with_players, without_sta
 from sklearn.linear_model import Ridge
 
 import mmkit
-from mmkit_plugins.features.lineup import PENALTIES, Evidence, lineup, lineups
-from mmkit_plugins.features.squads import GAME_SCORE, LAST_SEASON, NO_ATTENDANCE, TERMS, Box, Squads
+from mmkit_plugins.features.lineup import PENALTIES, RunningRidge, lineup, lineups
+from mmkit_plugins.features.squads import (
+    GAME_SCORE,
+    LAST_SEASON,
+    NO_ATTENDANCE,
+    TERMS,
+    BoxScores,
+    Squads,
+)
 from mmkit_plugins.features.strength import strength, strength_parts
 from mmkit_plugins.features.strength_model import CONSTANTS, HOME_POINTS
+
+# Six players' minutes in a game.
+EVERYONE = [34] * 6
+WITHOUT_THE_FIRST = [0, 40, 40, 40, 40, 40]
+NOT_IN_THE_FEED = [0] * 6
 
 
 def points(league, day=133):
@@ -22,13 +34,13 @@ def points(league, day=133):
 
 
 def one_team(*games, weight=0.5):
-    """After games given as each player's minutes. The first scores a point a minute above the average."""
+    """After games given as each player's minutes. The first is a point a minute above average."""
     places = len(games[0])
     squads = Squads(np.zeros((1, places, len(LAST_SEASON))), NO_ATTENDANCE)
     for minutes in games:
         counts = np.zeros((1, places, len(GAME_SCORE)))
         counts[0, 0, 0] = minutes[0]
-        squads.watch(Box(np.array([minutes], float), counts), np.array([weight]))
+        squads.add_game(BoxScores(np.array([minutes], float), counts), np.array([weight]))
     return squads
 
 
@@ -52,18 +64,16 @@ def test_a_team_that_never_changes_is_as_good_as_its_rating(minutes, games):
 
 
 def test_chances_of_playing_are_counted():
-    everyone, without = [34] * 6, [0, 40, 40, 40, 40, 40]
-    squads = one_team(everyone, without, everyone, without)
-    # Regulars played 15 of 17 games after playing, and 1 of 1 after a miss; one of each kind is added.
+    squads = one_team(EVERYONE, WITHOUT_THE_FIRST, EVERYONE, WITHOUT_THE_FIRST)
+    # Regulars played 15 of 17 games after playing, and 1 of 1 after a miss. One of each is added.
     assert squads.chances[0] == pytest.approx([2 / 3, *[16 / 19] * 5])
     assert squads.presence.mean[0, 0] == pytest.approx((1 + 4) / (1 + 2 + 4 + 8))
 
 
 def test_a_player_may_have_come_back_in_games_that_the_feed_lacks():
-    everyone, without, unseen = [34] * 6, [0, 40, 40, 40, 40, 40], [0] * 6
-    games = [everyone, without, everyone, without]
+    games = [EVERYONE, WITHOUT_THE_FIRST, EVERYONE, WITHOUT_THE_FIRST]
     back = 2 / 3 * 16 / 19 + 1 / 3 * 1 / 2  # as above; nobody has yet missed two games
-    assert one_team(*games, unseen).chances[0] == pytest.approx([back, *[16 / 19] * 5])
+    assert one_team(*games, NOT_IN_THE_FEED).chances[0] == pytest.approx([back, *[16 / 19] * 5])
 
 
 def test_the_fit_is_a_ridge_regression():
@@ -72,20 +82,27 @@ def test_the_fit_is_a_ridge_regression():
     surprises = terms.sum(axis=1) + random.normal(size=3000)
     scale = np.sqrt(PENALTIES * (terms**2).mean(axis=0))
     expected = Ridge(1, fit_intercept=False).fit(terms / scale, surprises).coef_ / scale
-    evidence = Evidence().plus(terms[:1000], surprises[:1000]).plus(terms[1000:], surprises[1000:])
-    assert evidence.fit() == pytest.approx(expected)
+    regression = RunningRidge().plus(terms[:1000], surprises[:1000])
+    regression = regression.plus(terms[1000:], surprises[1000:])
+    assert regression.fit() == pytest.approx(expected)
 
 
 def weight_of_lineup(league, season, days):
-    """In a regression of the next week's margins on strength, lineup and home court; 1 if it is in points."""
-    games, weeks = league.table("games", season), []
+    """In a regression of the next week's margins on strength, lineup and court; 1 is points."""
+    games = league.table("games", season)
+    inputs = []
+    margins = []
     for day in days:
-        snapshot, week = league.snapshot(season, day), games[games.DayNum.between(day + 1, day + 7)]
+        snapshot = league.snapshot(season, day)
+        week = games[games.DayNum.between(day + 1, day + 7)]
         known = pd.concat([strength(snapshot), lineup(snapshot)], axis=1)
         gaps = known.loc[week.WTeamID].to_numpy() - known.loc[week.LTeamID].to_numpy()
-        weeks.append(np.column_stack([gaps, mmkit.winner_at_home(week), week.WScore - week.LScore]))
-    table = np.concatenate(weeks)
-    return np.linalg.lstsq(table[:, :-1], table[:, -1])[0][1]
+        inputs.append(np.column_stack([gaps, mmkit.winner_at_home(week)]))
+        margins.append(week.WScore - week.LScore)
+
+    slopes, *_ = np.linalg.lstsq(np.concatenate(inputs), np.concatenate(margins))
+    _strength, of_lineup, _court = slopes
+    return of_lineup
 
 
 def test_it_explains_margins_that_the_rating_misses():
@@ -93,7 +110,8 @@ def test_it_explains_margins_that_the_rating_misses():
 
 
 def test_an_absence_costs_most_before_the_rating_has_learnt_it():
-    team, usual = star()[0], points(player_league())
+    team, _ = star()
+    usual = points(player_league())
     one, three, most = ((points(without_star(games)) - usual)[team] for games in (1, 3, 24))
     assert max(one, three) < -1
     assert abs(most) < abs(three) / 2
@@ -108,9 +126,8 @@ def test_missing_rows_are_not_absences(lost):
         if lost != "every game":
             own &= rows.DayNum > 110
         if lost == "one player's rows":
-            own &= (
-                rows.Minutes.groupby([rows.DayNum, own]).rank(ascending=False, method="first") <= 2
-            )
+            by_game = rows.Minutes.groupby([rows.DayNum, own])
+            own &= by_game.rank(ascending=False, method="first") <= 2
         return rows[~own]
 
     league = with_players(lose)
@@ -125,8 +142,7 @@ def test_missing_rows_are_not_absences(lost):
 
 def test_what_a_stopped_feed_last_showed_fades():
     stopped = with_players(lambda rows: rows[(rows.Season < SEASON) | (rows.DayNum <= 80)])
-    then, now = points(player_league(), 80), points(stopped)
-    assert now.std() < 0.7 * then.std()
+    assert points(stopped).std() < 0.7 * points(player_league(), 80).std()
 
 
 def test_later_rows_change_nothing():
@@ -141,21 +157,17 @@ def test_the_order_of_rows_does_not_matter():
 
 def test_a_transfer_brings_last_seasons_record():
     league = player_league()
-    before, found = (league.snapshot(season).derive(lineups) for season in (SEASON - 1, SEASON))
+    before = league.snapshot(SEASON - 1).derive(lineups)
+    found = league.snapshot(SEASON).derive(lineups)
     both = found.roster.merge(before.roster, on="PlayerID", how="left", suffixes=("", "Before"))
-    moved, new = (
-        both[both.TeamID != both.TeamIDBefore].dropna().iloc[0],
-        both[both.TeamIDBefore.isna()],
-    )
+    moved = both[both.TeamID != both.TeamIDBefore].dropna().iloc[0]
+    new = both[both.TeamIDBefore.isna()]
+
     rows = league.snapshot(SEASON - 1).table("players")
-    share = (
-        5
-        * rows.Minutes[rows.PlayerID == moved.PlayerID].sum()
-        / rows.Minutes[rows.TeamID == moved.TeamIDBefore].sum()
-    )
-    assert found.squads.last_season[
-        moved.Row, moved.Place, LAST_SEASON.index("share")
-    ] == pytest.approx(share)
+    own_minutes = rows.Minutes[rows.PlayerID == moved.PlayerID].sum()
+    teams_minutes = rows.Minutes[rows.TeamID == moved.TeamIDBefore].sum()
+    carried = found.squads.last_season[moved.Row, moved.Place]
+    assert carried[LAST_SEASON.index("share")] == pytest.approx(5 * own_minutes / teams_minutes)
     assert not found.squads.last_season[new.Row, new.Place].any()
 
 
@@ -182,16 +194,14 @@ def test_default_adds_it_to_strength_and_names_who_is_missing():
     def run(league):
         return mmkit.forecast(SEASON, mmkit.Dataset("simulated", {"men": league}), gender="men")
 
-    (team, name), benched = star(), run(without_star(3))
-    assert any(
-        f"{name} of {player_league().names[team]} (games missed: 3) costs" in n
-        for n in benched.notices
-    )
+    team, name = star()
+    benched = run(without_star(3))
+    named = f"{name} of {player_league().names[team]} (games missed: 3) costs"
+    assert any(named in notice for notice in benched.notices)
+
     others = np.setdiff1d(player_league().field(SEASON).teams, team)
-    chances = [
-        each.forecast.chance(SEASON, team, others) for each in (benched, run(player_league()))
-    ]
-    assert (chances[0] < chances[1]).all()
+    usual = run(player_league()).forecast.chance(SEASON, team, others)
+    assert (benched.forecast.chance(SEASON, team, others) < usual).all()
 
 
 def test_its_points_are_points_of_real_margins(real_data):
@@ -201,7 +211,8 @@ def test_its_points_are_points_of_real_margins(real_data):
 
 def two_teams(venues, margins):
     """Team 1101 plays 1102 once a day, and lacks its best player in the last game."""
-    games, players = [], []
+    games = []
+    players = []
     for day, (venue, margin) in enumerate(zip(venues, margins, strict=True), 1):
         # Every game has 140 points, so no margin is adjusted for pace.
         game = {"DayNum": day, "WScore": 70 + abs(margin) // 2, "LScore": 70 - abs(margin) // 2}
@@ -213,7 +224,7 @@ def two_teams(venues, margins):
         for team, opponent in [(1101, 1102), (1102, 1101)]:
             minutes = [40, 32, 32, 32, 32, 32]
             if team == 1101 and day == len(venues):
-                minutes = [0, 40, 40, 40, 40, 40]
+                minutes = WITHOUT_THE_FIRST
             for place, played in enumerate(minutes):
                 player = {
                     "PlayerID": 10 * team + place,
@@ -278,9 +289,9 @@ def test_last_season_fades_as_the_rating_takes_in_games():
     last_season[0, :5, played] = 1
     last_season[1, :3, played] = 1
     squads = Squads(last_season, NO_ATTENDANCE)
-    box = Box(np.full((2, 5), 40.0), np.zeros((2, 5, len(GAME_SCORE))))
+    box = BoxScores(np.full((2, 5), 40.0), np.zeros((2, 5, len(GAME_SCORE))))
     for _ in range(2):
-        squads.watch(box, np.array([0.25, 0.25]))
+        squads.add_game(box, np.array([0.25, 0.25]))
     terms = squads.terms(np.ones((2, 5)))
     # Five and three returning players are one above and one below the mean.
     assert terms[:, TERMS.index("played")] == pytest.approx([0.75**2, -(0.75**2)])
@@ -291,13 +302,9 @@ def test_a_player_carries_a_game_score_and_the_old_teams_strength():
     team, _ = star()
     found = snapshot.derive(lineups)
     rows = snapshot.previous.table("players")
-    veterans = found.roster[
-        (found.roster.TeamID == team) & found.roster.PlayerID.isin(rows.PlayerID)
-    ]
-    player = veterans.iloc[0]
-    carried = dict(
-        zip(LAST_SEASON, found.squads.last_season[player.Row, player.Place], strict=True)
-    )
+    roster = found.roster
+    player = roster[(roster.TeamID == team) & roster.PlayerID.isin(rows.PlayerID)].iloc[0]
+    carried = pd.Series(found.squads.last_season[player.Row, player.Place], LAST_SEASON)
 
     # Hollinger's formula, as he writes it.
     shooting = rows.Points + 0.4 * rows.FGM - 0.7 * rows.FGA - 0.4 * (rows.FTA - rows.FTM)

@@ -1,3 +1,5 @@
+"""`strength` against a textbook Kalman filter, a general solver and hand-worked cases."""
+
 from dataclasses import replace
 
 import numpy as np
@@ -7,26 +9,32 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
+import mmkit
 from mmkit_plugins.features import strength_model as model
-from mmkit_plugins.features.ridge_rating import ridge_rating
 from mmkit_plugins.features.strength import (
-    Past,
-    Season,
-    advance,
+    PastRatings,
+    SeasonArrays,
     expect,
-    expectation,
+    rate_season,
     read_season,
-    strength,
 )
 
 C = model.Constants()
 SEASON = 2012
+REGISTRY = mmkit.Registry()
+STRENGTH = REGISTRY.get(mmkit.Feature, "strength").plugin
+BOX_COLUMNS = [side + name for side in "WL" for name in model.BOX_COLUMNS]
+
+
+def strength(snapshot):
+    return STRENGTH.function(snapshot)
 
 
 def random_games(seed, teams, count):
+    """Games without box scores, and a prior for each team."""
     random = np.random.default_rng(seed)
     winner = random.integers(teams, size=count)
-    return model.Games(
+    games = model.GameArrays(
         day=np.sort(random.integers(134, size=count)),
         winner=winner,
         loser=(winner + random.integers(1, teams, size=count)) % teams,
@@ -35,24 +43,25 @@ def random_games(seed, teams, count):
         points=np.full(count, 140.0),
         overtimes=np.zeros(count),
         box=np.zeros((count, 2, len(model.BOX_COLUMNS))),
-    ), random.normal(0, 8, teams)
+    )
+    return games, random.normal(0, 8, teams)
 
 
 def kalman_filter(games, prior):
     """The textbook filter, a game at a time; the last state is home advantage."""
-    teams, step = len(prior), 0
+    teams = len(prior)
+    step = 0
     mean = np.append(prior, model.HOME_POINTS)
     covariance = np.diag([C.spread**2] * teams + [model.HOME_SPREAD**2])
-    for day, winner, loser, home, margin in zip(*games[:5], strict=True):
+    results = zip(games.day, games.winner, games.loser, games.home, games.margin, strict=True)
+    for day, winner, loser, home, margin in results:
         covariance += np.diag([C.drift**2 * (day // 11 - step) / 12] * teams + [0])
         step = day // 11
         row = np.zeros(teams + 1)
         row[[winner, loser, -1]] = 1, -1, home
         gain = covariance @ row / (row @ covariance @ row + 1)
-        mean, covariance = (
-            mean + gain * (margin - row @ mean),
-            covariance - np.outer(gain, row @ covariance),
-        )
+        mean += gain * (margin - row @ mean)
+        covariance -= np.outer(gain, row @ covariance)
     return mean[:-1]
 
 
@@ -66,21 +75,23 @@ def test_without_softening_it_is_a_kalman_filter(seed, teams, count):
 def test_with_softening_it_finds_the_most_likely_walk():
     games, prior = random_games(0, 6, 80)
 
-    def residuals(unknowns):
-        home, shocks = unknowns[0], unknowns[1:].reshape(13, 6)
-        walk = prior + np.cumsum(
-            shocks * np.array([C.spread] + [C.drift / 12**0.5] * 12)[:, None], axis=0
-        )
-        gap = walk[games.day // 11, games.winner] - walk[games.day // 11, games.loser]
-        gap += games.home * (model.HOME_POINTS + model.HOME_SPREAD * home)
-        return np.append(
-            games.margin - C.softening * np.arcsinh(gap / C.softening), unknowns
-        ), walk[-1]
+    steps = games.day // 11
+    step_sizes = np.array([C.spread] + [C.drift / 12**0.5] * 12)
 
-    best = least_squares(lambda unknowns: residuals(unknowns)[0], np.zeros(79)).x
-    assert model.smooth(games, games.margin, prior, C) == pytest.approx(
-        residuals(best)[1], abs=0.03
-    )
+    # The unknowns are standard normal: home advantage's error, then each team's shock at each step.
+    def walk(unknowns):
+        shocks = unknowns[1:].reshape(13, 6)
+        return prior + np.cumsum(shocks * step_sizes[:, None], axis=0)
+
+    def residuals(unknowns):
+        strengths = walk(unknowns)
+        gap = strengths[steps, games.winner] - strengths[steps, games.loser]
+        gap += games.home * (model.HOME_POINTS + model.HOME_SPREAD * unknowns[0])
+        errors = games.margin - C.softening * np.arcsinh(gap / C.softening)
+        return np.append(errors, unknowns)
+
+    best = least_squares(residuals, np.zeros(1 + 13 * 6)).x
+    assert model.smooth(games, games.margin, prior, C) == pytest.approx(walk(best)[-1], abs=0.03)
 
 
 def test_margins_worked_by_hand():
@@ -92,15 +103,14 @@ def test_margins_worked_by_hand():
     assert margin == pytest.approx(softened + np.array([C.win_bonus, 0]))
     assert not shooting.any()
 
-    # The only box score: the winner hit 9 of 20 threes and the loser 5, so 6 points each way are luck.
+    # The only box score. Of 20 threes the winner hit 9 and the loser 5: 6 points of luck each way.
     games.box[0] = [
         [29, 60, 9, 20, 10, 20, 12, 10, 15, 5, 3],
         [25, 60, 5, 20, 10, 20, 10, 10, 15, 5, 3],
     ]
     deserved = 10 + 12 * C.three_luck + 2 * C.offensive_rebounds
-    assert model.measure(games, C)[0][0] == pytest.approx(
-        54 * np.arcsinh(deserved / 54) + C.win_bonus
-    )
+    expected = 54 * np.arcsinh(deserved / 54) + C.win_bonus
+    assert model.measure(games, C).margin[0] == pytest.approx(expected)
 
 
 def test_of_two_teams_with_equal_results_the_better_shooter_ranks_higher():
@@ -119,8 +129,10 @@ def test_of_two_teams_with_equal_results_the_better_shooter_ranks_higher():
 
 def test_expectations_worked_by_hand():
     games, _ = random_games(0, 2, 5)
-    season = Season(pd.Index([1, 2, 3]), games, np.zeros(3, int), np.array([True, False, False]))
-    past = Past({1: 12.0, 2: 0.0, 9: 1.0}, {1: 4.0, 2: 8.0, 9: 1.0})  # blends: 10 and 2
+    new_coach = np.array([True, False, False])
+    season = SeasonArrays(pd.Index([1, 2, 3]), games, np.zeros(3, int), new_coach)
+    # These blend to 10 and 2, so the conference's mean is 6.
+    past = PastRatings(latest={1: 12.0, 2: 0.0, 9: 1.0}, average={1: 4.0, 2: 8.0, 9: 1.0})
     assert expect(season, past, C) == pytest.approx(
         [
             10 * C.carry_over + 6 * C.conference + C.new_coach - 4 * C.new_coach_reversion,
@@ -128,7 +140,7 @@ def test_expectations_worked_by_hand():
             C.newcomer + 6 * 0.6,
         ]
     )
-    ratings, after = advance(season, past, C)
+    ratings, after = rate_season(season, past, C)
     assert after.latest == {1: ratings[1], 2: ratings[2], 9: 1.0}  # 3 never played and 9 sat out
     assert after.average == pytest.approx(
         {1: 3.2 + 0.2 * ratings[1], 2: 6.4 + 0.2 * ratings[2], 9: 1.0}
@@ -173,8 +185,7 @@ def test_missing_input_changes_little(simulated, name, edit):
 
 def test_a_box_score_of_zeros_counts_as_none(simulated):
     league = simulated["women"]
-    columns = [side + name for side in "WL" for name in model.BOX_COLUMNS]
-    zeros = edited(league, "box_scores", lambda rows: rows.assign(**dict.fromkeys(columns, 0)))
+    zeros = edited(league, "box_scores", lambda rows: rows.assign(**dict.fromkeys(BOX_COLUMNS, 0)))
     none = edited(league, "box_scores", lambda rows: rows[:0])
     assert strength(zeros.snapshot(SEASON)).equals(strength(none.snapshot(SEASON)))
 
@@ -182,15 +193,11 @@ def test_a_box_score_of_zeros_counts_as_none(simulated):
 def test_each_game_gets_its_own_box_score_or_zeros(simulated):
     league = edited(simulated["men"], "box_scores", lambda rows: rows[::-2])
     snapshot = edited(league, "games", lambda rows: rows[rows.DayNum % 3 > 0]).snapshot(SEASON)
-    columns = [side + name for side in "WL" for name in model.BOX_COLUMNS]
-    joined = snapshot.games.merge(snapshot.box_scores, "left", ["DayNum", "WTeamID", "LTeamID"])[
-        columns
-    ]
+    joined = snapshot.games.merge(snapshot.box_scores, "left", ["DayNum", "WTeamID", "LTeamID"])
     assert 0 < joined.WFGA.count() < min(len(joined), len(snapshot.box_scores))
-    assert (
-        read_season(snapshot).games.box.ravel().tolist()
-        == joined.fillna(0).to_numpy().ravel().tolist()
-    )
+
+    expected = joined[BOX_COLUMNS].fillna(0).to_numpy()
+    assert read_season(snapshot).games.box.ravel().tolist() == expected.ravel().tolist()
 
 
 def test_a_coach_is_new_if_another_opened_the_season_before(simulated):
@@ -218,18 +225,17 @@ def test_independents_and_unlisted_teams_share_no_conference(simulated):
     rows = pd.DataFrame(
         {"Season": SEASON, "TeamID": teams[:4], "ConfAbbrev": ["ind", "big", "ind", "big"]}
     )
-    conference = read_season(
-        edited(simulated["men"], "conferences", lambda _: rows).snapshot(SEASON)
-    ).conference
+    league = edited(simulated["men"], "conferences", lambda _: rows)
+    conference = read_season(league.snapshot(SEASON)).conference
     assert conference[1] == conference[3]
     assert len(set(conference)) == len(conference) - 1
 
 
 def test_before_the_first_game_a_team_is_as_strong_as_expected(simulated):
-    snapshot = edited(simulated["men"], "games", lambda rows: rows[rows.DayNum > 0]).snapshot(
-        SEASON, 0
-    )
-    assert strength(snapshot).to_numpy() == pytest.approx(expectation(snapshot)[0])
+    league = edited(simulated["men"], "games", lambda rows: rows[rows.DayNum > 0])
+    snapshot = league.snapshot(SEASON, 0)
+    expected = STRENGTH.parts(snapshot)["pre-season"]
+    assert strength(snapshot).to_numpy() == pytest.approx(expected.to_numpy())
     assert strength(snapshot).corr(strength(snapshot.previous)) > 0.9
 
 
@@ -249,6 +255,7 @@ def test_a_new_team_starts_low_and_earns_its_rating(simulated):
 
 
 def test_real_seasons_agree_with_the_ridge_rating(kaggle):
+    ridge_rating = REGISTRY.get(mmkit.Feature, "ridge-rating").plugin.function
     for gender in ("men", "women"):
         for season in (2002, 2020, 2021, 2024, 2026):
             snapshot = kaggle[gender].snapshot(season)

@@ -59,7 +59,7 @@ from .kaggle.submissions import read_forecast as read_forecast
 from .kaggle.submissions import write_submission as write_submission
 from .loading.download import download as download
 from .loading.load import load_data as load_data
-from .loading.sources import write_data as write_data
+from .kaggle.archive import write_data as write_data
 from .notes import Notes as Notes
 from .notes import notice as notice
 from .notes import warn as warn

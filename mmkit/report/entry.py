@@ -48,7 +48,6 @@ def entry_page(entry: Entry) -> Page:
     return replace(review_page(entry.review, entry.notes), json=partial(_entry_json, entry))
 
 
-written_entry_page = entry_page  # TRANSITIONAL: use entry_page
 
 
 def run_page(run: Run) -> Page:

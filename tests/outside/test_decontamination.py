@@ -117,7 +117,7 @@ def test_the_command_writes_a_table_that_audits_clean(cli, simulated, copies):
 @pytest.mark.parametrize("out", ["post.csv", "pre.csv"])
 def test_the_repair_replaces_neither_input(cli, copies, out):
     before = Path(out).read_bytes()
-    result = cli("decontaminate", "post.csv", "--out", out, *MODEL_2, fails=True)
+    result = cli("decontaminate", "post.csv", "--season", 2016, "--out", out, *MODEL_2, fails=True)
     assert "another name" in result.stderr
     assert Path(out).read_bytes() == before
 
@@ -147,10 +147,11 @@ def test_a_repaired_season_can_train_a_forecast_but_not_be_forecast(simulated, c
     save(ratings(simulated["men"], [2017]), "now.csv")
     mmkit.decontaminate("post.csv", "repaired.csv", data=simulated)
     outside = {"file": ["repaired.csv", "now.csv"], "columns": "Power"}
-    run = mmkit.forecast(2017, simulated, gender="men", features="seed", outside=outside, trials=0)
+    model = {"features": "seed", "models": "logistic", "trials": 0}
+    run = mmkit.forecast(2017, simulated, gender="men", outside=outside, **model)
     assert "repaired.Power" in run.fits[0].columns
     with pytest.raises(MmkitError, match="was repaired in 2016"):
-        mmkit.forecast(2016, simulated, outside=outside)
+        mmkit.forecast(2016, simulated, gender="men", outside=outside, **model)
 
 
 def passed_as_it_is(table, data):

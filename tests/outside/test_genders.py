@@ -9,8 +9,8 @@ from outside_tables import DEADLINE, FINAL, KEY, said, save, saved_after, verdic
 
 import mmkit
 
-SEASONS = range(2013, 2017)
-MODEL = {"features": "seed", "models": "logistic", "trials": 0}
+SEASONS = range(2014, 2017)  # the fewest that can train a model
+MODEL = {"features": "seed", "models": "logistic", "trials": 0, "first_season": 2014}
 
 
 @pytest.fixture(scope="module")

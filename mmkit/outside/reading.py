@@ -22,8 +22,7 @@ from mmkit.notes import notice
 from mmkit.tables.files import File, TableSource, split_columns, table_file
 from mmkit.tables.headers import UNNAMED, plain
 from mmkit.tables.names import MAX_UNMATCHED, TeamNames
-from mmkit.tables.reader import read_sheets
-from mmkit.tables.scope import SCOPE_COLUMNS, genders_of, seasons_of
+from mmkit.tables.reader import SCOPE_COLUMNS, genders_of, read_sheets, seasons_of
 from mmkit.tables.sheet import Sheet
 
 KEY = ["Season", "TeamID"]

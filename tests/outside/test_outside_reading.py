@@ -11,7 +11,7 @@ from outside_tables import ratings, save
 import mmkit
 from mmkit import MmkitError, read_outside
 from mmkit.outside.reading import write_outside
-from mmkit.tables.scope import season_in
+from mmkit.tables.dates import season_in
 
 
 @pytest.fixture

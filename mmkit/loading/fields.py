@@ -19,8 +19,7 @@ from mmkit.errors import MmkitError, some
 from mmkit.notes import notice, warn
 from mmkit.tables.files import File
 from mmkit.tables.names import TeamNames, normalised
-from mmkit.tables.reader import read_sheet
-from mmkit.tables.scope import SCOPE_COLUMNS, genders_of, seasons_of
+from mmkit.tables.reader import SCOPE_COLUMNS, genders_of, read_sheet, seasons_of
 from mmkit.tables.sheet import Sheet
 
 REGION_COLUMN = {"Region": ("Regional",)}

@@ -12,9 +12,7 @@ import pandas as pd
 from mmkit.data.conventions import spans
 from mmkit.errors import MmkitError, some
 from mmkit.notes import notice
-from mmkit.tables.dates import FIRST_MONTH as FIRST_MONTH  # TRANSITIONAL: import it from dates
-from mmkit.tables.dates import likely_orders, timestamp_in
-from mmkit.tables.dates import readings as readings  # TRANSITIONAL: import it from dates
+from mmkit.tables.dates import likely_orders, readings
 from mmkit.tables.headers import UNNAMED, Header, distinct, missing_columns, spaced
 
 NOTHING = ["", "-", "--", "\u2013", "\u2014", "na", "n/a", "nan", "null", "none"]
@@ -25,8 +23,6 @@ INTEGERS_BELOW = 2**31
 _FAILED_FORMULA = r"#[^\d\s]\S*|Err:\d+"  # #N/A and #REF!, in any language
 _MINUS_SIGNS = "[\u2212\u2013]"
 _IGNORED_IN_NUMBERS = "[\\s\xa0\u202f'\u2019$]"  # some locales group digits with spaces or '
-
-moment_in = timestamp_in  # TRANSITIONAL: use mmkit.tables.dates.timestamp_in
 
 
 @dataclass(frozen=True)

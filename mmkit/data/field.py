@@ -5,16 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from mmkit.errors import MmkitError, some
-
-if TYPE_CHECKING:
-    from mmkit.data.league import League
 
 Feeders = Mapping[str, tuple[str, str]]  # for each slot, the two seeds or slots that feed it
 
@@ -240,7 +236,3 @@ def _final_of(feeders: Feeders) -> str:
     if len(finals) != 1:
         raise MmkitError(f"the slots must lead to one final, not to {some(finals) or 'none'}")
     return finals[0]
-
-
-def seeding(league: League, season: int) -> pd.DataFrame:  # noqa: D103
-    return league.seeding(season)  # TRANSITIONAL: use league.seeding(season)

@@ -10,8 +10,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from mmkit.brackets.results import known_results as known_results  # TRANSITIONAL: drop the "as"
-from mmkit.brackets.results import with_results
+from mmkit.brackets.results import known_results, with_results
 from mmkit.brackets.tree import Allowed, Picks, Tree, Winners, best, favourites
 from mmkit.data.conventions import Gender, listed, parse_genders
 from mmkit.data.field import PLAY_IN, STAGES, round_name

@@ -85,11 +85,6 @@ class Outlook(Result):
         """The chance of a prize."""
         return self.prospects["chance"]
 
-    def summary(self) -> Any:  # noqa: D102  # TRANSITIONAL: use report.contests.outlook_json
-        from pkgutil import resolve_name
-
-        return resolve_name("mmkit.report.contests:outlook_json")(self)
-
 
 @noted
 def outlook(

@@ -44,9 +44,6 @@ def bracket_page(brackets: Bracket | Sequence[Bracket], shown: str = "best") -> 
     return Page(title, answer, sections, first.notes, partial(_json, brackets))
 
 
-one_bracket_page = bracket_page  # TRANSITIONAL: use bracket_page
-
-
 def bracket_details(brackets: Sequence[Bracket]) -> list[Section]:
     """Sections for the HTML of a page that is mainly about something else."""
     sections = [

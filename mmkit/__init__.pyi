@@ -55,11 +55,11 @@ from .forecasting.tune import tune as tune
 from .forecasting.tuned_models import Record as Record
 from .forecasting.tuned_models import compare_records as compare_records
 from .forecasting.tuned_models import tuned_models as tuned_models
+from .kaggle.archive import write_data as write_data
 from .kaggle.submissions import read_forecast as read_forecast
 from .kaggle.submissions import write_submission as write_submission
 from .loading.download import download as download
 from .loading.load import load_data as load_data
-from .kaggle.archive import write_data as write_data
 from .notes import Notes as Notes
 from .notes import notice as notice
 from .notes import warn as warn
@@ -86,10 +86,10 @@ from .report.results import write_report as write_report
 from .tables.files import File as File
 from .tables.files import TableSource as TableSource
 from .tables.names import TeamNames as TeamNames
+from .tables.reader import SCOPE_COLUMNS as SCOPE_COLUMNS
+from .tables.reader import genders_of as genders_of
 from .tables.reader import read_sheet as read_sheet
-from .tables.scope import SCOPE_COLUMNS as SCOPE_COLUMNS
-from .tables.scope import genders_of as genders_of
-from .tables.scope import seasons_of as seasons_of
+from .tables.reader import seasons_of as seasons_of
 from .tables.sheet import Sheet as Sheet
 from .testing.scaffold import new_plugin as new_plugin
 

@@ -1,15 +1,18 @@
-"""`mmkit data`: describe, download or simulate the data."""
+"""The commands for what a forecast is made from: `data`, `audit` and `decontaminate`."""
 
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 import mmkit
 from mmkit.cli import options
 from mmkit.cli.output import show
+from mmkit.cli.recipes import parse_step
 from mmkit.report.listings import data_page
+from mmkit.report.results import page_of
 
 
 @click.group(invoke_without_command=True)
@@ -66,3 +69,40 @@ def clear_cache() -> None:
     """Delete cached features and forecasts. Tuned models, studies and downloads stay."""
     mmkit.clear_cache()
     click.echo("The cache is empty.")
+
+
+_ratings = options.together(
+    click.argument("files", type=options.PATH, nargs=-1, required=True, metavar="FILE..."),
+    options.data,
+    options.gender,
+    click.option(
+        "--column", "columns", multiple=True, help="Use only this column. May be repeated."
+    ),
+    click.option(
+        "--season", type=int, help="The season to read, or that of a file that does not say."
+    ),
+    options.aliases,
+)
+
+
+@click.command()
+@_ratings
+@options.report
+@options.as_json
+def audit(report: Path | None, as_json: bool, **given: Any) -> None:
+    """Find tournament results hidden in outside ratings, season by season."""
+    show(page_of(mmkit.audit(**given)), as_json, report)
+
+
+@click.command()
+@_ratings
+@click.option("--out", type=options.PATH, required=True, help="The CSV to write.")
+@click.option("--method", metavar="NAME[:OPTION=VALUE,...]", default="replay", show_default=True)
+@options.plugins
+@options.report
+@options.as_json
+def decontaminate(method: str, report: Path | None, as_json: bool, **given: Any) -> None:
+    """Take tournament results out of outside ratings. Clean seasons are left as they are."""
+    step = parse_step(method)
+    name = step.pop("name")
+    show(page_of(mmkit.decontaminate(method=name, options=step, **given)), as_json, report)

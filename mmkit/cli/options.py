@@ -9,8 +9,6 @@ from typing import Any
 
 import click
 
-from mmkit.brackets.bracket import ESPN
-
 PATH = click.Path(path_type=Path)
 
 
@@ -92,50 +90,6 @@ def together(*group: Option) -> Option:
 
 
 season = click.option("--season", type=int, help="Needed if the file has several.")
-ratings = together(
-    click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE..."),
-    data,
-    gender,
-    click.option(
-        "--column", "columns", multiple=True, help="Use only this column. May be repeated."
-    ),
-    click.option(
-        "--season", type=int, help="The season to read, or that of a file that does not say."
-    ),
-    aliases,
-)
-tournament = together(
-    click.argument("file", type=PATH),
-    data,
-    season,
-    gender,
-    numbers("--points", ",".join(map(str, ESPN)), "Points for a right pick in each round."),
-    numbers(
-        "--seed-bonus", "0", "Extra points times the winner's seed: one value, or one a round."
-    ),
-    click.option(
-        "--lock",
-        "locks",
-        metavar="TEAM[:ROUND]",
-        multiple=True,
-        help="Pick it to win that round, or the title.",
-    ),
-    click.option(
-        "--won",
-        metavar="TEAM[:ROUND]",
-        multiple=True,
-        help="It has won that round, or its next game.",
-    ),
-    click.option(
-        "--after-round",
-        type=int,
-        help="Take the data's results this far as played (0: opening games).",
-    ),
-    results,
-    aliases,
-    report,
-    as_json,
-)
 _THAT_YEARS = "[default: that year's; assumed, but for 2026]"
 contest = together(
     click.option("--entries", type=int, help=f"The size of the contest, with yours. {_THAT_YEARS}"),

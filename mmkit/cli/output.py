@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import click
 import msgspec
@@ -13,7 +12,7 @@ from mmkit.notes import Notes, gathered
 from mmkit.report.page import Page, printable, to_text
 
 
-def show(page: Page, as_json: Any = False, report: Path | None = None) -> None:
+def show(page: Page, as_json: bool, report: Path | None = None) -> None:
     """Print the page as text or as JSON, and write it to `report` if that is named."""
     # A command may have called several functions, such as one to load the data.
     notes = Notes()
@@ -28,8 +27,7 @@ def show(page: Page, as_json: Any = False, report: Path | None = None) -> None:
         click.echo(printable(f"Wrote {written}"), err=True)
 
     if as_json:
-        summary = page.json() if as_json is True else as_json  # TRANSITIONAL
-        encoded = msgspec.json.encode(summary, enc_hook=_plain)
+        encoded = msgspec.json.encode(page.json(), enc_hook=_plain)
         json_stream = click.get_current_context().obj
         click.echo(msgspec.json.format(encoded).decode(), json_stream)
     else:

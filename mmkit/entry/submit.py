@@ -10,7 +10,6 @@ from typing import Any
 import msgspec
 
 from mmkit import storage
-from mmkit.brackets.portfolio import portfolio_csv
 from mmkit.data.conventions import Seasons, listed, span_of
 from mmkit.data.forecast import PAIR, Forecast
 from mmkit.entry.kept import KeptFiles, keep_data, restoring
@@ -28,6 +27,7 @@ from mmkit.entry.manifest import (
     versions_of,
 )
 from mmkit.errors import MmkitError, some
+from mmkit.evaluation.portfolio import portfolio_csv
 from mmkit.evaluation.review import Review, review
 from mmkit.evaluation.score import Score
 from mmkit.forecasting.forecast import KEYWORDS, Options, forecast

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmkit.data.conventions import Gender, gender_of, listed, parse_genders, parse_seasons
+from mmkit.data.conventions import Gender, gender_of, id_in, listed, parse_genders, parse_seasons
 from mmkit.data.dataset import Dataset
 from mmkit.data.forecast import to_margins
 from mmkit.data.ratings import HOME_EDGE, winner_at_home
@@ -21,10 +21,9 @@ from mmkit.kaggle.submissions import DECIMALS
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import Result, noted, notice
 from mmkit.recipes.keywords import takes_keywords
-from mmkit.recipes.reading import RecipeSource, load_recipe
+from mmkit.recipes.reading import RecipeSource, load_recipe, short_name
 from mmkit.recipes.schema import Step
-from mmkit.recipes.short_forms import short_name
-from mmkit.tables.names import TeamNames, id_in
+from mmkit.tables.names import TeamNames
 
 Reason = tuple[str, str, float, float, float]
 REASON_COLUMNS = ["Reason", "Kind", "First", "Second", "Points"]

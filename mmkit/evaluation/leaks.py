@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,6 @@ from mmkit.data.conventions import GENDERS
 from mmkit.data.forecast import Floats, keys_of, to_margins
 from mmkit.errors import MmkitError
 from mmkit.evaluation.comparison import Z_95
-from mmkit.evaluation.entrants import Entrant
 from mmkit.evaluation.schedules import Schedule
 from mmkit.forecasting.game_sets import WEEK, GameSet
 from mmkit.forecasting.inputs import Inputs
@@ -25,6 +25,9 @@ from mmkit.forecasting.pipeline import Pipeline, SeasonRun, Setup
 from mmkit.notes import gathering, warn
 from mmkit.recipes.reading import load_recipe
 from mmkit.recipes.schema import ModelSpec, Step, distinct_steps
+
+if TYPE_CHECKING:
+    from mmkit.evaluation.backtest import Entrant
 
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from mmkit.brackets.portfolio import deal
 from mmkit.brackets.preview import Preview
 from mmkit.data.conventions import Gender
 from mmkit.data.forecast import keys_of
 from mmkit.data.metrics import Metrics
-from mmkit.evaluation.portfolio import PortfolioScore, score_brackets
+from mmkit.evaluation.portfolio import PortfolioScore, deal, score_brackets
 from mmkit.evaluation.score import NoResultsError, Score, score
 from mmkit.forecasting.attribution import team_ratings
 from mmkit.forecasting.pipeline import SeasonRun

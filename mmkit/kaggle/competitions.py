@@ -69,7 +69,6 @@ FINAL_SCORES = {
     2025: FinalScores(GENDERS, {"winner": 0.10411, "median": 0.15463}),
     2026: FinalScores(GENDERS, {"winner": 0.10975, "median": 0.14343}),
 }
-MARKS = FINAL_SCORES  # TRANSITIONAL: use FINAL_SCORES, and its fields by name
 
 
 @dataclass(frozen=True)

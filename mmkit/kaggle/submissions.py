@@ -56,9 +56,6 @@ class PlannedFile:
     """The competition that would accept it."""
 
 
-Target = PlannedFile  # TRANSITIONAL: use PlannedFile
-
-
 @dataclass(frozen=True)
 class Layout:
     """What a run must forecast, and the files that it goes into.
@@ -79,10 +76,6 @@ class Layout:
     genders: tuple[Gender, ...]
     format: Format
     files: list[PlannedFile]
-
-    @property
-    def targets(self) -> list[PlannedFile]:  # noqa: D102  # TRANSITIONAL: use files
-        return self.files
 
     def pairs(self, gender: Gender, season: int) -> pd.DataFrame:
         """Season, TeamA and TeamB of each game to forecast in one tournament."""

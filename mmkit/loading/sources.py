@@ -15,7 +15,6 @@ from mmkit.data.conventions import GENDERS, Gender, OneOrMore, is_woman, spans
 from mmkit.data.league import League
 from mmkit.data.schema import TABLES, Table
 from mmkit.errors import some
-from mmkit.kaggle.archive import write_data as write_data  # TRANSITIONAL: use kaggle.archive's
 from mmkit.kaggle.editions import table_files
 from mmkit.notes import Notes, gathering, notice, record, repeat
 from mmkit.plugin.kinds import Source

@@ -48,8 +48,6 @@ def entry_page(entry: Entry) -> Page:
     return replace(review_page(entry.review, entry.notes), json=partial(_entry_json, entry))
 
 
-
-
 def run_page(run: Run) -> Page:
     """The page that an entry of this run would have."""
     return review_page(review(run), run.notes)

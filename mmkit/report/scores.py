@@ -152,11 +152,13 @@ def _against_cutoffs(kaggle: KaggleScore) -> str:
 def _why_no_cutoffs(seasons: list[int]) -> str:
     span = span_of(seasons)
     if len(seasons) == 1 and competition(seasons[0]).format == "brackets":
-        return f"Kaggle scored portfolios of brackets in {span}, so it has no marks for this score."
+        return f"Kaggle scored portfolios of brackets in {span}, so no cutoff fits this score."
     if len(seasons) == 1 and seasons[0] in FINAL_SCORES:
         genders = FINAL_SCORES[seasons[0]].genders
-        return f"Kaggle's known marks for {span} cover the {in_words(genders)}, unlike this score."
-    return f"No marks from Kaggle's leaderboard are known for {span}."
+        return (
+            f"Kaggle's known cutoffs for {span} cover the {in_words(genders)}, unlike this score."
+        )
+    return f"No cutoffs from Kaggle's leaderboard are known for {span}."
 
 
 def result_sections(score: Score, forecasts: Mapping[str, Metrics]) -> Iterator[Section]:

@@ -15,8 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmkit.data.conventions import gender_of
-from mmkit.data.conventions import id_in as id_in  # TRANSITIONAL: import it from conventions
+from mmkit.data.conventions import gender_of, id_in
 from mmkit.data.league import League
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, some

@@ -11,7 +11,7 @@ import pytest
 from forecasts import by_seed, hindsight, without
 
 import mmkit
-from mmkit.brackets.portfolio import portfolio_csv
+from mmkit.evaluation.portfolio import portfolio_csv
 
 
 def portfolio(forecast, data, season=2024):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from test_bracket import by_seed, without
+from forecasts import by_seed, without
 
 import mmkit
 from mmkit.brackets.preview import Preview, reseeded, upsets

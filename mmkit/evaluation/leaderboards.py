@@ -1,6 +1,6 @@
 """Where a score would have come on Kaggle's final leaderboards.
 
-mmkit knows a few cutoffs of some leaderboards, such as the winner's score and the median. For an
+mmkit knows a few thresholds of some leaderboards, such as the winner's score and the median. For an
 exact rank, the user gives a whole leaderboard.
 """
 
@@ -38,20 +38,20 @@ class KaggleScore:
         Whose tournaments it covered.
     score : float
         In that year's metric, without the opening games.
-    cutoffs : dict of str to float
+    thresholds : dict of str to float
         The scores of known places on its leaderboard, such as "winner" and "median"; best first.
     """
 
     season: int
     genders: tuple[Gender, ...]
     score: float
-    cutoffs: Mapping[str, float]
+    thresholds: Mapping[str, float]
 
     @property
     def reached(self) -> str | None:
-        """The best of the cutoffs that the score equals or beats."""
-        for name, cutoff in self.cutoffs.items():
-            if round(self.score, CUTOFF_DECIMALS) <= cutoff:
+        """The best of the thresholds that the score equals or beats."""
+        for name, threshold in self.thresholds.items():
+            if round(self.score, CUTOFF_DECIMALS) <= threshold:
                 return name
         return None
 
@@ -95,7 +95,7 @@ class Leaderboard:
 
 
 def kaggle_scores(played: pd.DataFrame) -> list[KaggleScore]:
-    """The score in each whole competition that the games cover, if any of its cutoffs is known."""
+    """The score in each whole competition that the games cover, if any of its thresholds is known."""
     scores = []
     for season, known in FINAL_SCORES.items():
         ours = _as_kaggle_scored(played, season, known.genders)

@@ -120,7 +120,7 @@ def _against_seeds(ours: float, by_seeds: float) -> str:
 
 def on_kaggle(score: Score) -> list[str]:
     """Where the score would have come on Kaggle, or why that cannot be said."""
-    lines = [_against_cutoffs(kaggle) for kaggle in score.on_kaggle]
+    lines = [_against_thresholds(kaggle) for kaggle in score.on_kaggle]
     if score.place:
         lines.append(
             f"It would have ranked No. {score.place.rank:,} among the {score.place.entries:,} "
@@ -128,37 +128,37 @@ def on_kaggle(score: Score) -> list[str]:
         )
     if lines or score.data.simulated or score.unfinished:
         return lines
-    return [_why_no_cutoffs(score.played.Season.unique().tolist())]
+    return [_why_no_thresholds(score.played.Season.unique().tolist())]
 
 
-def _against_cutoffs(kaggle: KaggleScore) -> str:
+def _against_thresholds(kaggle: KaggleScore) -> str:
     match kaggle.reached:
         case "winner":
             outcome = "won"
         case "median":
             outcome = "been in the top half"
         case None:
-            outcome = f"been behind the {list(kaggle.cutoffs)[-1]}"
+            outcome = f"been behind the {list(kaggle.thresholds)[-1]}"
         case top_share:
             outcome = f"been in the {top_share}"
     who = in_words([f"{gender}'s" for gender in kaggle.genders])
-    cutoffs = in_words([f"{name} {cutoff:g}" for name, cutoff in kaggle.cutoffs.items()])
+    thresholds = in_words(
+        [f"{name} {threshold:g}" for name, threshold in kaggle.thresholds.items()]
+    )
     return (
         f"In Kaggle's {kaggle.season} {who} competition, {kaggle.score:.5f} would have {outcome} "
-        f"({cutoffs})."
+        f"({thresholds})."
     )
 
 
-def _why_no_cutoffs(seasons: list[int]) -> str:
+def _why_no_thresholds(seasons: list[int]) -> str:
     span = span_of(seasons)
     if len(seasons) == 1 and competition(seasons[0]).format == "brackets":
-        return f"Kaggle scored portfolios of brackets in {span}, so no cutoff fits this score."
+        return f"Kaggle scored portfolios of brackets in {span}, so no threshold fits this score."
     if len(seasons) == 1 and seasons[0] in FINAL_SCORES:
         genders = FINAL_SCORES[seasons[0]].genders
-        return (
-            f"Kaggle's known cutoffs for {span} cover the {in_words(genders)}, unlike this score."
-        )
-    return f"No cutoffs from Kaggle's leaderboard are known for {span}."
+        return f"Kaggle's known thresholds for {span} cover the {in_words(genders)}, unlike this score."
+    return f"No thresholds from Kaggle's leaderboard are known for {span}."
 
 
 def result_sections(score: Score, forecasts: Mapping[str, Metrics]) -> Iterator[Section]:

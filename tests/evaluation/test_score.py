@@ -235,11 +235,11 @@ def test_a_leaderboard_gives_an_exact_rank(cli, simulated):
     ("season", "words"),
     [
         (2016, "0.69315 would have been behind the median"),
-        (2017, "No marks"),
+        (2017, "No thresholds"),
         (2024, "portfolios of brackets"),
     ],
 )
-def test_kaggles_cutoffs_are_given_or_said_to_be_unknown(kaggle, season, words):
+def test_kaggles_thresholds_are_given_or_said_to_be_unknown(kaggle, season, words):
     assert words in str(mmkit.score(mmkit.Forecast(coin_flips(kaggle, season)), kaggle))
 
 

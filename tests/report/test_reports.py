@@ -83,7 +83,7 @@ def selectors_in(html):
     styles = "".join(re.findall("<style.*?>(.*?)</style>", html, re.DOTALL))
     styles = re.sub(r"/\*.*?\*/", "", styles, flags=re.DOTALL)
     for before_rule in re.findall(r"([^{}]+)\{", styles):
-        for selector in re.sub(r"\(.*\)", "", before_rule).split(","):
+        for selector in re.sub(r"\(.*\)", "", before_rule, flags=re.DOTALL).split(","):
             yield selector.strip()
 
 

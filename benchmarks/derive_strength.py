@@ -1,4 +1,4 @@
-"""Fit the constants of `strength` on regular seasons up to 2014, and weigh each of its parts on later ones.
+"""Fit the constants of `strength` on regular seasons up to 2014, and weigh its parts on later ones.
 
 No tournament game is read. docs/rating.md explains the loss.
 """
@@ -12,17 +12,18 @@ from measure import KAGGLE
 from scipy.optimize import least_squares
 
 import mmkit
-from mmkit.evaluation.comparison import Comparison
 from mmkit.evaluation.schedules import with_plain_forecast
 from mmkit.forecasting.game_sets import LATE_WEEKS, weeks
-from mmkit_plugins.features.ridge_rating import ridge_rating
-from mmkit_plugins.features.strength import advance, expect, read_season
+from mmkit_plugins.features.power_ratings import ridge_rating
+from mmkit_plugins.features.strength import expect, rate_season, read_season
 from mmkit_plugins.features.strength_model import CONSTANTS, Constants, rate
 
 FITTED = {"men": range(1995, 2015), "women": range(2003, 2015)}
 CHECKED = range(2015, 2027)
 WHOLE_SEASON = range(27, 132, 21)  # only early games tell much about the weight of past seasons
-BLUR = 6  # points; counting a narrow win as little more than half a win takes much noise out of the loss
+# Counting a narrow win as little more than half a win takes much noise out of the loss.
+BLUR = 6  # points
+SCALES = {"softening": 50, "newcomer": 20}  # the usual size of a constant, where that is not 1
 PER_GENDER = ["spread", "drift", "carry_over", "conference", "newcomer", "win_bonus"]
 SHOOTING = ["own_threes", "own_free_throws", "own_twos"]
 COUNTS = [
@@ -60,68 +61,79 @@ PARTS = {
 }
 
 
-class Trial:
+class Seasons:
     """One gender's games after each cut, and the forecasts that a rating makes of them."""
 
     def __init__(self, league, years, cuts):
-        slates = [slate for year in years for slate in weeks(league, year, cuts)]
-        self.games = pd.concat(
-            [with_plain_forecast(league, slate) for slate in slates], ignore_index=True
-        )
-        self.snapshots = [league.snapshot(slate.season, slate.day) for slate in slates]
-        self.sides = [
-            [snapshot.teams.get_indexer(slate.pairs[side]) for side in ("TeamA", "TeamB")]
-            for snapshot, slate in zip(self.snapshots, slates, strict=True)
-        ]
+        self.weeks = [week for year in years for week in weeks(league, year, cuts)]
+        games = [with_plain_forecast(league, week) for week in self.weeks]
+        self.games = pd.concat(games, ignore_index=True)
+        self.snapshots = [league.snapshot(week.season, week.day) for week in self.weeks]
         self.earlier = [league.snapshot(year) for year in league.seasons if year < years[-1]]
 
+        self.positions = []  # of TeamA and of TeamB among each snapshot's teams
+        for snapshot, week in zip(self.snapshots, self.weeks, strict=True):
+            team_a = snapshot.teams.get_indexer(week.pairs.TeamA)
+            team_b = snapshot.teams.get_indexer(week.pairs.TeamB)
+            self.positions.append((team_a, team_b))
+
     def strengths(self, constants):
-        past, pasts = None, {}
+        """The ratings at each cut."""
+        past = None
+        past_of = {}
         for snapshot in self.earlier:
-            past = pasts[snapshot.season + 1] = advance(
-                snapshot.derive(read_season), past, constants
-            )[1]
+            past = rate_season(snapshot.derive(read_season), past, constants).past
+            past_of[snapshot.season + 1] = past
+
         for snapshot in self.snapshots:
             season = snapshot.derive(read_season)
-            yield rate(season.games, expect(season, pasts[snapshot.season], constants), constants)
+            prior = expect(season, past_of[snapshot.season], constants)
+            yield rate(season.games, prior, constants)
 
     def chances(self, ratings, blur=0):
         """As in `default`: a straight line from the gap and the court to the margin."""
-        gaps = [rating[a] - rating[b] for rating, (a, b) in zip(ratings, self.sides, strict=True)]
-        inputs, margins = (
-            np.column_stack([np.concatenate(gaps), self.games.Home]),
-            self.games.Margin,
-        )
-        expected = inputs @ np.linalg.lstsq(inputs, margins)[0]
-        return mmkit.from_margins(expected, np.hypot(np.std(margins - expected), blur))
+        gaps = []
+        for rating, (team_a, team_b) in zip(ratings, self.positions, strict=True):
+            gaps.append(rating[team_a] - rating[team_b])
+        inputs = np.column_stack([np.concatenate(gaps), self.games.Home])
+
+        slopes, *_ = np.linalg.lstsq(inputs, self.games.Margin)
+        expected = inputs @ slopes
+        spread = np.std(self.games.Margin - expected)
+        return mmkit.from_margins(expected, np.hypot(spread, blur))
 
     def errors(self, constants):
-        """A game counts once for each of a backtest's groups that it is in, so those like a tournament's count most."""
-        weights = sum(Comparison(self.games, pd.DataFrame()).groups.values())
+        """A game counts once for each of a backtest's groups that has it, so good teams' most."""
+        weights = sum(mmkit.Comparison(self.games, pd.DataFrame()).groups.values())
         outcomes = mmkit.from_margins(self.games.Margin, BLUR)
-        return np.sqrt(weights.to_numpy()) * (
-            outcomes - self.chances(self.strengths(constants), BLUR)
-        )
+        chances = self.chances(self.strengths(constants), BLUR)
+        return np.sqrt(weights.to_numpy()) * (outcomes - chances)
 
 
-def derive(trials):
-    slots = [
-        (name, g) for name in asdict(START) for g in (trials if name in PER_GENDER else [None])
-    ]
-    start = np.array([getattr(START, name) for name, _ in slots])
-    scale = np.array([{"softening": 50, "newcomer": 20}.get(name, 1) for name, _ in slots])
+def derive(seasons):
+    """Each gender's best constants, by least squares."""
+    unknowns = []  # a constant's name, and the genders that share its value
+    for name in asdict(START):
+        if name in PER_GENDER:
+            unknowns += [(name, [gender]) for gender in seasons]
+        else:
+            unknowns.append((name, list(seasons)))
+    start = np.array([getattr(START, name) for name, _ in unknowns])
+    scale = np.array([SCALES.get(name, 1) for name, _ in unknowns])
 
-    def unpack(values, gender):
-        return Constants(
-            **{n: v for (n, g), v in zip(slots, values, strict=True) if g in (None, gender)}
-        )
+    def constants_of(gender, values):
+        own = {}
+        for (name, genders), value in zip(unknowns, values, strict=True):
+            if gender in genders:
+                own[name] = value
+        return Constants(**own)
 
-    @lru_cache(len(slots))  # a step in one gender's constant leaves the other's errors alone
+    @lru_cache(len(unknowns))  # a step in one gender's constant leaves the other's errors alone
     def errors(gender, constants):
-        return trials[gender].errors(constants)
+        return seasons[gender].errors(constants)
 
     def residuals(values):
-        return np.concatenate([errors(gender, unpack(values, gender)) for gender in trials])
+        return np.concatenate([errors(gender, constants_of(gender, values)) for gender in seasons])
 
     def jacobian(values):
         here = residuals(values)
@@ -129,47 +141,55 @@ def derive(trials):
         return np.column_stack([(residuals(values + step) - here) / step.sum() for step in steps])
 
     best = least_squares(residuals, start, jacobian, x_scale=scale, ftol=1e-5, max_nfev=15).x
-    return {gender: unpack(best, gender) for gender in trials}
+    return {gender: constants_of(gender, best) for gender in seasons}
 
 
-def entrants(trial, in_use, fitted):
+def entrants(seasons, in_use, fitted):
+    """A column of chances for `strength`, and one for each variant of it."""
     ratings = {
-        "strength": trial.strengths(in_use),
-        "constants fitted afresh": trial.strengths(fitted),
-        "ridge-rating instead": (ridge_rating(snapshot).to_numpy() for snapshot in trial.snapshots),
+        "strength": seasons.strengths(in_use),
+        "constants fitted afresh": seasons.strengths(fitted),
+        "ridge-rating instead": (ridge_rating(each).to_numpy() for each in seasons.snapshots),
     }
-    ratings |= {
-        f"no {part}": trial.strengths(replace(in_use, **off)) for part, off in PARTS.items()
-    }
-    return pd.DataFrame({name: trial.chances(each) for name, each in ratings.items()})
+    for part, switched_off in PARTS.items():
+        ratings[f"no {part}"] = seasons.strengths(replace(in_use, **switched_off))
+    return pd.DataFrame({name: seasons.chances(each) for name, each in ratings.items()})
+
+
+def show_constants(fitted):
+    columns = {}
+    for gender in FITTED:
+        columns[gender, "in use"] = asdict(CONSTANTS[gender])
+        columns[gender, "fitted"] = asdict(fitted[gender])
+    print(pd.DataFrame(columns).round(2))
+
+
+def show_parts(data, fitted):
+    games = []
+    forecasts = []
+    for gender in FITTED:
+        seasons = Seasons(data[gender], CHECKED, LATE_WEEKS)
+        games.append(seasons.games)
+        forecasts.append(entrants(seasons, CONSTANTS[gender], fitted[gender]))
+    games = pd.concat(games, ignore_index=True)
+    comparison = mmkit.Comparison(games, pd.concat(forecasts, ignore_index=True))
+
+    brier = comparison.losses.strength.mean()
+    print(f"\n{len(games):,} games. Brier score of strength: {brier:.4f}")
+    print("Its rise, in units of 0.0001, with 95% intervals:")
+    rows = comparison.differences()
+    rise = (1e4 * rows.difference).map("{:+.1f}".format)
+    margin = (1e4 * (rows.high - rows.difference)).map("{:.1f}".format)
+    rows["rise"] = rise + " ± " + margin
+    print(rows.pivot_table("rise", "entrant", "who", aggfunc="first", sort=False).to_string())
 
 
 def main():
     data = mmkit.load_data(KAGGLE)
-    fitted = derive(
-        {gender: Trial(data[gender], years, WHOLE_SEASON) for gender, years in FITTED.items()}
-    )
-    kinds = {"in use": CONSTANTS, "fitted": fitted}
-    print(
-        pd.DataFrame({(g, kind): asdict(kinds[kind][g]) for g in FITTED for kind in kinds}).round(2)
-    )
-
-    trials = {gender: Trial(data[gender], CHECKED, LATE_WEEKS) for gender in FITTED}
-    games = pd.concat([trial.games for trial in trials.values()], ignore_index=True)
-    forecasts = pd.concat(
-        [entrants(trials[g], CONSTANTS[g], fitted[g]) for g in trials], ignore_index=True
-    )
-    comparison = Comparison(games, forecasts)
-    print(
-        f"\n{len(games):,} games. Brier score of strength: {comparison.losses.strength.mean():.4f}"
-    )
-    print("Its rise, in units of 0.0001, with 95% intervals:")
-    rows = comparison.differences()
-    rows["rise"] = [
-        f"{1e4 * r.difference:+.1f} ± {1e4 * (r.high - r.difference):.1f}"
-        for r in rows.itertuples()
-    ]
-    print(rows.pivot_table("rise", "entrant", "who", aggfunc="first", sort=False).to_string())
+    seasons = {gender: Seasons(data[gender], FITTED[gender], WHOLE_SEASON) for gender in FITTED}
+    fitted = derive(seasons)
+    show_constants(fitted)
+    show_parts(data, fitted)
 
 
 if __name__ == "__main__":

@@ -1,55 +1,97 @@
-"""What a library costs a command, where mmkit could use it or do without: `python benchmarks/libraries.py`.
+"""What a library would cost a command that does without it: `python benchmarks/libraries.py`.
 
-Each row runs a warm command with and without the library, in turn, and gives the ratio of the quickest times.
-mmkit does without a library that puts any command above 1.15. This script needs rich.
+Each row runs a command with and without the library, in turn, and gives the ratio of the least CPU
+times. It takes the number of rounds as an argument, and needs rich.
 """
 
+import resource
+import shutil
+import sys
 import tempfile
+from pathlib import Path
+from typing import NamedTuple
 
 from measure import KAGGLE, measure, mmkit
 
 ROUNDS = 11
-FILE, DATA = "entry/submission.csv", ("--data", KAGGLE)
+SUBMIT = "submit --season 2016 --out entry"
+FILE = "entry/submission.csv"
 
 # Both sides start alike, since the order of imports alone changes a short command's time.
-START = "import gc; gc.set_threshold(200_000); import mmkit.report.terminal, mmkit.scoring.metrics"
+START = "import gc; gc.set_threshold(200_000); import mmkit.report.page, mmkit.data.metrics"
+RUN = "from mmkit.__main__ import run; run()"
+
+SKLEARN_RIDGE = """
+from sklearn.linear_model import Ridge
+from mmkit_plugins.models import linear
+linear.Ridge = lambda penalty: Ridge(penalty, fit_intercept=False, solver="cholesky")
+"""
 SKLEARN_AUC = """
-import sklearn.metrics
-mmkit.scoring.metrics.auc = lambda chance, won: sklearn.metrics.roc_auc_score(won, chance)
+from sklearn.metrics import roc_auc_score
+mmkit.data.metrics.auc = lambda chance, won: roc_auc_score(won, chance)
 """
 RICH_TABLES = """
 import io, rich.console, rich.table, rich.text
-def draw(table):
-    grid, text = rich.table.Table(*map(str, table.rows), box=None), io.StringIO()
-    for row in zip(*table.columns):
-        grid.add_row(*map(rich.text.Text, row))
-    rich.console.Console(file=text, width=200).print(grid)
+def draw(grid):
+    table = rich.table.Table(*map(str, grid.rows), box=None)
+    for row in zip(*grid.columns):
+        table.add_row(*map(rich.text.Text, row))
+    text = io.StringIO()
+    rich.console.Console(file=text, width=200).print(table)
     return text.getvalue()
-mmkit.report.terminal._table = draw
+mmkit.report.page._table = draw
 """
 ONE_CHART = """
-from mmkit.report import charts, page
-charts._draw(page.Chart("x", "y", {"line": ([1, 2], [1, 2])}))
+from mmkit.report import html, page
+html._draw(page.Chart("x", "y", {"line": ([1, 2], [1, 2])}))
 """
 
-# What is tried, the command, and the code that puts the library to use.
-TRIALS = [
-    ("scikit-learn's AUC", ("score", FILE, *DATA), SKLEARN_AUC),
-    ("rich's tables", ("score", FILE, *DATA), RICH_TABLES),
-    ("rich's tables", ("bracket", FILE, *DATA), RICH_TABLES),
-    ("one Matplotlib chart", ("submit", "--season", 2016, "--out", "entry", *DATA), ONE_CHART),
+
+class Swap(NamedTuple):
+    library: str
+    code: str
+    """It puts the library to use."""
+    command: str
+    cached: bool = True
+
+
+SWAPS = [
+    Swap("scikit-learn's ridge regression", SKLEARN_RIDGE, SUBMIT, cached=False),
+    Swap("scikit-learn's AUC", SKLEARN_AUC, SUBMIT),
+    Swap("scikit-learn's AUC", SKLEARN_AUC, f"score {FILE}"),
+    Swap("rich's tables", RICH_TABLES, f"bracket {FILE}"),
+    Swap("one Matplotlib chart", ONE_CHART, SUBMIT),
 ]
 
 
-def seconds(folder: str, command: tuple[object, ...], change: str) -> float:
-    script = f"{START}\n{change}\nfrom mmkit.__main__ import run; run()"
-    return measure(folder, "-c", script, *command)[0]
+def cpu_seconds_so_far():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
-with tempfile.TemporaryDirectory() as folder:
-    mmkit(folder, "submit", "--season", 2016, "--out", "entry", *DATA)
-    print("| Library | Command | With it, over without |\n|---|---|---|")
-    for library, command, change in TRIALS:
-        times = [[seconds(folder, command, code) for code in (change, "")] for _ in range(ROUNDS)]
-        with_it, without = map(min, zip(*times, strict=True))
-        print(f"| {library} | `{command[0]}` | {with_it / without:.2f} |", flush=True)
+def cpu_seconds(folder, swap, code):
+    if not swap.cached:
+        shutil.rmtree(Path(folder, ".mmkit"))
+    before = cpu_seconds_so_far()
+    measure(folder, "-c", "\n".join([START, code, RUN]), *swap.command.split(), "--data", KAGGLE)
+    return cpu_seconds_so_far() - before
+
+
+def main(rounds):
+    print("| Library | Command | CPU time with it, over without |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        mmkit(folder, *SUBMIT.split(), "--data", KAGGLE)
+        for swap in SWAPS:
+            with_it = []
+            without = []
+            for _ in range(rounds):
+                with_it.append(cpu_seconds(folder, swap, swap.code))
+                without.append(cpu_seconds(folder, swap, ""))
+
+            name, *_ = swap.command.split()
+            command = f"`{name}`" if swap.cached else f"`{name}`, from an empty cache"
+            print(f"| {swap.library} | {command} | {min(with_it) / min(without):.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else ROUNDS)

@@ -33,7 +33,7 @@ def penalty_space(trial: Trial) -> dict[str, Any]:
 
 @dataclass
 class Ridge:
-    """The model of `default`, which importing scikit-learn would slow: benchmarks/solvers.py."""
+    """The model of `default`. benchmarks/libraries.py shows why it is not scikit-learn's."""
 
     penalty: float
 

@@ -15,9 +15,11 @@ from sklearn.pipeline import Pipeline
 
 Floats = NDArray[np.float64]
 
-LEAST_PENALTY = 1e-5  # keeps repeated inputs and perfectly separated games solvable
+# Added to a ridge penalty, so that repeated inputs and perfectly separated games stay solvable.
+TRACE_OF_RIDGE = 1e-5
 LEAST_SIZE = 1e-9  # a smaller input is only rounding error
-TOLERANCE = 1e-6  # scikit-learn's default would leave errors in the digits of a submission
+TOLERANCE = 1e-8  # scikit-learn's default would leave errors in the digits of a submission
+LASSO_TOLERANCE = 1e-6  # its solvers gain digits far more slowly than Newton's method
 
 _MAJOR, _MINOR, *_ = sklearn.__version__.split(".")
 RELEASE = (int(_MAJOR), int(_MINOR))
@@ -31,7 +33,7 @@ def scaled(estimator: Any, centre: bool = False) -> Pipeline:
 def logistic_regression(penalty: float = 1.0) -> LogisticRegression:
     """It minimises the summed log loss plus `penalty` w^2 / 2, with no intercept."""
     return LogisticRegression(
-        **penalty_params(max(penalty, LEAST_PENALTY)),
+        **penalty_params(penalty + TRACE_OF_RIDGE),
         fit_intercept=False,
         solver="newton-cholesky",
         tol=TOLERANCE,
@@ -47,7 +49,7 @@ def lasso_regression(seed: int) -> LogisticRegression:
     else:
         lasso = {"penalty": "l1", "solver": "liblinear"}
     return LogisticRegression(
-        **lasso, fit_intercept=False, tol=TOLERANCE, max_iter=1000, random_state=seed
+        **lasso, fit_intercept=False, tol=LASSO_TOLERANCE, max_iter=1000, random_state=seed
     )
 
 

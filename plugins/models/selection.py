@@ -15,7 +15,7 @@ from scipy.special import expit, ndtr
 from sklearn.base import clone
 
 from .regression import (
-    LEAST_PENALTY,
+    TRACE_OF_RIDGE,
     Floats,
     LogOddsClassifier,
     effective_weights,
@@ -164,7 +164,7 @@ def _every_subset(design: Floats, won: Floats, weights: Floats) -> tuple[Floats,
     of Gaussian elimination on the Gram matrix, which all subsets that agree so far can share.
     """
     table = np.column_stack([design, won])
-    gram = table.T * weights @ table + LEAST_PENALTY * np.eye(table.shape[1])
+    gram = table.T * weights @ table + TRACE_OF_RIDGE * np.eye(table.shape[1])
 
     grams = _taking_first_column(gram[np.newaxis])  # every subset has the intercept
     sizes = np.zeros(1, dtype=np.int64)
@@ -191,7 +191,7 @@ def _p_values(design: Floats, coefficients: Floats, weights: Floats) -> Floats:
     """Wald's two-sided test that each coefficient is zero."""
     chance = expit(design @ coefficients)
     information = design.T * (weights * chance * (1 - chance)) @ design
-    covariance = np.linalg.inv(information + LEAST_PENALTY * np.eye(len(coefficients)))
+    covariance = np.linalg.inv(information + TRACE_OF_RIDGE * np.eye(len(coefficients)))
     return np.asarray(2 * ndtr(-np.abs(coefficients) / np.sqrt(covariance.diagonal())))
 
 

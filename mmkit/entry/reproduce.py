@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from mmkit import storage
 from mmkit.data.conventions import OneOrMore, listed
 from mmkit.data.dataset import Dataset, simulate
-from mmkit.entry.kept import keep_data, restoring
+from mmkit.entry.kept import checksum, keep_data, restoring
 from mmkit.entry.manifest import MANIFEST, SAME, Manifest, changed_in, gender_option, read_manifest
 from mmkit.entry.submit import (
     Entry,
@@ -24,10 +25,13 @@ from mmkit.errors import MmkitError, some
 from mmkit.evaluation.review import review
 from mmkit.forecasting.forecast import make_run, warn_of_idle_steps
 from mmkit.forecasting.run import Run
+from mmkit.kaggle.submissions import read_forecast
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import noted, notice, protect, warn
 from mmkit.plugin.registry import PluginSource
 
+# Another solver, library or processor can change the last of a chance's six decimals.
+ROUNDING = 1e-5
 UNKNOWN_CAUSE = (
     "code, or a file of which the entry has no copy, has changed. If an earlier mmkit made the "
     "entry, that release gives the old bytes, and the changelog says what is now read differently"
@@ -44,7 +48,7 @@ def reproduce(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Entry:
-    """Make an entry again, without tuning, and warn if the bytes differ.
+    """Make an entry again, without tuning, and warn if its chances differ.
 
     This runs the entry's plugin files, so give it only entries that you trust. If the entry's
     files have changed or moved, the process works in a temporary folder until the run ends.
@@ -124,8 +128,8 @@ def reproduce(
     if again.has_same_files(original):
         notice(SAME)
     else:
-        causes = _causes(original, again, run.data, out_of_reach)
-        warn(f"This differs from the manifest's submission: {'; '.join(causes)}.")
+        gap = _largest_gap(original, path.parent, run)
+        _report_difference(gap, _causes(original, again, run.data, out_of_reach))
 
     folder = storage.expanded(out) if out else _default_folder(run, path.parent)
     return write_entry(folder, replace(reviewed, run=run), again, texts, input_contents)
@@ -155,6 +159,31 @@ def _with_absolute_paths(data: Data) -> Data:
         is_path = isinstance(part, str | Path)
         parts.append(storage.expanded(part).absolute() if is_path else part)
     return parts
+
+
+def _largest_gap(original: Manifest, folder: Path, run: Run) -> float | None:
+    """Between the first submission's chances and the rerun's. None if they cannot be compared."""
+    if original.submission_format == "brackets":
+        return None
+    gaps = []
+    for name, expected in original.files.items():
+        file = folder / name
+        if not file.is_file() or checksum(file.read_bytes()) != expected:
+            return None
+        first = read_forecast(file).table
+        gaps.append(np.abs(run.forecast.found(first) - first.Pred.to_numpy()))
+
+    all_gaps = np.concatenate(gaps)
+    has_the_same_rows = len(all_gaps) == len(run.forecast.table) and not np.isnan(all_gaps).any()
+    return float(all_gaps.max()) if has_the_same_rows else None
+
+
+def _report_difference(gap: float | None, causes: list[str]) -> None:
+    if gap is not None and gap <= ROUNDING:
+        notice(f"Reproduced but for the last digit: no chance differs by more than {gap:.6f}.")
+        return
+    size = "" if gap is None else f" The largest difference in a chance is {gap:.6f}."
+    warn(f"This differs from the manifest's submission: {'; '.join(causes)}.{size}")
 
 
 def _causes(

@@ -342,3 +342,24 @@ def test_a_manifest_that_cannot_be_used_is_explained_and_not_listed(stored, chan
     with pytest.raises(mmkit.MmkitError, match=message):
         mmkit.reproduce(path)
     assert mmkit.entries(".").table.empty
+
+
+@pytest.mark.parametrize(
+    ("nudge", "said", "is_a_warning"),
+    [
+        (0.000002, "but for the last digit: no chance differs by more than 0.000002", False),
+        (0.001, "The largest difference in a chance is 0.001000", True),
+    ],
+)
+def test_a_reproduction_says_how_far_it_is_from_the_original(small, nudge, said, is_a_warning):
+    entry = mmkit.submit(2016, small, features="seed", out="out")
+    (file,) = entry.files
+    before = hashlib.sha256(file.read_bytes()).hexdigest()
+    table = pd.read_csv(file)
+    table.iloc[7, 1] += nudge
+    table.to_csv(file, index=False)
+    after = hashlib.sha256(file.read_bytes()).hexdigest()
+    entry.manifest_file.write_text(entry.manifest_file.read_text().replace(before, after))
+
+    again = mmkit.reproduce("out", small)
+    assert any(said in text for text in (again.warnings if is_a_warning else again.notices))

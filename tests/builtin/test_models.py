@@ -17,6 +17,7 @@ from sklearn.ensemble import BaggingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
 import mmkit
+from mmkit_plugins.models import selection
 from mmkit_plugins.models.network import Network, rprop
 from mmkit_plugins.models.regression import lasso_regression, logistic_regression, penalty_params
 
@@ -41,6 +42,14 @@ QUICKER = {
 }
 BY_SEED = {"gender": "men", "features": "seed", "trials": 0, "jobs": 1}
 REGISTRY = mmkit.Registry()
+
+
+@pytest.fixture
+def coarse_search(monkeypatch):
+    """cv-ridge and cv-lasso with a twelfth of the fits, over the same range of penalties."""
+    monkeypatch.setattr(selection, "FOLDS", 3)
+    monkeypatch.setattr(selection, "RIDGE_PENALTIES", selection.RIDGE_PENALTIES[::4])
+    monkeypatch.setattr(selection, "LASSO_PENALTIES", selection.LASSO_PENALTIES[::4])
 
 
 def plugin(name):
@@ -306,6 +315,7 @@ def test_the_benchmarks_by_hand():
 
 
 @pytest.mark.parametrize("name", PAPERS_MODELS)
+@pytest.mark.usefixtures("coarse_search")
 def test_each_model_finds_the_true_chances_repeatably(name):
     inputs, margin, truth = games(1500, seed=1)
     inputs.flags.writeable = False
@@ -320,6 +330,7 @@ def test_each_model_finds_the_true_chances_repeatably(name):
 
 
 @pytest.mark.parametrize("name", [*PAPERS_MODELS, "logistic"])
+@pytest.mark.usefixtures("coarse_search")
 def test_repeated_and_constant_inputs_and_separable_games_give_chances(name):
     inputs, _, truth = games(63, columns=30)
     inputs = np.column_stack([inputs, inputs[:, 0], np.zeros(63), np.full(63, 0.1)])
@@ -330,6 +341,7 @@ def test_repeated_and_constant_inputs_and_separable_games_give_chances(name):
 @pytest.mark.parametrize(
     "name", [*PAPERS_MODELS, "logistic", "ridge", "catboost", "catboost-margins"]
 )
+@pytest.mark.usefixtures("coarse_search")
 def test_games_of_little_weight_hardly_count(name):
     inputs, margin, truth = games(900, seed=1)
     is_old = np.arange(900) < 500
@@ -409,16 +421,14 @@ def test_each_search_space_holds_its_defaults(name):
 @pytest.mark.parametrize(
     ("name", "labels"), [("yuan-2015", "A B C D E"), ("six-models", "BLR BLS LR RF GBM NNET")]
 )
-def test_the_papers_recipes_beat_a_coin_even_without_box_scores(
-    simulated, monkeypatch, gender, name, labels
-):
+@pytest.mark.usefixtures("coarse_search")
+def test_the_papers_recipes_beat_a_coin_even_without_box_scores(simulated, gender, name, labels):
     def without_box_scores(table, rows):
         return rows[:0] if table == "box_scores" else rows
 
     league = simulated[gender].edited(without_box_scores)
     data = mmkit.Dataset("a league with no box scores", {gender: league})
 
-    monkeypatch.setattr("mmkit_plugins.models.selection.FOLDS", 2)
     quicker = {
         "D": {"trees": 50, "learning_rate": 0.1},
         "RF": {"trees": 20},

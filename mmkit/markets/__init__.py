@@ -23,8 +23,6 @@ from mmkit.markets.prices import MARGIN_SD
 from mmkit.markets.reading import read_dated_sheet, read_market
 from mmkit.markets.timing import News
 
-GAME_SPREAD = MARGIN_SD  # TRANSITIONAL: use MARGIN_SD
-
 __all__ = [
     "MARGIN_SD",
     "News",

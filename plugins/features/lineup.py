@@ -47,9 +47,6 @@ class RunningRidge:
         return np.asarray(np.linalg.solve(normal + np.diag(penalties), with_surprises), float)
 
 
-Evidence = RunningRidge  # TRANSITIONAL: use RunningRidge
-
-
 @dataclass(frozen=True)
 class Lineups:
     """A season's players as of a snapshot."""

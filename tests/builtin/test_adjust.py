@@ -13,7 +13,7 @@ from player_league import SEASON, player_league, star, with_players, without_sta
 import mmkit
 from mmkit import MmkitError
 from mmkit.notes import gathering
-from mmkit_plugins.features.lineup import Evidence, lineup
+from mmkit_plugins.features.lineup import RunningRidge, lineup
 from mmkit_plugins.postprocessing import adjust
 
 NORMAL = NormalDist(sigma=11)
@@ -320,8 +320,8 @@ def squad(men, team):
 
 
 def test_a_player_whom_the_fit_calls_harmful_is_worth_nothing(men, monkeypatch):
-    fitted = Evidence.fit
-    monkeypatch.setattr(Evidence, "fit", lambda evidence: -fitted(evidence))
+    fitted = RunningRidge.fit
+    monkeypatch.setattr(RunningRidge, "fit", lambda evidence: -fitted(evidence))
     for status in ("Available", "Doubtful", "Out"):
         assert men.star_moves(status) == 0
     assert "(Out) is rated no better than the substitutes" in men.notes.notices[0]
@@ -348,8 +348,8 @@ def test_several_absences_never_help_and_their_order_changes_nothing(men, places
 
 
 def test_an_absurd_move_is_refused_when_it_was_valued_for_the_user(men, monkeypatch):
-    fitted = Evidence.fit
-    monkeypatch.setattr(Evidence, "fit", lambda evidence: 30 * fitted(evidence))
+    fitted = RunningRidge.fit
+    monkeypatch.setattr(RunningRidge, "fit", lambda evidence: 30 * fitted(evidence))
     with pytest.raises(MmkitError, match=f"row 2: {men.names['A']} would move by -"):
         men.star_moves("Out")
 

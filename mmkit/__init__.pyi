@@ -38,7 +38,7 @@ from .entry.submit import submit as submit
 from .errors import MmkitError as MmkitError
 from .errors import PluginError as PluginError
 from .evaluation.backtest import backtest as backtest
-from .evaluation.compare import blend as blend
+from .evaluation.blend import blend as blend
 from .evaluation.compare import compare as compare
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.explain import explain as explain

@@ -184,13 +184,14 @@ def _search(
     # Where few results are possible, merit rises in steps, and only a sharp edge finds the top one.
     sharpened = finding.climb(peaks, SHARP)
 
-    chosen = peaks[:, [highest]]
+    chosen = peaks[:, [highest]]  # still an array of plans, which holds one
     batches = contest.batches(SIZING * (effort * contest.extra_effort))
     sizing = _GambleSearch(contest, believed, batches, random, toward=chosen[:, 0])
     no_bets = np.tile(believed[:, None, None], finals)
     plans = np.hstack([sizing.climb(chosen, FINE), sharpened, no_bets])
     best = plans[:, sizing.merit(plans).argmax()]
 
+    # `best` is by outcome and entry. A third axis makes each entry a plan of its own.
     each_entry_alone = best[..., None]
     order = np.argsort(-sizing.merit(each_entry_alone), kind="stable")
     return list(best.T[order])
@@ -238,6 +239,7 @@ class _GambleSearch:
         label = "Looking for bets" if toward is None else "Sizing the bets"
         for batch in track(range(batches.count), label):
             consensus = rivals.draw_consensus(random)
+            # `truth` is how this batch's games really go. `drawn` is how they are simulated.
             truth = _mix(believed, rivals.crowd(consensus), trusts[batch])
             drawn = truth
             if toward is not None:
@@ -286,8 +288,9 @@ class _GambleSearch:
         forecast that equals the win rate.
         """
         nearness = self.weights * cleared * (1 - cleared)  # the slope of `cleared`
-        counts = leads == _better(leads)[..., None]
-        by_entry = np.where(counts, nearness[..., None], np.float32(0))
+        # In each tournament, only a plan's better entry can win the prize.
+        is_the_better = leads == _better(leads)[..., None]
+        by_entry = np.where(is_the_better, nearness[..., None], np.float32(0))
         # A trace for every tournament avoids 0 / 0 where none is near.
         weights = by_entry.reshape(len(leads), -1) + np.float32(1e-15)
 

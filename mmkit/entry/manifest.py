@@ -92,7 +92,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     submission_format : {"field", "all-pairs", "brackets"} or None
         An entry's rows.
     leave_one_out, allow_leaks : bool
-        Whether the entry was a study that no real entry could repeat.
+        Whether the entry knew what no real one could.
     gamble : GambleSettings or None
         A gamble's contest and source.
     """

@@ -109,7 +109,7 @@ def reproduce(
             options,
             pinned=[restored.with_new_paths(fit) for fit in original.fits],
         )
-        warn_of_idle_steps(run.recipe, run.parts)
+        warn_of_idle_steps(run.recipe, run.season_runs)
         fits = [restored.with_old_paths(fit) for fit in run.fits]
         reviewed = review(run)
         out_of_reach = restored.out_of_reach()

@@ -208,7 +208,7 @@ class Entrant:
     name: str
     chances: Floats
     pipeline: Pipeline | None = None
-    parts: Sequence[SeasonRun] = ()
+    season_runs: Sequence[SeasonRun] = ()
     is_file: bool = False
 
 
@@ -283,12 +283,12 @@ def _in_words(value: object) -> str:
 
 def run_entrant(pipeline: Pipeline, schedule: Schedule) -> Entrant:
     """Forecast all of a schedule's games. What is noticed in many seasons is said once."""
-    parts = []
+    season_runs = []
     seasons_by_notice: dict[tuple[str, str], list[int]] = {}
     name = pipeline.recipe.name
     for game_set in track(schedule.game_sets, f"Forecasting {name}", at_once=True):
         with gathering(quietly=True) as notes:
-            parts.append(pipeline.forecast(game_set))
+            season_runs.append(pipeline.forecast(game_set))
         repeat(Notes(warnings=notes.warnings))
         for text in notes.notices:
             prefix = f"{game_set}: "
@@ -301,10 +301,10 @@ def run_entrant(pipeline: Pipeline, schedule: Schedule) -> Entrant:
     for (gender, text), seasons in seasons_by_notice.items():
         notice(f"{gender.title()} {spans(set(seasons))}: {text}")
     if schedule.regular:
-        name_absent_inputs(schedule.game_sets, parts)
+        name_absent_inputs(schedule.game_sets, season_runs)
     else:
-        warn_of_idle_steps(pipeline.recipe, parts)
-    return Entrant(name, schedule.chances(parts), pipeline, parts)
+        warn_of_idle_steps(pipeline.recipe, season_runs)
+    return Entrant(name, schedule.chances(season_runs), pipeline, season_runs)
 
 
 def like_with_like(entrants: dict[str, Entrant], schedule: Schedule) -> dict[str, pd.DataFrame]:
@@ -331,23 +331,25 @@ def _on_shared_games(entrant: Entrant, other: Entrant, schedule: Schedule) -> En
     """The entrant, learning only from games that the other did too. None if it already does."""
     if not entrant.pipeline or not other.pipeline:
         return None
-    twins = zip(entrant.parts, other.parts, strict=True)
-    all_limits = [_limits(part, twin) for part, twin in twins]
+    twins = zip(entrant.season_runs, other.season_runs, strict=True)
+    all_limits = [_limits(season_run, twin) for season_run, twin in twins]
     if not any(all_limits):
         return None
 
-    parts = []
+    season_runs = []
     with gathering(quietly=True):  # its notes are about a recipe that nobody asked for
-        for game_set, part, limits in zip(
-            schedule.game_sets, entrant.parts, all_limits, strict=True
+        for game_set, season_run, limits in zip(
+            schedule.game_sets, entrant.season_runs, all_limits, strict=True
         ):
-            parts.append(entrant.pipeline.forecast(game_set, limits=limits) if limits else part)
-    return Entrant(entrant.name, schedule.chances(parts))
+            season_runs.append(
+                entrant.pipeline.forecast(game_set, limits=limits) if limits else season_run
+            )
+    return Entrant(entrant.name, schedule.chances(season_runs))
 
 
-def _limits(part: SeasonRun, other: SeasonRun) -> Limits:
+def _limits(season_run: SeasonRun, other: SeasonRun) -> Limits:
     limits = {}
-    for title, model in part.models.items():
+    for title, model in season_run.models.items():
         twin = other.models.get(title)
         # A recipe that asks for other games is meant to differ in them.
         if twin is None or _games_wanted(model) != _games_wanted(twin):

@@ -10,10 +10,11 @@ import pandas as pd
 
 from mmkit.data.conventions import Gender, gender_of, id_in, listed, parse_genders, parse_seasons
 from mmkit.data.dataset import Dataset
-from mmkit.data.forecast import to_margins
+from mmkit.data.forecast import Floats, to_margins
 from mmkit.data.ratings import HOME_EDGE, winner_at_home
+from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError
-from mmkit.forecasting.attribution import shares_of_margin, team_ratings
+from mmkit.forecasting.attribution import shares_of_margin
 from mmkit.forecasting.forecast import KEYWORDS, make_run
 from mmkit.forecasting.pipeline import SeasonRun
 from mmkit.forecasting.run import Run
@@ -24,6 +25,9 @@ from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import RecipeSource, load_recipe, short_name
 from mmkit.recipes.schema import Step
 from mmkit.tables.names import TeamNames
+
+RECENT = 10  # games
+NEGLIGIBLE = 1e-6  # points
 
 Reason = tuple[str, str, float, float, float]
 REASON_COLUMNS = ["Reason", "Kind", "First", "Second", "Points"]
@@ -142,12 +146,14 @@ def explain(
 
     run = make_run(season, dataset, recipe, gender, None, options)
     # That year's submission may have only seeded teams.
-    if len(ids) == 2 and not len(_rows_of_pair(run.parts[0], ids)):
+    if len(ids) == 2 and not len(_rows_of_pair(run.season_runs[0], ids)):
         run = make_run(season, dataset, recipe, gender, "all-pairs", options)
 
     by_gender = {}
-    for part in run.parts:
-        by_gender[part.gender] = team_ratings(part, dataset[part.gender].snapshot(part.season))
+    for season_run in run.season_runs:
+        by_gender[season_run.gender] = team_ratings(
+            season_run, dataset[season_run.gender].snapshot(season_run.season)
+        )
     ratings = pd.concat(by_gender, names=["Gender"]).reset_index("Gender")
 
     if len(ids) == 2:
@@ -155,6 +161,109 @@ def explain(
     if len(ids) == 1:
         return Explanation(run, ratings.loc[ids], games=_season(run, ids[0], ratings))
     return Explanation(run, ratings)
+
+
+def team_ratings(season_run: SeasonRun, snapshot: Snapshot) -> pd.DataFrame:
+    """By TeamID, best first: some facts about each team, its Rating, and the parts of that.
+
+    A team's rating is its margin over an average team. A new column before Rating shows in
+    `explain`, in its JSON and in an entry's report.
+    """
+    teams = snapshot.teams
+    parts = pd.concat([_from_inputs(season_run, teams), _from_files(season_run, teams)], axis=1)
+    parts = parts.loc[:, parts.abs().max() > NEGLIGIBLE]
+    rating = parts.sum(axis=1)
+
+    games = snapshot.games
+    wins = pd.DataFrame({"Day": games.DayNum, "Team": games.WTeamID, "Won": True})
+    losses = pd.DataFrame({"Day": games.DayNum, "Team": games.LTeamID, "Won": False})
+    results = pd.concat([wins, losses]).sort_values("Day", kind="stable")
+    seeds = snapshot.field.lines if snapshot.field else pd.Series(dtype=int)
+
+    about = pd.DataFrame(
+        {
+            "Rank": rating.rank(ascending=False, method="first").astype(int),
+            "Team": snapshot.table("teams").set_index("TeamID").TeamName.reindex(teams),
+            "Seed": seeds.reindex(teams).astype("Int64"),
+            "Record": _records(results, teams),
+            f"Last {RECENT}": _records(results.groupby("Team").tail(RECENT), teams),
+            "Rating": rating,
+        }
+    )
+    # A feature may be called, say, Rating.
+    parts = parts.rename(columns={name: f"{name} " for name in about.columns})
+    return about.join(parts).sort_values("Rank")
+
+
+def about_and_parts(ratings: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The columns of `team_ratings` up to Rating, and those after it."""
+    about = ratings.loc[:, :"Rating"]
+    return about, ratings.drop(columns=about.columns)
+
+
+def _records(results: pd.DataFrame, teams: pd.Index[int]) -> pd.Series[str]:
+    """Such as "27-6"."""
+    by_team = results.groupby("Team").Won
+    wins = by_team.sum().reindex(teams, fill_value=0)
+    losses = by_team.size().reindex(teams, fill_value=0) - wins
+    return wins.astype(str) + "-" + losses.astype(str)
+
+
+def _from_inputs(season_run: SeasonRun, teams: pd.Index[int]) -> pd.DataFrame:
+    sides = {}
+    parts_of_sums: dict[str, pd.DataFrame] = {}
+    for member in season_run.members:
+        if member.trained and member.inputs:
+            sides[member.title] = member.inputs.against_average(member.trained.training.columns)
+            parts_of_sums |= member.inputs.parts()
+
+    shares = shares_of_margin(season_run, sides, borrowed={}).set_axis(teams)
+    columns = []
+    for name in shares.columns:
+        if name in parts_of_sums:
+            columns.append(_split(shares[name], parts_of_sums[name]))
+        else:
+            columns.append(shares[[name]])
+    return pd.concat(columns, axis=1)
+
+
+def _split(share: pd.Series[float], parts: pd.DataFrame) -> pd.DataFrame:
+    """Parts add up to a feature, so each gets the slope that the feature has."""
+    parts = parts.reindex(share.index)
+    parts = (parts - parts.mean()).fillna(0)
+    total = parts.sum(axis=1)
+    slope = float(total @ share / max(total @ total, NEGLIGIBLE))
+    points = parts * slope
+    # The model need not be a straight line, so the first part takes what is left.
+    points.iloc[:, 0] += share - points.sum(axis=1)
+    return points
+
+
+def _from_files(season_run: SeasonRun, teams: pd.Index[int]) -> pd.DataFrame:
+    """What borrowed members and post-processing did to each team's margins, on average."""
+    pairs = season_run.table
+    opponents = pairs.TeamA.value_counts().add(pairs.TeamB.value_counts(), fill_value=0)
+
+    def mean_change(rows: pd.DataFrame, before: Floats, after: Floats) -> pd.Series[float]:
+        for_team_a = to_margins(after, season_run.spread) - to_margins(before, season_run.spread)
+        changes = pd.Series(np.append(for_team_a, -for_team_a))
+        totals = changes.groupby(np.append(rows.TeamA, rows.TeamB)).sum()
+        return (totals.reindex(teams) / opponents.reindex(teams)).fillna(0)
+
+    columns = {}
+    is_borrowed = [member.trained is None for member in season_run.members]
+    if any(is_borrowed):
+        chances = np.column_stack([member.chances for member in season_run.members])
+        models_alone = season_run.ensemble.combine(np.where(is_borrowed, np.nan, chances))
+        name = " and ".join(member.title for member in season_run.members if not member.trained)
+        columns[name] = mean_change(pairs, models_alone, season_run.ensemble.combine(chances))
+
+    for change in season_run.changes:
+        if not change.calibrates:  # calibration moves no team past another
+            rows = change.rows
+            moved = mean_change(rows, rows.Before.to_numpy(), rows.After.to_numpy())
+            columns[change.step] = moved + columns.get(change.step, 0)
+    return pd.DataFrame(columns, teams)
 
 
 def _gender(data: Dataset, teams: tuple[str | int, ...], gender: str | None) -> Gender:
@@ -188,8 +297,8 @@ def _ids(data: Dataset, gender: Gender, season: int, teams: tuple[str | int, ...
 
 
 def _season(run: Run, team: int, ratings: pd.DataFrame) -> pd.DataFrame:
-    part = run.part()
-    games = run.data[part.gender].snapshot(part.season).games
+    season_run = run.season_run()
+    games = run.data[season_run.gender].snapshot(season_run.season).games
     games = games[(games.WTeamID == team) | (games.LTeamID == team)].sort_values("DayNum")
     won = (games.WTeamID == team).to_numpy()
     opponents = ratings.loc[np.where(won, games.LTeamID, games.WTeamID)]
@@ -210,16 +319,18 @@ def _season(run: Run, team: int, ratings: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _rows_of_pair(part: SeasonRun, ids: list[int]) -> np.ndarray:
+def _rows_of_pair(season_run: SeasonRun, ids: list[int]) -> np.ndarray:
     """Its place in the forecast, if it is there."""
-    return np.flatnonzero((part.table.TeamA == min(ids)) & (part.table.TeamB == max(ids)))
+    return np.flatnonzero(
+        (season_run.table.TeamA == min(ids)) & (season_run.table.TeamB == max(ids))
+    )
 
 
 @dataclass(frozen=True)
 class _Pair:
     """One row of a forecast, seen from the side of the team that the user named first."""
 
-    part: SeasonRun
+    season_run: SeasonRun
     ids: list[int]
     row: int
 
@@ -232,29 +343,29 @@ class _Pair:
         return float(1 - team_a_wins if self.is_swapped else team_a_wins)
 
     def margin(self, team_a_wins: float) -> float:
-        return float(to_margins(self.chance(team_a_wins), self.part.spread))
+        return float(to_margins(self.chance(team_a_wins), self.season_run.spread))
 
 
 def _matchup(run: Run, ids: list[int]) -> Matchup:
-    part = run.part()
+    season_run = run.season_run()
     first, second = ids
-    pair = _Pair(part, ids, int(_rows_of_pair(part, ids)[0]))
+    pair = _Pair(season_run, ids, int(_rows_of_pair(season_run, ids)[0]))
     before_steps = _reasons_of_members(pair)
-    reasons = [*before_steps, *_reasons_of_steps(pair, run.recipe[part.gender].post)]
+    reasons = [*before_steps, *_reasons_of_steps(pair, run.recipe[season_run.gender].post)]
 
     members = []
     meanings: dict[str, str] = {}
-    for member in part.members:
+    for member in season_run.members:
         members.append((member.title, member.weight, pair.chance(member.chances[pair.row])))
         if member.inputs:
             meanings |= member.inputs.meanings()
     features_used = {name.partition(".")[0] for name, *_ in before_steps}
 
-    seeded = run.data[part.gender].field(part.season)
+    seeded = run.data[season_run.gender].field(season_run.season)
     meeting = int(seeded.round_of([first], [second])[0]) if seeded else -1
     return Matchup(
-        chance=round(float(run.forecast.chance(part.season, first, second)[0]), DECIMALS),
-        margin=pair.margin(part.table.Pred.iloc[pair.row]),
+        chance=round(float(run.forecast.chance(season_run.season, first, second)[0]), DECIMALS),
+        margin=pair.margin(season_run.table.Pred.iloc[pair.row]),
         round=meeting if meeting >= 0 else None,
         reasons=pd.DataFrame(reasons, columns=REASON_COLUMNS),
         members=pd.DataFrame(members, columns=["Member", "Weight", "Chance"]),
@@ -267,7 +378,7 @@ def _reasons_of_members(pair: _Pair) -> list[Reason]:
     sides = {}
     borrowed = {}
     own_values = {}
-    for member in pair.part.members:
+    for member in pair.season_run.members:
         if member.trained and member.inputs:
             columns = member.trained.training.columns
             both = member.inputs.sides(columns, slice(pair.row, pair.row + 1))
@@ -277,7 +388,7 @@ def _reasons_of_members(pair: _Pair) -> list[Reason]:
         elif not np.isnan(member.chances[pair.row]):
             borrowed[member.title] = pair.chance(member.chances[pair.row])
 
-    shares = shares_of_margin(pair.part, sides, borrowed).iloc[0]
+    shares = shares_of_margin(pair.season_run, sides, borrowed).iloc[0]
     reasons = []
     for name in shares.sort_values(key=abs, ascending=False).index:
         kind = "member" if name in borrowed else "input"
@@ -287,10 +398,10 @@ def _reasons_of_members(pair: _Pair) -> list[Reason]:
 
 
 def _reasons_of_steps(pair: _Pair, steps: list[Step]) -> list[Reason]:
-    label = pair.part.table.index[pair.row]
+    label = pair.season_run.table.index[pair.row]
     names = [step.name for step in steps]
     reasons = []
-    for step, change in zip(steps, pair.part.changes, strict=True):
+    for step, change in zip(steps, pair.season_run.changes, strict=True):
         points = 0.0
         if label in change.rows.index:
             points = pair.margin(change.rows.After[label]) - pair.margin(change.rows.Before[label])

@@ -95,7 +95,7 @@ class Leaderboard:
 
 
 def kaggle_scores(played: pd.DataFrame) -> list[KaggleScore]:
-    """The score in each whole competition that the games cover, if any of its thresholds is known."""
+    """The score in each whole competition that the games cover, if it has known thresholds."""
     scores = []
     for season, known in FINAL_SCORES.items():
         ours = _as_kaggle_scored(played, season, known.genders)

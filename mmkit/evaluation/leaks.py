@@ -65,7 +65,7 @@ def find_suspects(entrants: dict[str, Entrant], schedule: Schedule, setup: Setup
     for name, entrant in entrants.items():
         cause = None
         if entrant.pipeline:
-            cause = test.of_recipe(entrant.pipeline, entrant.parts, entrant.chances)
+            cause = test.of_recipe(entrant.pipeline, entrant.season_runs, entrant.chances)
         elif entrant.is_file:
             cause = test.of_file(entrant.chances)
         if cause:
@@ -143,10 +143,10 @@ class LeakTest:
         return self._leak_among(self._signals(pipeline, steps))
 
     def of_recipe(
-        self, pipeline: Pipeline, parts: Sequence[SeasonRun], chances: Floats
+        self, pipeline: Pipeline, season_runs: Sequence[SeasonRun], chances: Floats
     ) -> str | None:
-        """Why a recipe is suspect, or None. `parts` are its forecasts of the game sets."""
-        steps = dict(zip(self._game_sets, _features_to_test(pipeline, parts), strict=True))
+        """Why a recipe is suspect, or None. It has a season run for each game set."""
+        steps = dict(zip(self._game_sets, _features_to_test(pipeline, season_runs), strict=True))
         signals = self._signals(pipeline, steps)
         if cause := self._leak_among(signals):
             return cause
@@ -306,18 +306,18 @@ def partial_correlation(first: Floats, second: Floats, known: Floats) -> float:
     return float(np.sum(rests[0] * rests[1]))
 
 
-def _features_to_test(pipeline: Pipeline, parts: Sequence[SeasonRun]) -> Iterator[list[Step]]:
-    """For each part, those that `default` lacks. Even a built-in may read rows of the user's."""
+def _features_to_test(pipeline: Pipeline, season_runs: Sequence[SeasonRun]) -> Iterator[list[Step]]:
+    """For each, those that `default` lacks. Even a built-in may read rows of the user's."""
     default = load_recipe("default")
     trusted = set()
     if pipeline.setup.data.simulated:  # its rankings know the teams' true strengths
         trusted = {entry.plugin.name for entry in pipeline.setup.registry.plugins if entry.built_in}
 
-    for part in parts:
+    for season_run in season_runs:
         steps = []
-        for model in part.models.values():
+        for model in season_run.models.values():
             steps += model.spec.with_options(model.params).features or []
-        usual = default[part.gender].features
+        usual = default[season_run.gender].features
         yield [
             step for step in distinct_steps(steps) if step not in usual and step.name not in trusted
         ]

@@ -10,9 +10,9 @@ from mmkit.brackets.preview import Preview
 from mmkit.data.conventions import Gender
 from mmkit.data.forecast import keys_of
 from mmkit.data.metrics import Metrics
+from mmkit.evaluation.explain import team_ratings
 from mmkit.evaluation.portfolio import PortfolioScore, deal, score_brackets
 from mmkit.evaluation.score import NoResultsError, Score, score
-from mmkit.forecasting.attribution import team_ratings
 from mmkit.forecasting.pipeline import SeasonRun
 from mmkit.forecasting.run import Run
 from mmkit.tables.files import TableSource
@@ -54,12 +54,12 @@ def review(run: Run, play_ins: bool = False, leaderboard: TableSource | None = N
     season = run.layout.seasons[-1]
     previews = []
     ratings = {}
-    for part in run.parts:
-        if part.season == season:
-            league = run.data[part.gender]
-            changes = [(change.step, change.rows) for change in part.changes]
+    for season_run in run.season_runs:
+        if season_run.season == season:
+            league = run.data[season_run.gender]
+            changes = [(change.step, change.rows) for change in season_run.changes]
             previews.append(Preview(run.forecast, league, season, changes))
-            ratings[part.gender] = team_ratings(part, league.snapshot(season))
+            ratings[season_run.gender] = team_ratings(season_run, league.snapshot(season))
 
     try:
         scored = score(
@@ -78,16 +78,18 @@ def review(run: Run, play_ins: bool = False, leaderboard: TableSource | None = N
         brackets = deal(run.forecast, run.data, season, run.recipe.seed)
         portfolio = score_brackets(brackets, run.data, season)
 
-    members = pd.concat([_member_chances(part, scored.played) for part in run.parts])
+    members = pd.concat(
+        [_member_chances(season_run, scored.played) for season_run in run.season_runs]
+    )
     members = members.reindex(scored.played.index)
     member_scores = _member_scores(members, scored.played)
     return Review(run, previews, ratings, scored, portfolio, members, member_scores)
 
 
-def _member_chances(part: SeasonRun, played: pd.DataFrame) -> pd.DataFrame:
-    games = played[(played.Season == part.season) & (played.Gender == part.gender)]
-    rows = keys_of(part.table).get_indexer(keys_of(games))
-    chances = {member.title: member.chances[rows] for member in part.members}
+def _member_chances(season_run: SeasonRun, played: pd.DataFrame) -> pd.DataFrame:
+    games = played[(played.Season == season_run.season) & (played.Gender == season_run.gender)]
+    rows = keys_of(season_run.table).get_indexer(keys_of(games))
+    chances = {member.title: member.chances[rows] for member in season_run.members}
     return pd.DataFrame(chances, games.index)
 
 

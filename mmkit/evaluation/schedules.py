@@ -52,9 +52,9 @@ class Schedule:
         """The recipe, ready to forecast these games."""
         return Pipeline(replace(setup, recipe=self.suited(setup)), self.game_sets)
 
-    def chances(self, parts: Sequence[SeasonRun]) -> Floats:
+    def chances(self, season_runs: Sequence[SeasonRun]) -> Floats:
         """What a recipe's forecasts of the game sets say of the games."""
-        table = pd.concat([part.table for part in parts], ignore_index=True)
+        table = pd.concat([season_run.table for season_run in season_runs], ignore_index=True)
         if self.regular:
             return table.Pred.to_numpy()
         # Rounded, so that a recipe scores as its submission would.
@@ -179,11 +179,13 @@ def _for_regular_seasons(setup: Setup) -> Recipe:
     return msgspec.structs.replace(setup.recipe, **halves)
 
 
-def name_absent_inputs(all_weeks: list[GameSet], parts: list[SeasonRun]) -> None:
+def name_absent_inputs(all_weeks: list[GameSet], season_runs: list[SeasonRun]) -> None:
     """Say once for each input which of the games were forecast without it."""
     lacking: dict[str, list[GameSet]] = {}
-    for week, part in zip(all_weeks, parts, strict=True):
-        absent = {name for member in part.members if member.inputs for name in member.inputs.absent}
+    for week, season_run in zip(all_weeks, season_runs, strict=True):
+        absent = {
+            name for member in season_run.members if member.inputs for name in member.inputs.absent
+        }
         for name in sorted(absent):
             lacking.setdefault(name, []).append(week)
 

@@ -113,7 +113,7 @@ class Score(Metrics, Result):
 
     @property
     def on_kaggle(self) -> list[KaggleScore]:
-        """The score in each whole competition covered, beside that leaderboard's known thresholds."""
+        """The score in each whole competition covered, beside its known thresholds."""
         return [] if self.data.simulated else kaggle_scores(self.played)
 
     @cached_property

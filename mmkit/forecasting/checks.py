@@ -17,7 +17,7 @@ from mmkit.forecasting.training import Training
 from mmkit.notes import notice, warn
 from mmkit.plugin.kinds import Ensemble, Feature, Model, Postprocessor
 from mmkit.plugin.registry import Registry
-from mmkit.recipes.schema import ModelSpec, Recipe, Settings, own_params
+from mmkit.recipes.schema import TRAINING_KEYS, ModelSpec, Recipe, Settings, own_params
 from mmkit.tables.files import local_file
 
 BEST_HONEST_LOG_LOSS: dict[Gender, float] = {"men": 0.52, "women": 0.39}  # in the long run
@@ -63,7 +63,7 @@ def _check_settings(recipe: Recipe, gender: Gender, registry: Registry, features
         )
 
     for model in models:
-        registry.get(Model, model.name).check_options(own_params(model.params))
+        _check_params(model, registry)
         for file in model.files:
             local_file(file)
         _check_features(model, gender, tables, features)
@@ -91,6 +91,21 @@ def _check_names(settings: Settings, registry: Registry) -> None:
         raise MmkitError(
             f"'{both.pop()}' is both a feature and an outside table. Give the table another name."
         )
+
+
+def _check_params(model: ModelSpec, registry: Registry) -> None:
+    plugin = registry.get(Model, model.name)
+    params = own_params(model.params)
+    try:
+        plugin.check_options(params)
+    except MmkitError as error:
+        keys = [name for name in params if name in TRAINING_KEYS and name not in plugin.defaults]
+        if not keys:
+            raise
+        raise MmkitError(
+            f"{error} '{keys[0]}' is a key of the recipe. For one model, write it in a recipe "
+            "file, beside that model's name."
+        ) from error
 
 
 def _check_features(model: ModelSpec, gender: Gender, tables: set[str], features: Features) -> None:

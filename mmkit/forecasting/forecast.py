@@ -49,7 +49,7 @@ _OF_THE_RUN = [
         type=bool,
     ),
     Key(
-        "Use outside tables though they hold the tournament to forecast, to study the leak.",
+        "Use outside tables though they hold the tournament to forecast, to measure the leak.",
         name="allow_leaks",
         type=bool,
     ),
@@ -106,7 +106,7 @@ def forecast(
     ['seed', 'elo']
     """
     run = make_run(season, data, recipe, gender, format, options)
-    warn_of_idle_steps(run.recipe, run.parts)
+    warn_of_idle_steps(run.recipe, run.season_runs)
     return run
 
 
@@ -130,12 +130,14 @@ def make_run(
 
         game_sets = game_sets_of(layout)
         pipeline = Pipeline(setup, game_sets)
-        parts = []
+        season_runs = []
         for game_set in track(game_sets, f"Forecasting {setup.recipe.name}", at_once=True):
-            parts.append(pipeline.forecast(game_set, _params_for(game_set, pinned)))
+            season_runs.append(pipeline.forecast(game_set, _params_for(game_set, pinned)))
 
-    _name_changed_models(records, parts)
-    return Run(pipeline.recipe, setup.data, layout, parts, setup.leave_one_out, setup.allow_leaks)
+    _name_changed_models(records, season_runs)
+    return Run(
+        pipeline.recipe, setup.data, layout, season_runs, setup.leave_one_out, setup.allow_leaks
+    )
 
 
 @contextmanager
@@ -225,8 +227,10 @@ def describe_data(data: Dataset, layout: Layout) -> None:
                 notice(status)
 
 
-def _name_changed_models(records: list[Record], parts: list[SeasonRun]) -> None:
-    models = {title: model for part in parts for title, model in part.models.items()}
+def _name_changed_models(records: list[Record], season_runs: list[SeasonRun]) -> None:
+    models = {
+        title: model for season_run in season_runs for title, model in season_run.models.items()
+    }
     for record in records:
         model = models.get(record.id)
         if model and abs(model.record.cv_log_loss - record.cv_log_loss) > 1e-9:
@@ -236,12 +240,12 @@ def _name_changed_models(records: list[Record], parts: list[SeasonRun]) -> None:
             )
 
 
-def warn_of_idle_steps(recipe: Recipe, parts: list[SeasonRun]) -> None:
+def warn_of_idle_steps(recipe: Recipe, season_runs: list[SeasonRun]) -> None:
     """Warn of each post-processing step whose file changed nothing in the whole run."""
     steps = []
     useful = []
-    for part in parts:
-        for step, change in zip(recipe[part.gender].post, part.changes, strict=True):
+    for season_run in season_runs:
+        for step, change in zip(recipe[season_run.gender].post, season_run.changes, strict=True):
             steps.append(step)
             if len(change.rows):
                 useful.append(step)

@@ -23,12 +23,12 @@ from mmkit.forecasting.features import TeamColumn
 from mmkit.forecasting.folds import Fitted, Folds, fit
 from mmkit.forecasting.game_sets import GameSet
 from mmkit.forecasting.inputs import Inputs, season_of_table
+from mmkit.forecasting.search import Trial, best_params
 from mmkit.forecasting.training import Training
 from mmkit.forecasting.tuned_models import FORMAT, OUT_OF_FOLD, Record
-from mmkit.forecasting.tuning import Trial, best_params
 from mmkit.kaggle.submissions import read_forecast
 from mmkit.notes import notice, warn
-from mmkit.outside.policy import AuditedTables
+from mmkit.outside.safe_tables import AuditedTables
 from mmkit.recipes.schema import ModelSpec, OutsideSpec, Recipe, own_params
 from mmkit.storage import file_name
 

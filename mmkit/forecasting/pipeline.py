@@ -23,12 +23,12 @@ from mmkit.forecasting.game_sets import GameSet, GameSetKey
 from mmkit.forecasting.inputs import Inputs
 from mmkit.forecasting.members import Borrowed, Member, Trained
 from mmkit.forecasting.postprocessing import Change, post_process
+from mmkit.forecasting.search import Search, Trial
 from mmkit.forecasting.training import PastGames, TrainingRows
-from mmkit.forecasting.tuning import Search, Trial
 from mmkit.kaggle.competitions import competition
 from mmkit.notes import notice
 from mmkit.outside.genders import settle_genders
-from mmkit.outside.policy import audit_tables
+from mmkit.outside.safe_tables import audit_tables
 from mmkit.plugin.kinds import Ensemble, Model
 from mmkit.plugin.registry import Registry
 from mmkit.recipes.schema import ModelSpec, Recipe
@@ -222,8 +222,10 @@ class Pipeline:
         model = Trained(spec, self.recipe, league, target.season, folds, trials)
         warn_if_too_good(spec.title, target.gender, model.out_of_fold, model.training)
 
-        is_for_a_study = self.setup.allow_leaks or target.regular or folds.rows.within is not None
-        if trials and not is_for_a_study:
+        is_no_real_forecast = (
+            self.setup.allow_leaks or target.regular or folds.rows.within is not None
+        )
+        if trials and not is_no_real_forecast:
             model.record.save()
         return model
 

@@ -51,23 +51,23 @@ class Run(Result):
         What it was made from.
     layout : Layout
         Its `seasons`, `genders` and `format`.
-    parts : list of SeasonRun
+    season_runs : list of SeasonRun
         The details of each gender's season.
     leave_one_out, allow_leaks : bool
-        Whether it was a study that no real entry could repeat.
+        Whether it knew what no real entry could.
     """
 
     recipe: Recipe = field(repr=False)
     data: Dataset = field(repr=False)
     layout: Layout = field(repr=False)
-    parts: list[SeasonRun] = field(repr=False)
+    season_runs: list[SeasonRun] = field(repr=False)
     leave_one_out: bool = field(default=False, repr=False)
     allow_leaks: bool = field(default=False, repr=False)
 
     @cached_property
     def forecast(self) -> Forecast:
         """The chances, rounded as in a submission, so that they score as the file does."""
-        table = pd.concat([part.table for part in self.parts], ignore_index=True)
+        table = pd.concat([season_run.table for season_run in self.season_runs], ignore_index=True)
         table["Pred"] = table.Pred.round(DECIMALS)
         return Forecast(table, self.recipe.name, self.data)
 
@@ -75,10 +75,10 @@ class Run(Result):
     def members(self) -> dict[str, Forecast]:
         """Each member's own forecast, by label. Where a file has none, the ensemble's stands in."""
         tables: dict[str, list[pd.DataFrame]] = {}
-        for part in self.parts:
-            for member in part.members:
-                chances = np.where(np.isnan(member.chances), part.table.Pred, member.chances)
-                tables.setdefault(member.title, []).append(part.table.assign(Pred=chances))
+        for season_run in self.season_runs:
+            for member in season_run.members:
+                chances = np.where(np.isnan(member.chances), season_run.table.Pred, member.chances)
+                tables.setdefault(member.title, []).append(season_run.table.assign(Pred=chances))
         return {
             title: Forecast(pd.concat(seasons, ignore_index=True), title, self.data)
             for title, seasons in tables.items()
@@ -88,12 +88,12 @@ class Run(Result):
     def fits(self) -> list[Fit]:
         """Each model's parameters, inputs, CV score and weight, in each season."""
         fits = []
-        for part in self.parts:
-            for member in part.members:
+        for season_run in self.season_runs:
+            for member in season_run.members:
                 if record := member.record:
                     fit = Fit(
-                        season=part.season,
-                        gender=part.gender,
+                        season=season_run.season,
+                        gender=season_run.gender,
                         model=member.title,
                         params=record.model.params,
                         columns=record.columns,
@@ -107,7 +107,11 @@ class Run(Result):
     @property
     def versions(self) -> dict[str, str]:
         """Of the distributions that the models came from."""
-        plugins = [model.folds.model for part in self.parts for model in part.models.values()]
+        plugins = [
+            model.folds.model
+            for season_run in self.season_runs
+            for model in season_run.models.values()
+        ]
         return {plugin.distribution: plugin.version for plugin in plugins if plugin.version}
 
     def features(self, gender: str | None = None, season: int | None = None) -> pd.DataFrame:
@@ -125,11 +129,11 @@ class Run(Result):
         DataFrame
             By TeamID: Team, and a column for each feature.
         """
-        part = self.part(gender, season)
-        league = self.data[part.gender]
-        teams = league.snapshot(part.season).teams
+        season_run = self.season_run(gender, season)
+        league = self.data[season_run.gender]
+        teams = league.snapshot(season_run.season).teams
         table: dict[str, Any] = {"Team": league.names.reindex(teams)}
-        for member in part.members:
+        for member in season_run.members:
             if member.inputs:
                 for name, column in member.inputs.team_columns.items():
                     table[name] = column.of(teams.to_numpy())
@@ -187,8 +191,8 @@ class Run(Result):
         """
         return importances(self._trained(model, gender, season))
 
-    def part(self, gender: str | None = None, season: int | None = None) -> SeasonRun:
-        """Pick one of `parts`.
+    def season_run(self, gender: str | None = None, season: int | None = None) -> SeasonRun:
+        """Pick one of `season_runs`.
 
         Parameters
         ----------
@@ -200,15 +204,21 @@ class Run(Result):
         SeasonRun
         """
         genders = parse_genders(gender or "both")
-        parts = [part for part in self.parts if part.gender in genders]
-        parts = [part for part in parts if season in (None, part.season)]
-        if len(parts) != 1:
-            covered = some((f"{part.gender} {part.season}" for part in self.parts), 8)
+        season_runs = [
+            season_run for season_run in self.season_runs if season_run.gender in genders
+        ]
+        season_runs = [
+            season_run for season_run in season_runs if season in (None, season_run.season)
+        ]
+        if len(season_runs) != 1:
+            covered = some(
+                (f"{season_run.gender} {season_run.season}" for season_run in self.season_runs), 8
+            )
             raise MmkitError(f"This run covers {covered}. Choose one with `gender` and `season`.")
-        return parts[0]
+        return season_runs[0]
 
     def _trained(self, model: str | None, gender: str | None, season: int | None) -> Trained:
-        models = self.part(gender, season).models
+        models = self.season_run(gender, season).models
         if model is None:
             model, *others = models
             if others:

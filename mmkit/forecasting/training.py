@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -22,7 +22,7 @@ from mmkit.forecasting.features import Features
 from mmkit.forecasting.game_sets import GameSet, GameSetKey, tournament, weeks
 from mmkit.forecasting.inputs import VENUE, Inputs
 from mmkit.notes import notice, track
-from mmkit.outside.policy import JOIN_FILES, AuditedTables
+from mmkit.outside.safe_tables import JOIN_FILES, AuditedTables
 from mmkit.recipes.schema import ModelSpec, Recipe
 from mmkit.workers import one_thread
 
@@ -50,7 +50,7 @@ class Training:
     days : ndarray
         The day on which the inputs were known.
     margins : ndarray
-        TeamA's points less TeamB's.
+        TeamA's points less TeamB's, as they really were.
     weights : ndarray
         With a mean of 1. They are all 1 unless the recipe has a `half_life`.
     """
@@ -99,9 +99,8 @@ class Training:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all that a model could learn from it."""
-        outcomes = (self.margins, self.weights)
-        return digest(self.columns, self.sides, self.teams, self.seasons, *outcomes)
+        """A hash of every field, by which forecasts are cached."""
+        return digest(*(getattr(self, each.name) for each in fields(self)))
 
     @cached_property
     def spread(self) -> float:
@@ -120,15 +119,15 @@ class Training:
         rows : ndarray
             Their positions, or a mask.
         """
-        return Training(
-            self.columns,
-            self.sides[:, rows],
-            self.teams[:, rows],
-            self.seasons[rows],
-            self.days[rows],
-            self.genders[rows],
-            self.margins[rows],
-            self.weights[rows],
+        return replace(
+            self,
+            sides=self.sides[:, rows],
+            teams=self.teams[:, rows],
+            seasons=self.seasons[rows],
+            days=self.days[rows],
+            genders=self.genders[rows],
+            margins=self.margins[rows],
+            weights=self.weights[rows],
         )
 
     def in_both_orders(self) -> Training:
@@ -277,7 +276,8 @@ class TrainingRows:
         tables = [table.name for table in self.past.recipe[target.gender].outside]
         if _feature_of(rarest) in tables:
             message += (
-                f" {JOIN_FILES}. With no history, list it among the recipe's models as "
+                f" Leave it out of the table's `columns`, or give it a past. {JOIN_FILES}. "
+                "With no history, list it among the recipe's models as "
                 '{ ratings = "FILE", weight = 0.3 }.'
             )
         return MmkitError(message)
@@ -299,6 +299,7 @@ def _as_training(
         seasons=seasons,
         days=np.repeat([game_set.day for game_set in game_sets], sizes),
         genders=np.repeat([game_set.gender for game_set in game_sets], sizes),
+        # Scores and ratings rest on these too. To change only what a model learns, see `fit`.
         margins=joined("Margin").astype(float),
         weights=_weights(seasons, model, target),
     )

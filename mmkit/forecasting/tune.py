@@ -13,9 +13,9 @@ from mmkit.errors import MmkitError
 from mmkit.forecasting.forecast import KEYWORDS, describe_data, game_sets_of, open_setups
 from mmkit.forecasting.game_sets import GameSet
 from mmkit.forecasting.pipeline import Pipeline
+from mmkit.forecasting.search import Search
 from mmkit.forecasting.training import TrainingRows
 from mmkit.forecasting.tuned_models import Record
-from mmkit.forecasting.tuning import Search
 from mmkit.kaggle.submissions import plan
 from mmkit.loading.load import Data
 from mmkit.notes import Result, noted
@@ -133,7 +133,7 @@ def _only(recipe: Recipe, model: str) -> Recipe:
 
 def _tune(pipeline: Pipeline, game_set: GameSet) -> tuple[Record, Path]:
     """The first steps of `Pipeline.forecast`, with a search that is kept on disk."""
-    from mmkit.forecasting.search import resume, study_path
+    from mmkit.forecasting.trials import resume, study_path
 
     (spec,) = pipeline.specs(game_set)
     inputs = pipeline.inputs(spec, game_set, spec.params)

@@ -15,7 +15,7 @@ from mmkit.data.conventions import DEADLINE, GENDERS, Gender
 from mmkit.data.metrics import Metrics
 from mmkit.errors import MmkitError, some, unknown
 from mmkit.forecasting.ensembles import side_by_side
-from mmkit.forecasting.tuning import Trial
+from mmkit.forecasting.search import Trial
 from mmkit.notes import notice
 from mmkit.recipes.schema import ModelSpec, OutsideSpec, Recipe, Settings
 from mmkit.tables.files import read_stored

@@ -1,6 +1,6 @@
 """Futures: the forecast that a market for the title, or for each round, implies.
 
-The prices are read, set on the bracket and freed of the bookmaker's margin. Teams are then made
+The prices are read, set on the bracket and freed of the bookmaker's vig. Teams are then made
 stronger or weaker until the bracket's exact chances are the market's.
 """
 
@@ -53,9 +53,9 @@ LARGEST_RISE = 0.005  # from one round to the next, as rounding may cause
 LOWEST_TOTAL = 0.75
 HIGHEST_TOTAL = 3.0
 MOST_ROOM = 5  # a short list may leave this many times what the scores give the unlisted teams
-# For a list too short to show its margin. The title odds of 2014-2022 had 1.05 to 1.25.
+# For a list too short to show its vig. The title odds of 2014-2022 had 1.05 to 1.25.
 USUAL_POWER = 1.1
-# Of the rating that values teams without an exact price. It decides how much margin comes off
+# Of the rating that values teams without an exact price. It decides how much vig comes off
 # the others, so with another penalty no stored entry that used futures would reproduce.
 UNPRICED_PENALTY = 0.5
 
@@ -80,7 +80,7 @@ class Futures:
     exact: pd.DataFrame
     """The same, but NaN where a price says only "at most"."""
     odds_columns: list[str]
-    """Those that held a bookmaker's odds, which always have a margin."""
+    """Those that held a bookmaker's odds, which always have a vig."""
 
     def share_outside(self, inside: pd.Series[bool]) -> float:
         """How much of the last round's exact prices is on the rows that are not `inside`."""
@@ -349,7 +349,7 @@ def _fair_market(
 
         games = _Games.of(round_, prices[column], exact[column], if_unpriced[round_])
         games.refuse_wrong_totals(sheet, column)
-        market[round_] = games.without_margin(are_odds)
+        market[round_] = games.without_vig(are_odds)
 
         absurd = places.isin(_absurd_places(market[round_], expected))
         sheet.refuse(absurd, "far from any sane price, by the season's scores", column)
@@ -367,7 +367,7 @@ def _column_for_each_round(
 ) -> dict[int, str]:
     prices = prices.dropna(axis=1, how="all")
     has_whole_field = prices.count().min() >= WHOLE_FIELD * len(prices)
-    # A bookmaker's margin may double a total.
+    # A bookmaker's vig may double a total.
     by_total = has_whole_field and len(prices.columns) > 1 and not has_odds
 
     found = table.columns_by_round(prices, by_total)
@@ -415,7 +415,7 @@ class _Games:
 
     @property
     def is_partial(self) -> NDArray[np.bool_]:
-        """Where a short list leaves room for the other teams, so its total shows no margin."""
+        """Where a short list leaves room for the other teams, so its total shows no vig."""
         room = 1 - self.listed
         is_explained = (room <= MOST_ROOM * self.rest) | (self.is_exact.sum(axis=1) <= 1)
         return np.asarray((room > 0) & is_explained)
@@ -430,10 +430,10 @@ class _Games:
                     "need a column called Opponent."
                 )
 
-    def without_margin(self, are_odds: bool) -> ChanceRange:
+    def without_vig(self, are_odds: bool) -> ChanceRange:
         power = fair_power(self.prices, limits=np.where(self.is_exact, 1, self.by_scores))
         if are_odds:
-            # No bookmaker pays a margin, and a list of under half of the chances shows none.
+            # No bookmaker pays a vig, and a list of under half of the chances shows none.
             if_partial = np.where(self.rest > 0.5, USUAL_POWER, np.maximum(power, 1))
         else:
             if_partial = np.ones(len(power))

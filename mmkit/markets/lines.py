@@ -245,7 +245,7 @@ def _moneyline_chances(sheet: Sheet) -> pd.Series[float]:
 
 
 def _fair_chances(sheet: Sheet, both: pd.DataFrame, kind: str) -> pd.Series[float]:
-    """The first side's chance without the bookmaker's margin; NaN unless both have a price."""
+    """The first side's chance without the bookmaker's vig; NaN unless both have a price."""
     total = both.sum(axis=1, skipna=False)
     unlikely = (total - USUAL_TOTAL).abs() > TOTAL_LEEWAY
     sheet.refuse(unlikely, f"the two {kind} cannot be for one game")

@@ -85,7 +85,7 @@ def break_even(sheet: Sheet, columns: list[str]) -> pd.DataFrame:
 def fair_power(prices: Floats, limits: Floats | float = 1) -> Floats:
     """For each row of break-even chances, the power that makes them add up to 1.
 
-    A power takes most of the margin from long shots, where bookmakers put it. No chance counts
+    A power takes most of the vig from long shots, where bookmakers put it. No chance counts
     for more than its limit. Bisection solves all the rows at once.
     """
     low = np.zeros(len(prices))

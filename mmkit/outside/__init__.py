@@ -6,5 +6,5 @@ A table takes this road:
 2. `audit` looks for tournament results in each season. It gathers `evidence` column by column, and
    draws `verdicts` from it. A rating is judged by `tracing` it to our own `statistics`.
 3. `repair` takes the results out again, with a decontamination plugin.
-4. `policy` does all that for a run, and decides which seasons it may train on and forecast.
+4. `safe_tables` does all that for a run, and decides which seasons it may train on and forecast.
 """

@@ -214,7 +214,9 @@ def read_outside(
     used = {_folded(name) for name in listed(columns)}
     mixed_workbooks = _mixed_workbooks(sheets, source)
     spellings: dict[str, str] = {}
-    rows, numbers, text = [], [], []
+    rows = []
+    numbers = []
+    text = []
     others = 0
     for file, sheet in sheets:
         teams = _team_column(sheet, [source])

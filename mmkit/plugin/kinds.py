@@ -35,8 +35,7 @@ class Plugin:
     reads: str | Path | Sequence[str | Path] = field(default=(), kw_only=True, compare=False)
 
     kind: ClassVar[Kind]
-    given: ClassVar[int]
-    """How many arguments mmkit passes before the options."""
+    arguments_before_options: ClassVar[int]
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
@@ -100,7 +99,7 @@ class Feature(Plugin):
     parts: Callable[..., pd.DataFrame] | None = None
 
     kind = "feature"
-    given = 1
+    arguments_before_options = 1
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ class PairFeature(Feature):
         As for a `Feature`.
     """
 
-    given = 2
+    arguments_before_options = 2
 
 
 @dataclass(frozen=True)
@@ -142,7 +141,7 @@ class Decontaminator(Plugin):
     function: Callable[..., pd.DataFrame]
 
     kind = "decontamination"
-    given = 2
+    arguments_before_options = 2
 
 
 @dataclass(frozen=True)
@@ -194,7 +193,7 @@ class Model(Plugin):
     lighter: Callable[[dict[str, Any]], dict[str, Any]] | None = None
 
     kind = "model"
-    given = 1
+    arguments_before_options = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -222,7 +221,7 @@ class Ensemble(Plugin):
     averages: Averages = "log-odds"
 
     kind = "ensemble"
-    given = 2
+    arguments_before_options = 2
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -253,7 +252,7 @@ class Postprocessor(Plugin):
     calibrates: bool = False
 
     kind = "postprocessing"
-    given = 3
+    arguments_before_options = 3
 
 
 @dataclass(frozen=True)
@@ -305,7 +304,7 @@ class Source(Plugin):
     merge: Callable[[File, File], bytes] | None = None
 
     kind = "source"
-    given = 2
+    arguments_before_options = 2
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -52,7 +52,7 @@ class Registered(Generic[P]):
     def _parameters(self) -> list[inspect.Parameter]:
         """Those of its function that follow the ones that mmkit passes."""
         parameters = list(inspect.signature(self.plugin.function).parameters.values())
-        return parameters[self.plugin.given :]
+        return parameters[self.plugin.arguments_before_options :]
 
     @cached_property
     def _options(self) -> dict[str, inspect.Parameter]:

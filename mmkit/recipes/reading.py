@@ -44,12 +44,12 @@ RecipeSource = Recipe | str | Path
 Fields = dict[str, Any]
 
 _FOR_BOTH_GENDERS = declared_keys(Recipe)
-_NOT_KEYS = [
+_OTHER_CHANGES = [
     Key("More features for every model.", name="add_features", type=KEYS["features"].type),
     Key("What to call the changed recipe.", name="name", type=str),
     Key("More Python files of plugins to load.", name="plugins", type="path or list of path"),
 ]
-CHANGES = KEYS | {change.name: change for change in _NOT_KEYS}
+CHANGES = KEYS | {change.name: change for change in _OTHER_CHANGES}
 """The keywords that change a recipe."""
 
 

@@ -78,7 +78,10 @@ class OutsideSpec(_Stored, frozen=True):
 
 
 class TrainingKeys(_Stored, frozen=True, kw_only=True):
-    """The keys that a recipe sets for all its models, and that a model may set for itself."""
+    """The keys that a recipe sets for all its models, and that a model may set for itself.
+
+    None means "as the recipe has it", so each needs another `default`, such as 0 for "off".
+    """
 
     pooled: Annotated[
         bool | None,
@@ -86,7 +89,7 @@ class TrainingKeys(_Stored, frozen=True, kw_only=True):
     ] = None
     half_life: Annotated[
         Amount | None,
-        Key("Halve a game's weight for each this many seasons of age.", 0, metavar="SEASONS"),
+        Key("Halve a game's weight at this age, in seasons.", default=0, metavar="SEASONS"),
     ] = None
     train_on: Annotated[
         Literal["tournaments", "regular", "both"] | None,
@@ -286,6 +289,7 @@ def _plain_type(hint: Any) -> Any:
 
 
 TRAINING_KEYS = declared_keys(TrainingKeys)
+assert all(key.default is not None for key in TRAINING_KEYS.values()), TrainingKeys.__doc__
 KEYS = declared_keys(Settings) | declared_keys(Recipe)
 INHERITED = ("features", *TRAINING_KEYS)
 """What a model takes from its recipe, unless it has its own."""

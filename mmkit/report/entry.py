@@ -57,7 +57,9 @@ def review_page(reviewed: Review, notes: Notes) -> Page:
     """What the forecast expects or, once there are results, how it did; then how it was made."""
     run = reviewed.run
     score = reviewed.score
-    latest = [part for part in run.parts if part.season == run.layout.seasons[-1]]
+    latest = [
+        season_run for season_run in run.season_runs if season_run.season == run.layout.seasons[-1]
+    ]
 
     sections = list(_preview_sections(reviewed.previews))
     if score:
@@ -146,15 +148,15 @@ def _brackets(previews: Sequence[Preview]) -> list[Bracket]:
     return [preview.bracket for preview in previews if preview.bracket]
 
 
-def _preview_lines(previews: Sequence[Preview], parts: Sequence[SeasonRun]) -> Iterator[str]:
-    for preview, part in zip(previews, parts, strict=True):
+def _preview_lines(previews: Sequence[Preview], season_runs: Sequence[SeasonRun]) -> Iterator[str]:
+    for preview, season_run in zip(previews, season_runs, strict=True):
         if preview.bracket is None:
             yield _contenders_line(preview)
             continue
         yield from _bracket_lines(preview.bracket)
 
         # Any step but a calibration brings in what the models did not know, such as a market.
-        for move, change in zip(preview.moves, part.changes, strict=True):
+        for move, change in zip(preview.moves, season_run.changes, strict=True):
             if len(move.games) and not change.calibrates:
                 what, before, after = _weightiest(preview, move).iloc[0]
                 yield (
@@ -275,11 +277,11 @@ def _game_sections(reviewed: Review, score: Score) -> list[Section]:
     return [scores.every_game(score, members), *scores.fencing(score, members)]
 
 
-def _reliability(parts: Sequence[SeasonRun], score: Score | None) -> list[Section]:
+def _reliability(season_runs: Sequence[SeasonRun], score: Score | None) -> list[Section]:
     forecasts = {}
-    for part in parts:
-        if len(part.out_of_fold):
-            forecasts[f"{part.gender}, past seasons"] = part.out_of_fold
+    for season_run in season_runs:
+        if len(season_run.out_of_fold):
+            forecasts[f"{season_run.gender}, past seasons"] = season_run.out_of_fold
     if score:
         forecasts["this forecast"] = score.played
     return [scores.reliability_section(forecasts)] if forecasts else []
@@ -288,38 +290,41 @@ def _reliability(parts: Sequence[SeasonRun], score: Score | None) -> list[Sectio
 # How it was made
 
 
-def _model_sections(parts: Sequence[SeasonRun]) -> list[Section]:
+def _model_sections(season_runs: Sequence[SeasonRun]) -> list[Section]:
     records = {}
-    for part in parts:
-        for member in part.members:
+    for season_run in season_runs:
+        for member in season_run.members:
             if member.record:
-                records[f"{part.gender}, {member.title}"] = member.record
-    with_several = [part for part in parts if len(part.models) > 1]
-    return [*map(_models, parts), *tuning_history(records), *map(_correlations, with_several)]
+                records[f"{season_run.gender}, {member.title}"] = member.record
+    with_several = [season_run for season_run in season_runs if len(season_run.models) > 1]
+    return [*map(_models, season_runs), *tuning_history(records), *map(_correlations, with_several)]
 
 
-def _models(part: SeasonRun) -> Section:
+def _models(season_run: SeasonRun) -> Section:
     rows: list[tuple[object, ...]] = []
-    for member in part.members:
+    for member in season_run.members:
         if record := member.record:
             params = describe_params(record.model.params)
             rows.append((member.title, record.cv_log_loss, record.cv_brier, member.weight, params))
         else:
             rows.append((member.title, None, None, member.weight, "from a file"))
     if len(rows) > 1:
-        together = part.cv_scores
+        together = season_run.cv_scores
         rows.append(("ensemble", together.log_loss, together.brier, None, ""))
 
     table = pd.DataFrame(rows, columns=["model", "CV log loss", "CV Brier", "weight", "parameters"])
+    seasons = span_of(season_run.out_of_fold.Season)
     note = (
-        f"Cross-validated (CV) scores hold out one of {span_of(part.out_of_fold.Season)} at a "
+        f"Cross-validated (CV) scores hold out one of {seasons} at a "
         "time. They are tuning scores, so they flatter."
     )
-    return Section(f"Models, {part.gender} {part.season}", [Grid(table, {"weight": ".2f"}), note])
+    return Section(
+        f"Models, {season_run.gender} {season_run.season}", [Grid(table, {"weight": ".2f"}), note]
+    )
 
 
-def _correlations(part: SeasonRun) -> Section:
-    table = part.correlations
+def _correlations(season_run: SeasonRun) -> Section:
+    table = season_run.correlations
     grid = Grid(table.reset_index(names=""), dict.fromkeys(map(str, table), ".3f"))
-    title = f"How alike the models are, {part.gender}"
+    title = f"How alike the models are, {season_run.gender}"
     return Section(title, [grid, "Correlations of their CV forecasts."], detail=True)

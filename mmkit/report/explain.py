@@ -9,15 +9,14 @@ from typing import Any
 import pandas as pd
 
 from mmkit.data.field import round_name
-from mmkit.evaluation.explain import Explanation, Matchup
-from mmkit.forecasting.attribution import ABOUT
+from mmkit.evaluation.explain import Explanation, Matchup, about_and_parts
 from mmkit.report.page import Chart, Grid, Page, Section, in_words, percent
 
 TOP_TEAMS = 25
 MOST_PARTS = 5  # columns of a table of ratings
 MOST_INPUTS = 7  # rows of a matchup's reasons
-POINTS_A_MARK = 3
-MOST_MARKS = 12
+POINTS_A_SIGN = 3
+MOST_SIGNS = 12
 
 RATING = "A rating is the points by which a team would beat an average one on a neutral court."
 PARTS = "The columns after Rating are its parts, in points."
@@ -54,12 +53,11 @@ def explain_page(explanation: Explanation) -> Page:
 
 
 def _json(explanation: Explanation) -> dict[str, object]:
-    ratings = explanation.ratings
-    about = ratings[["Team", "Gender", "Rank", "Seed", "Record", "Rating"]]
+    about, parts = about_and_parts(explanation.ratings)
     about = about.assign(Seed=about.Seed.astype(object).where(about.Seed.notna(), None))
     teams = _rows(about.reset_index(names="team_id"))
-    for team, parts in zip(teams, _parts(ratings).fillna(0).to_dict("records"), strict=True):
-        team["parts"] = parts
+    for team, own_parts in zip(teams, parts.fillna(0).to_dict("records"), strict=True):
+        team["parts"] = own_parts
 
     run = explanation.run
     json = {"season": run.layout.seasons[0], "simulated": run.data.simulated, "teams": teams}
@@ -74,27 +72,24 @@ def _json(explanation: Explanation) -> dict[str, object]:
 
 
 def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    return table.rename(columns=str.lower).to_dict("records")
-
-
-def _parts(ratings: pd.DataFrame) -> pd.DataFrame:
-    return ratings.drop(columns=[*ABOUT, "Gender"], errors="ignore")
+    keys = [heading.lower().replace(" ", "_") for heading in table.columns]
+    return table.set_axis(keys, axis=1).to_dict("records")
 
 
 def ratings_section(gender: str, ratings: pd.DataFrame) -> Section:
     """Every team's rating, as a detail of an entry's page."""
-    parts: list[str | Grid] = [f"{RATING} {PARTS}", _ratings_grid(ratings)]
-    return Section(f"{gender.title()}'s ratings", parts, detail=True)
+    title = f"{gender.title()}'s ratings"
+    return Section(title, [f"{RATING} {PARTS}", _ratings_grid(ratings)], detail=True)
 
 
 def _ratings_grid(ratings: pd.DataFrame) -> Grid:
-    parts = _parts(ratings).dropna(axis=1, how="all")
+    about, parts = about_and_parts(ratings.dropna(axis=1, how="all"))
     if parts.shape[1] > MOST_PARTS:
         largest = parts.abs().mean().nlargest(MOST_PARTS - 1).index
         parts = parts[largest].assign(others=parts.drop(columns=largest).sum(axis=1))
 
-    team_first = ["Team", *(name for name in ABOUT if name != "Team")]
-    about = ratings[team_first].dropna(axis=1, how="all")
+    others = about.columns.drop(["Team", "Gender"], errors="ignore")
+    about = about[["Team", *others]]
     in_points = ["Rating", *map(str, parts.columns)]
     return Grid(about.join(parts), dict.fromkeys(in_points, "+z.1f"))
 
@@ -124,7 +119,8 @@ def _profiles(ratings: pd.DataFrame) -> Section:
     """A column for each team, which fits a phone."""
     grid = _ratings_grid(ratings)
     teams, *cells = grid.columns
-    names = [name if name in ABOUT else f"from {name}" for name in grid.rows.columns[1:]]
+    about, parts = about_and_parts(grid.rows.drop(columns="Team"))
+    names = [*about.columns, *(f"from {name}" for name in parts.columns)]
     table = pd.DataFrame(cells, index=pd.Index(names, name=""), columns=teams).reset_index()
     return Section("At a glance", [Grid(table), f"{RATING} Its parts follow it."])
 
@@ -155,7 +151,7 @@ def _season(games: pd.DataFrame, rating: float) -> list[Section]:
         return []
     won = games.Scored > games.Allowed
     scores = games.Scored.astype(str) + "-" + games.Allowed.astype(str)
-    marks = ((games.Level - rating) / POINTS_A_MARK).round().clip(-MOST_MARKS, MOST_MARKS)
+    signs = ((games.Level - rating) / POINTS_A_SIGN).round().clip(-MOST_SIGNS, MOST_SIGNS)
     table = pd.DataFrame(
         {
             "Opponent": games.Opponent,
@@ -164,12 +160,12 @@ def _season(games: pd.DataFrame, rating: float) -> list[Section]:
             "Where": games.Where,
             "Result": won.map({True: "W ", False: "L "}) + scores,
             "Played like": games.Level,
-            "Against its rating": [_marks(int(count)) for count in marks],
+            "Against its rating": [_signs(int(count)) for count in signs],
         }
     )
     note = (
         '"Played like" is the margin, plus the opponent\'s rating, less home court. '
-        f"Each mark is {POINTS_A_MARK} points above or below the team's own rating."
+        f"Each sign is {POINTS_A_SIGN} points above or below the team's own rating."
     )
 
     series = {
@@ -185,7 +181,7 @@ def _season(games: pd.DataFrame, rating: float) -> list[Section]:
     ]
 
 
-def _marks(count: int) -> str:
+def _signs(count: int) -> str:
     sign = "+" if count > 0 else "-"
     return sign * abs(count)
 

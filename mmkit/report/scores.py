@@ -15,7 +15,8 @@ import pandas as pd
 from mmkit.data.conventions import span_of
 from mmkit.data.field import round_name
 from mmkit.data.metrics import FENCES, Metrics, fenced, reliability
-from mmkit.evaluation.compare import Blend, Disagreement
+from mmkit.evaluation.blend import Blend
+from mmkit.evaluation.compare import Disagreement
 from mmkit.evaluation.leaderboards import KaggleScore
 from mmkit.evaluation.portfolio import PortfolioScore
 from mmkit.evaluation.score import Ranking, Score
@@ -156,8 +157,8 @@ def _why_no_thresholds(seasons: list[int]) -> str:
     if len(seasons) == 1 and competition(seasons[0]).format == "brackets":
         return f"Kaggle scored portfolios of brackets in {span}, so no threshold fits this score."
     if len(seasons) == 1 and seasons[0] in FINAL_SCORES:
-        genders = FINAL_SCORES[seasons[0]].genders
-        return f"Kaggle's known thresholds for {span} cover the {in_words(genders)}, unlike this score."
+        genders = in_words(FINAL_SCORES[seasons[0]].genders)
+        return f"Kaggle's known thresholds for {span} cover the {genders}, unlike this score."
     return f"No thresholds from Kaggle's leaderboard are known for {span}."
 
 

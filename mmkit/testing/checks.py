@@ -95,7 +95,7 @@ def output(subject: Subject) -> str | None:
     if subject.kind != "model":
         return None
 
-    from mmkit.forecasting.search import draw_params, scratch_trial
+    from mmkit.forecasting.trials import draw_params, scratch_trial
 
     trial = scratch_trial()
     params = draw_params(subject.probe.entry, trial, SEASON)

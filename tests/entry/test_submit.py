@@ -78,7 +78,7 @@ def test_a_manifest_alone_reproduces_its_submission(cli, small_folder, monkeypat
     cli("submit", "--data", "league", *options.split(), "--out", "first")
     shutil.rmtree(".mmkit")
 
-    monkeypatch.setattr("mmkit.forecasting.search.run_trials", None)  # so that a search would fail
+    monkeypatch.setattr("mmkit.forecasting.trials.run_trials", None)  # so that a search would fail
     again = cli("submit", "--manifest", "first/manifest.json", "--out", "again")
     assert "byte for byte" in again.stderr
     assert Path("again/submission.csv").read_bytes() == Path("first/submission.csv").read_bytes()

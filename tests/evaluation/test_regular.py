@@ -176,7 +176,7 @@ def test_a_model_and_its_tuning_can_learn_from_earlier_regular_seasons(
     games = found.training("ridge")
     assert ((games.Day < 133).sum(), (games.Day == 133).sum()) == (regular, tournament)
     assert games.Season.max() == 2015
-    assert len(found.parts[0].members[0].record.forecasts) == len(games)
+    assert len(found.season_runs[0].members[0].record.forecasts) == len(games)
 
 
 def test_what_is_dated_at_the_deadline_is_refused_or_skipped(small):

@@ -12,7 +12,7 @@ from running import chances, run
 from sklearn.linear_model import Ridge
 
 import mmkit
-from mmkit.outside.policy import OutsideTable
+from mmkit.outside.safe_tables import OutsideTable
 
 NEVER = mmkit.Model("never", lambda seed: pytest.fail("a model was fitted"))
 TUNED_ELO = {"name": "elo", "tune": "k"}
@@ -118,7 +118,7 @@ def test_a_tuned_model_replaces_the_models_and_leaves_a_file_its_share(small, th
     assert f"--tuned {tuned.records[0].id}" in tuned._repr_html_()
     models = [{"name": "logistic", "weight": weights[0]}, {"file": theirs, "weight": weights[1]}]
     found = mmkit.forecast(2016, small, models=models, tuned=tuned.records, half_life=2)
-    assert [(bool(m.trained), m.weight) for m in found.parts[0].members] == [
+    assert [(bool(m.trained), m.weight) for m in found.season_runs[0].members] == [
         (True, 0.75),
         (False, 0.25),
     ]
@@ -127,8 +127,8 @@ def test_a_tuned_model_replaces_the_models_and_leaves_a_file_its_share(small, th
 
 def test_a_mens_file_has_its_weight_fitted_and_leaves_the_women_alone(small, theirs):
     found = run(small, gender="both", models=["logistic", {"file": theirs}])
-    assert found.part("men").members[1].weight > 0
-    assert found.part("women").table.Pred.to_numpy() == pytest.approx(
+    assert found.season_run("men").members[1].weight > 0
+    assert found.season_run("women").table.Pred.to_numpy() == pytest.approx(
         chances(small, gender="women"), abs=1e-6
     )
 
@@ -136,8 +136,8 @@ def test_a_mens_file_has_its_weight_fitted_and_leaves_the_women_alone(small, the
 def test_models_that_learn_from_different_games_can_be_averaged(small):
     models = [{"name": "ridge", "train_on": "regular", "first_season": 2014}, "logistic"]
     found = run(small, features="elo", models=models, ensemble="mean")
-    mean = np.mean([member.chances for member in found.parts[0].members], axis=0)
-    assert found.parts[0].table.Pred.to_numpy() == pytest.approx(mean)
+    mean = np.mean([member.chances for member in found.season_runs[0].members], axis=0)
+    assert found.season_runs[0].table.Pred.to_numpy() == pytest.approx(mean)
     assert "ensemble" in str(found)
 
 

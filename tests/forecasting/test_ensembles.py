@@ -65,7 +65,7 @@ def test_weights_match_brute_force_and_a_stack_does_no_worse(seed, metric):
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_better_model_gets_the_weight_and_the_forecast_follows_it(small, order):
     found = run(small, models=["coin-flip", BY_RATING][::order])
-    weights = {member.title: member.weight for member in found.parts[0].members}
+    weights = {member.title: member.weight for member in found.season_runs[0].members}
     assert weights["by rating"] > 0.85
     expected = from_log_odds(weights["by rating"] * log_odds(found.members["by rating"].table.Pred))
     assert found.forecast.table.Pred.to_numpy() == pytest.approx(expected, abs=1e-6)
@@ -82,7 +82,7 @@ def test_an_ensemble_may_be_any_function_and_stays_symmetric(small):
         ensemble="learnt",
         plugins=mmkit.Ensemble("learnt", learnt),
     )
-    assert found.parts[0].ensemble.combine(np.array([[0.5, 0.5]])) == pytest.approx(0.5)
+    assert found.season_runs[0].ensemble.combine(np.array([[0.5, 0.5]])) == pytest.approx(0.5)
     assert found.forecast.table.Pred.corr(found.members["by rating"].table.Pred) > 0.95
     assert [fit.weight for fit in found.fits] == [None, None]
 
@@ -112,7 +112,12 @@ def test_a_file_joins_at_a_fixed_weight_and_the_manifest_reproduces_it(small, th
 
 def test_a_files_weight_is_fitted_on_earlier_seasons_only(small, theirs):
     def weight(forecast):
-        return run(small, 2015, models=["coin-flip", {"file": forecast}]).parts[0].members[1].weight
+        return (
+            run(small, 2015, models=["coin-flip", {"file": forecast}])
+            .season_runs[0]
+            .members[1]
+            .weight
+        )
 
     scrambled = theirs.table.assign(Pred=theirs.table.Pred.mask(theirs.table.Season >= 2015, 0.5))
     assert weight(theirs) == weight(mmkit.Forecast(scrambled)) > 0.5
@@ -144,12 +149,12 @@ def test_this_seasons_ratings_join_in_any_unit_and_direction(small, unit):
         {"Season": 2016, "TeamID": strength.index, "Power": unit * strength.to_numpy()}
     )
     found = run(small, gender="both", models=[BY_SEED, {"ratings": table, "weight": 0.3}])
-    ours, rated = (log_odds(member.chances) for member in found.part("men").members)
-    pairs = found.part("men").table
+    ours, rated = (log_odds(member.chances) for member in found.season_run("men").members)
+    pairs = found.season_run("men").table
     gaps = strength[pairs.TeamA].to_numpy() - strength[pairs.TeamB].to_numpy()
     assert rated == pytest.approx(gaps * np.linalg.norm(ours) / np.linalg.norm(gaps), abs=1e-6)
-    assert [member.weight for member in found.part("men").members] == [0.7, 0.3]
-    assert len(found.part("women").members) == 1
+    assert [member.weight for member in found.season_run("men").members] == [0.7, 0.3]
+    assert len(found.season_run("women").members) == 1
 
 
 def test_an_ensemble_is_given_the_years_metric_and_only_a_files_tournament_games(small, theirs):

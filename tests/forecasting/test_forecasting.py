@@ -25,7 +25,7 @@ def test_cross_validation_agrees_with_scikit_learn(small):
         cv=LeaveOneGroupOut(),
         method="predict_proba",
     )[: len(games), 1]
-    record = run(small).parts[0].members[0].record
+    record = run(small).season_runs[0].members[0].record
     assert record.forecasts.Pred.to_numpy() == pytest.approx(expected, abs=1e-3)
     assert record.cv_log_loss == pytest.approx(log_loss(games.Won, expected), abs=1e-4)
 
@@ -126,7 +126,7 @@ def test_an_unfinished_season_is_flagged_and_seeds_leave_training_too(small):
     early = run(edited(small, february), features=["seed", "ridge-rating"])
     assert any("day 95; seeds are not out" in warning for warning in early.warnings)
     assert any("left out of training too: seed." in notice for notice in early.notices)
-    assert early.parts[0].members[0].record.columns == ["ridge-rating"]
+    assert early.season_runs[0].members[0].record.columns == ["ridge-rating"]
     assert len(early.forecast.table) == 80 * 79 // 2
     assert "Men 2016: games through day 132; seeds are out." in run(small).notices
 
@@ -143,4 +143,4 @@ def test_a_later_step_fits_on_what_an_earlier_calibration_left(small):
     assert twice.forecast.table.Pred.to_numpy() == pytest.approx(
         once.forecast.table.Pred.to_numpy(), abs=1e-4
     )
-    assert len(once.parts[0].changes[0].rows) > 2000
+    assert len(once.season_runs[0].changes[0].rows) > 2000

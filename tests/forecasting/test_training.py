@@ -104,7 +104,7 @@ def test_a_pooled_model_leaves_out_what_one_gender_lacks(small):
 def test_tuning_minimises_the_years_metric_unless_told_otherwise(simulated, season, metric, score):
     record = (
         run(simulated, season, trials=2, first_season=2017, metric=metric)
-        .parts[0]
+        .season_runs[0]
         .members[0]
         .record
     )
@@ -119,9 +119,10 @@ def test_calibration_minimises_the_metric(small, metric):
         run(small, features="rpi", metric=metric, post=post) for post in ([], "temperature")
     )
     scale = np.median(
-        mmkit.log_odds(after.parts[0].table.Pred) / mmkit.log_odds(before.parts[0].table.Pred)
+        mmkit.log_odds(after.season_runs[0].table.Pred)
+        / mmkit.log_odds(before.season_runs[0].table.Pred)
     )
-    history = before.parts[0].out_of_fold
+    history = before.season_runs[0].out_of_fold
 
     def loss(factor):
         given = mmkit.from_log_odds(factor * mmkit.log_odds(history.Pred))
@@ -162,7 +163,7 @@ def test_a_features_option_is_tuned_with_the_model_and_reproduced(small):
         "plugins": mmkit.Feature("blurred", blurred),
     }
     entry = mmkit.submit(2016, small, trials=6, **options)
-    record = entry.run.parts[0].members[0].record
+    record = entry.run.season_runs[0].members[0].record
     assert record.trials[0].params == {"penalty": 1.0, "blurred.noise": 16.0}
     assert record.model.params["blurred.noise"] < 4
     by_hand = run(
@@ -330,12 +331,12 @@ def test_tuning_weighs_games_as_the_fit_does(small):
     found = run(small, half_life=1, trials=1, metric="brier")
     games = found.training()
     expected = np.average((games.Pred - games.Won) ** 2, weights=games.Weight)
-    assert found.parts[0].members[0].record.trials[0].loss == pytest.approx(expected)
+    assert found.season_runs[0].members[0].record.trials[0].loss == pytest.approx(expected)
 
 
 def test_a_cached_search_is_kept_apart_by_metric(small):
     for metric in ("brier", "log_loss"):
-        record = run(small, trials=1, metric=metric).parts[0].members[0].record
+        record = run(small, trials=1, metric=metric).season_runs[0].members[0].record
         assert record.trials[0].loss == pytest.approx(getattr(record, f"cv_{metric}"))
 
 

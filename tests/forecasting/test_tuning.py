@@ -13,7 +13,7 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from sklearn.linear_model import Ridge
 
 import mmkit
-from mmkit.forecasting.search import open_study
+from mmkit.forecasting.trials import open_study
 from mmkit.forecasting.tuned_models import load_record
 
 STORED = Path(__file__).parent.parent / "stored"
@@ -103,7 +103,7 @@ def test_tuned_models_are_listed_compared_and_reused(cli, small_folder, monkeypa
     forecasts = [load_record(id).forecasts.Pred for id in ids]
     assert compared[ids[0]][ids[1]] == pytest.approx(forecasts[0].corr(forecasts[1]))
 
-    monkeypatch.setattr("mmkit.forecasting.search.run_trials", None)
+    monkeypatch.setattr("mmkit.forecasting.trials.run_trials", None)
     tuned = ("--tuned", ids[0], "--tuned", ids[1])
     cli("submit", "--season", 2015, *data, *tuned, "--out", "out")
     fits = json.loads(Path("out/manifest.json").read_text())["fits"]
@@ -139,8 +139,8 @@ def test_files_stored_in_format_1_still_open(cli):
     assert min(trial.loss for trial in record.trials if trial.loss) == pytest.approx(
         record.cv_log_loss
     )
-    assert from_record.run.parts[0].members[0].record.model.params == record.model.params
-    assert from_manifest.run.parts[0].members[0].record.model.params == record.model.params
+    assert from_record.run.season_runs[0].members[0].record.model.params == record.model.params
+    assert from_manifest.run.season_runs[0].members[0].record.model.params == record.model.params
 
 
 def test_a_study_of_the_first_release_is_carried_on():

@@ -51,7 +51,7 @@ def test_a_broken_plugin_is_listed_and_stops_only_runs_that_need_it(install, cli
     ]
     assert "no_such_library" in listing["errors"][0]["error"]
     assert "FAILED TO LOAD" in cli("plugins").stdout
-    assert run(small, features=["wins"]).parts[0].members[0].record.columns == ["wins"]
+    assert run(small, features=["wins"]).season_runs[0].members[0].record.columns == ["wins"]
     with pytest.raises(mmkit.MmkitError, match=r"(?s)may be in broken.*no_such_library"):
         run(small, features=["its-feature"])
 

@@ -73,6 +73,7 @@ def test_a_recipe_saved_by_notepad_reads_alike():
             "both a feature and an outside table",
         ),
         ('models = [{name = "ridge", features = "seed"}]\noutside = "x.csv"', "No model uses"),
+        ('models = [{name = "ridge", params = {half_life = 3}}]', "is a key of the recipe"),
         ("", "has no models"),
     ],
 )

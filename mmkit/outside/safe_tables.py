@@ -87,13 +87,14 @@ class OutsideTable:
         """Season, TeamID and the numbers that are safe for forecasting `target`.
 
         Its own rows are never altered, and the earlier ones depend on no later season. `later` adds
-        the seasons after it, for leave-one-season-out studies.
+        the seasons after it, for leave-one-season-out backtests.
         """
-        so_far = self._auditor.report(range(target + 1))
+        # Repairs rest on the earlier seasons alone. The target is audited only to refuse a leak.
+        with_target = self._auditor.report(range(target + 1))
         past = self._auditor.audit(range(target))
-        columns = self._columns(so_far)
-        if target in so_far.seasons and not self._allow_leaks:
-            self._refuse_a_leak(target, so_far, past.suspected, columns)
+        columns = self._columns(with_target)
+        if target in with_target.seasons and not self._allow_leaks:
+            self._refuse_a_leak(target, with_target, past.suspected, columns)
 
         parts = [self._for_training(past, columns), self._ratings.during([target]).table]
         if later:
@@ -101,27 +102,27 @@ class OutsideTable:
             rows = self._for_training(others, columns)
             parts.append(rows[rows.Season > target])
 
-        notice(f"{self._title}: {self._what_was_done(so_far, past)}.")
+        notice(f"{self._title}: {self._what_was_done(with_target, past)}.")
         return pd.concat([part[[*KEY, *columns]] for part in parts], ignore_index=True)
 
-    def _columns(self, so_far: Audit) -> list[str]:
+    def _columns(self, with_target: Audit) -> list[str]:
         if self._allow_leaks:
-            columns = self._ratings.columns(self._spec.columns) or so_far.outside.filled
+            columns = self._ratings.columns(self._spec.columns) or with_target.outside.filled
             self._ratings.require_numbers(columns)
             warn(
                 f"LEAKY: {self._title} may hold the tournaments being forecast. Its scores are not "
                 "real."
             )
             return columns
-        if not so_far.seasons:
+        if not with_target.seasons:
             return []
-        return safe_columns(so_far, self._spec.columns)
+        return safe_columns(with_target, self._spec.columns)
 
     def _refuse_a_leak(
-        self, target: int, so_far: Audit, past_suspected: bool, columns: list[str]
+        self, target: int, with_target: Audit, past_suspected: bool, columns: list[str]
     ) -> None:
         """The season to forecast must be clean as it stands."""
-        found = so_far.seasons[target]
+        found = with_target.seasons[target]
         title = self._title
         remedy = (
             f"Repair leaves some leak, so use ratings saved before the {target} tournament began."
@@ -166,17 +167,17 @@ class OutsideTable:
             return undecided
         return [season for season in undecided if found.seasons[season].suspect]
 
-    def _what_was_done(self, so_far: Audit, past: Audit) -> str:
+    def _what_was_done(self, with_target: Audit, past: Audit) -> str:
         doubtful = self._doubtful(past)
         treatment = "contaminated and untreated"
         if self._plugin is not None:
             treatment = f"repaired by {self._spec.decontaminate.name}"
 
         fates = {
-            "clean": so_far.having("clean"),
+            "clean": with_target.having("clean"),
             treatment: past.repairable,
             "left out as doubtful": doubtful,
-            "used without a verdict": set(so_far.having("unknown")) - set(doubtful),
+            "used without a verdict": set(with_target.having("unknown")) - set(doubtful),
         }
         phrases = [f"{fate} in {spans(seasons)}" for fate, seasons in fates.items() if seasons]
         return "; ".join(["audited", *phrases])

@@ -99,7 +99,7 @@ def test_a_file_that_names_no_gender_is_the_runs(small, step, text):
     def changed(file, gender):
         Path(file).write_text(text.format(**Tournament(small["men"]).names))
         run = mmkit.forecast(2016, small, gender=gender, post=[{"name": step, "file": file}])
-        return [part.gender for part in run.parts if len(part.changes[0].rows)]
+        return [part.gender for part in run.season_runs if len(part.changes[0].rows)]
 
     assert changed("tips2016.csv", "men") == ["men"]
     assert changed("mensTips2016.csv", "both") == ["men"]

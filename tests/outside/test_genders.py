@@ -122,7 +122,7 @@ def test_a_table_under_one_genders_heading_is_that_genders(small):
 
 def test_ratings_of_both_genders_join_both_ensembles(small, tables):
     member = {"ratings": write_both(tables, "ids").query("Season == 2016"), "weight": 0.3}
-    for part in run(small, models=["logistic", member]).parts:
+    for part in run(small, models=["logistic", member]).season_runs:
         assert [member.weight for member in part.members] == [0.7, 0.3]
 
 

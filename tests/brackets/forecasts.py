@@ -1,12 +1,24 @@
-"""Forecasts and edited data that many tests share."""
+"""Forecasts, plugins and edited data that many tests share."""
 
+from itertools import combinations
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import mmkit
-from mmkit.data.forecast import all_pairs
-from mmkit.kaggle.submissions import forecast_csv
+
+REGISTRY = mmkit.Registry()
+
+
+def built_in(kind, name):
+    return REGISTRY.get(kind, name).plugin
+
+
+def all_pairs(season, teams):
+    """Each pair once, with the lower ID first."""
+    pairs = combinations(sorted(teams.tolist()), 2)
+    return pd.DataFrame([(season, *pair) for pair in pairs], columns=["Season", "TeamA", "TeamB"])
 
 
 def by_seed(data, season, gender="men"):
@@ -39,10 +51,20 @@ def with_open_games(data, chances):
     return mmkit.Forecast(table)
 
 
+def game_losses(chances, won, metric):
+    """Each game's squared error, or its log loss with Kaggle's clipping."""
+    for_the_winner = np.where(won, chances, 1 - chances)
+    if metric == "brier":
+        return (1 - for_the_winner) ** 2
+    return -np.log(for_the_winner.clip(1e-15, 1 - 1e-15))
+
+
 def save(*forecasts, name="submission.csv"):
     """Write the forecasts as one submission, and give its name."""
     table = pd.concat([forecast.table for forecast in forecasts], ignore_index=True)
-    Path(name).write_text(forecast_csv(table))
+    rows = table[["Season", "TeamA", "TeamB", "Pred"]].itertuples(index=False, name=None)
+    lines = [f"{season}_{a}_{b},{chance:.6f}\n" for season, a, b, chance in rows]
+    Path(name).write_text("ID,Pred\n" + "".join(lines))
     return name
 
 

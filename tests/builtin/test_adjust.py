@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 import pytest
+from forecasts import built_in
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from player_league import SEASON, player_league, star, with_players, without_star
@@ -13,8 +14,10 @@ from player_league import SEASON, player_league, star, with_players, without_sta
 import mmkit
 from mmkit import MmkitError
 from mmkit.notes import gathering
-from mmkit_plugins.features.lineup import RunningRidge, lineup
-from mmkit_plugins.postprocessing import adjust
+from mmkit_plugins.features.lineup import RunningRidge
+
+adjust = built_in(mmkit.Postprocessor, "adjust").function
+lineup = built_in(mmkit.Feature, "lineup").function
 
 NORMAL = NormalDist(sigma=11)
 HERE = {"gender": "men", "season": SEASON}

@@ -5,13 +5,14 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from forecasts import built_in
 from hypothesis import given
 from hypothesis import strategies as st
 from player_league import SEASON, player_league, star, with_players, without_star
 from sklearn.linear_model import Ridge
 
 import mmkit
-from mmkit_plugins.features.lineup import PENALTIES, RunningRidge, lineup, lineups
+from mmkit_plugins.features.lineup import PENALTIES, RunningRidge, lineups
 from mmkit_plugins.features.squads import (
     GAME_SCORE,
     LAST_SEASON,
@@ -20,8 +21,11 @@ from mmkit_plugins.features.squads import (
     BoxScores,
     Squads,
 )
-from mmkit_plugins.features.strength import strength, strength_parts
 from mmkit_plugins.features.strength_model import CONSTANTS, HOME_POINTS
+
+lineup = built_in(mmkit.Feature, "lineup").function
+strength = built_in(mmkit.Feature, "strength").function
+strength_parts = built_in(mmkit.Feature, "strength").parts
 
 # Six players' minutes in a game.
 EVERYONE = [34] * 6

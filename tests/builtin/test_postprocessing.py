@@ -1,12 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from forecasts import built_in
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.isotonic import IsotonicRegression
 
+import mmkit
 from mmkit import from_log_odds, log_odds
-from mmkit_plugins.postprocessing import isotonic, spline
+
+isotonic = built_in(mmkit.Postprocessor, "isotonic").function
+spline = built_in(mmkit.Postprocessor, "spline").function
 
 
 def history_of(chances, won):

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 import mmkit
-from mmkit.brackets.tree import Tree
 from mmkit.notes import gathering
 
 HERE = {"gender": "men", "season": 2016}
@@ -27,6 +26,7 @@ class Tournament:
     """
 
     def __init__(self, league, season=2016):
+        self.data = mmkit.Dataset("one league", {league.gender: league})
         self.snapshot = league.snapshot(season)
         self.field = self.snapshot.field
         self.ids = self.field.seeds
@@ -59,6 +59,6 @@ class Tournament:
 
     def advancement(self, forecast=None):
         """By seed, the chances of being alive after the play-ins (column 0) and each round."""
-        matrix = (forecast or self.forecast).matrix(self.snapshot.season, self.field.teams)
-        alive = Tree(self.field).advancement(matrix)
-        return pd.DataFrame(alive.T, index=self.field.labels.tolist())
+        bracket = mmkit.bracket(forecast or self.forecast, self.data)
+        alive = bracket.advancement.loc[self.field.teams, list(bracket.stages)]
+        return pd.DataFrame(alive.to_numpy(), index=self.field.labels.tolist())

@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from forecasts import built_in
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from market_files import HERE, Tournament
@@ -12,7 +13,8 @@ import mmkit
 from mmkit import Forecast, MmkitError, from_log_odds, log_odds
 from mmkit.brackets.tree import Tree
 from mmkit.markets.futures import ChanceRange, fit_to_market
-from mmkit_plugins.postprocessing import odds
+
+odds = built_in(mmkit.Postprocessor, "odds").function
 
 ROUNDS = [f"Round{number}" for number in range(1, 7)]
 

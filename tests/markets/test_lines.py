@@ -3,14 +3,17 @@ from statistics import NormalDist
 
 import numpy as np
 import pytest
+from forecasts import built_in
 from hypothesis import given
 from hypothesis import strategies as st
 from market_files import HERE, Tournament
 from scipy.optimize import brentq
 
+import mmkit
 from mmkit import MmkitError
 from mmkit.markets.prices import fair_power
-from mmkit_plugins.postprocessing import odds
+
+odds = built_in(mmkit.Postprocessor, "odds").function
 
 NORMAL = NormalDist(sigma=11)
 SPREADS = "Team,Opponent,Spread\n"

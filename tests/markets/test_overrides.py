@@ -2,11 +2,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from forecasts import built_in
 from market_files import HERE, Tournament
 
 import mmkit
 from mmkit import MmkitError
-from mmkit_plugins.postprocessing import odds, override
+
+odds = built_in(mmkit.Postprocessor, "odds").function
+override = built_in(mmkit.Postprocessor, "override").function
 
 
 @pytest.fixture

@@ -7,9 +7,14 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
+from forecasts import built_in
 from market_files import Tournament
 
-from mmkit_plugins.postprocessing import adjust, odds, override
+import mmkit
+
+adjust = built_in(mmkit.Postprocessor, "adjust").function
+odds = built_in(mmkit.Postprocessor, "odds").function
+override = built_in(mmkit.Postprocessor, "override").function
 
 NEWS = (adjust, "Team,Points", "{W02},-3")
 REPORT = (adjust, "Team,Player,Status,Points", "{W02},Any One,Out,-3")

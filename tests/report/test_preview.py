@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from forecasts import by_seed, without
+from forecasts import all_pairs, by_seed, without
 
 import mmkit
 from mmkit.brackets.preview import Preview, reseeded, upsets
-from mmkit.data.forecast import all_pairs
 
 
 def rated(ratings, season):

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from forecasts import by_seed
 
 import mmkit
 from mmkit.brackets.by_round import read_shares
@@ -64,16 +65,17 @@ def test_another_seasons_rows_are_named(bracket, table):
     assert notes.notices == ["the DataFrame: left out row 2: not about the men's 2016 tournament."]
 
 
-def test_an_error_cell_is_no_share_of_zero(bracket, table):
+def test_an_error_cell_is_no_share_of_zero(simulated, table):
+    table["Final 4"] = ["#N/A", *table["Final 4"][1:]]
     with pytest.raises(mmkit.MmkitError, match=r"row 2: Final 4 holds a spreadsheet's error"):
-        read_shares(table.assign(**{"Final 4": ["#N/A", *table["Final 4"][1:]]}), bracket)
+        mmkit.pool(by_seed(simulated, 2016), simulated, shares=table)
 
 
-def test_all_unmatched_teams_come_with_guesses_from_the_field(bracket, table):
+def test_all_unmatched_teams_come_with_guesses_from_the_field(simulated, table):
     meant = table.Team[~table.Team.str.contains("/")][:7]
     table.loc[meant.index, "Team"] += " U"
     with pytest.raises(mmkit.MmkitError) as refusal:
-        read_shares(table, bracket)
+        mmkit.pool(by_seed(simulated, 2016), simulated, shares=table)
     assert str(refusal.value).splitlines()[1:] == [
         "Alias,Team",
         *(f"{team} U,{team}" for team in meant),

@@ -5,11 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from forecasts import by_seed, save, with_open_games, without
+from forecasts import by_seed, game_losses, save, with_open_games, without
 from threadpoolctl import threadpool_limits
 
 import mmkit
-from mmkit.data.metrics import LOSSES
 from mmkit.kaggle.competitions import competition, medals, stakes
 from mmkit.kaggle.submissions import submission_files
 
@@ -30,8 +29,8 @@ def winnings(entries, rivals, truth, metric, payout):
     prize_by_rivals_ahead = np.append(payout, np.zeros(len(rivals)))
     expected = 0
     for won in product([True, False], repeat=len(truth)):
-        ours = LOSSES[metric](entries, won).sum(axis=1)
-        theirs = LOSSES[metric](rivals, won).sum(axis=1)
+        ours = game_losses(entries, won, metric).sum(axis=1)
+        theirs = game_losses(rivals, won, metric).sum(axis=1)
         ahead = (theirs <= ours[:, None]).sum(axis=1)
         expected += np.where(won, truth, 1 - truth).prod() * prize_by_rivals_ahead[ahead]
     return expected
@@ -72,7 +71,7 @@ def test_the_years_terms():
     assert competition(2014).slugs == {"men": "march-machine-learning-mania-2014"}
 
 
-@pytest.mark.parametrize("metric", LOSSES)
+@pytest.mark.parametrize("metric", ["brier", "log_loss"])
 def test_the_gamble_beats_the_trick_and_costs_score(forecast, simulated, metric):
     found = mmkit.gamble(forecast, simulated, metric=metric, entries=200, payout=[1], effort=0.06)
     figures = found.prospects["forecast"]

@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from forecasts import by_seed, without
+from forecasts import by_seed, game_losses, without
 from scipy import stats
 from scipy.special import expit
 
 import mmkit
 from mmkit.contests.games import ScoredGames
 from mmkit.contests.rivals import FITTED_TO_2015, RATING_PENALTY, Rivals
-from mmkit.data.metrics import LOSSES
 from mmkit.data.ratings import plain_ratings
 
 # Every rival enters the consensus itself.
@@ -26,7 +25,7 @@ ALL_ALIKE = replace(
 )
 
 
-@pytest.mark.parametrize("metric", LOSSES)
+@pytest.mark.parametrize("metric", ["brier", "log_loss"])
 def test_rivals_totals_are_kaggles_scores(simulated, metric):
     games = ScoredGames([simulated["men"], simulated["women"]], 2027, play_ins=True)
     rivals = Rivals(games, metric, 300, known=[games.coin_flips], model=ALL_ALIKE)
@@ -36,9 +35,9 @@ def test_rivals_totals_are_kaggles_scores(simulated, metric):
     assert outcomes.shape[1] == games.count == 150
 
     totals = rivals.total_losses(outcomes, rivals.expected_consensus, random)
-    loss = LOSSES[metric]
-    assert totals[:, 0] == pytest.approx(150 * loss(0.5, True), rel=1e-5)
-    assert totals[:, -1] == pytest.approx(loss(chances[outcomes], True).sum(axis=1), rel=1e-4)
+    by_game = game_losses(chances[outcomes], True, metric)
+    assert totals[:, 0] == pytest.approx(150 * game_losses(0.5, True, metric), rel=1e-5)
+    assert totals[:, -1] == pytest.approx(by_game.sum(axis=1), rel=1e-4)
     expected = games.expected_score(metric, chances, chances)
     assert totals[:, 1].mean() / 150 == pytest.approx(expected, rel=0.01)
 

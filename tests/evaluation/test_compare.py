@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 import mmkit
-from mmkit.brackets.tree import Tree
 
 
 def rated(teams, ratings, name="a"):
@@ -80,7 +79,7 @@ def test_chances_of_meeting_match_simulated_tournaments(small, field):
     top_two = [field.seeds["X01"], field.seeds["X02"]]
     claimed = chance_of_meeting(mmkit.compare(forecast, forecast, small), *top_two)
 
-    tree = Tree(field)
+    tree = mmkit.bracket(forecast, small).tree
     winners = tree.simulate(forecast.matrix(2016, field.teams), 40_000, np.random.default_rng(0))
     first, second = tree.place_of[field.positions(top_two)]
     # They meet in the regional final if both win three games.

@@ -1,6 +1,6 @@
 """Writing, checking and scoring a portfolio of brackets."""
 
-import io
+import contextlib
 import json
 import zipfile
 from pathlib import Path
@@ -11,12 +11,18 @@ import pytest
 from forecasts import by_seed, hindsight, without
 
 import mmkit
-from mmkit.evaluation.portfolio import portfolio_csv
 
 
-def portfolio(forecast, data, season=2024):
-    """What `submit --format brackets` would write for this forecast."""
-    return pd.read_csv(io.StringIO(portfolio_csv(forecast, data, season, 0)))
+def portfolio(forecast, data, season=2024, gender="men"):
+    """What `submit` writes when a last step replaces its model's forecast with this one."""
+
+    def replace(forecasts, history, snapshot):
+        return forecast.chance(snapshot.season, forecasts.TeamA, forecasts.TeamB)
+
+    step = mmkit.Postprocessor("replace", replace)
+    recipe = {"features": "seed", "trials": 0, "post": "replace", "plugins": step}
+    entry = mmkit.submit(season, data, gender=gender, format="brackets", **recipe)
+    return pd.read_csv(entry.files[0])
 
 
 def both_by_seed(data):
@@ -25,8 +31,9 @@ def both_by_seed(data):
 
 
 @pytest.fixture(scope="module")
-def table(simulated):
-    return portfolio(both_by_seed(simulated), simulated)
+def table(simulated, tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("portfolio")):
+        return portfolio(both_by_seed(simulated), simulated, gender="both")
 
 
 def test_shares_are_the_exact_chances(simulated, table):
@@ -99,11 +106,11 @@ def test_a_portfolio_of_the_seed_benchmark_is_level_with_it(simulated):
     assert "by seeds alone" in str(score)
 
 
-def test_results_do_not_shape_the_portfolio_and_scoring_needs_them(simulated):
+def test_results_do_not_shape_the_portfolio_and_scoring_needs_them(simulated, table):
     forecast = by_seed(simulated, 2024)
     unplayed = without(simulated, lambda games: games.Season == 2024)
     beforehand = portfolio(forecast, unplayed)
-    assert beforehand.equals(portfolio(forecast, simulated))
+    assert beforehand.equals(table[table.Tournament == "M"])
     with pytest.raises(mmkit.MmkitError, match="the data has 0"):
         mmkit.score_portfolio(beforehand, unplayed)
 
@@ -114,7 +121,7 @@ def test_columns_and_slots_follow_kaggles_sample(real_data):
         (name,) = [name for name in archive.namelist() if "sample_submission" in name]
         sample = pd.read_csv(archive.open(name))
     data = mmkit.load_data(edition)
-    ours = portfolio(both_by_seed(data), data)
+    ours = portfolio(both_by_seed(data), data, gender="both")
 
     first = ours[ours.Bracket == 1].reset_index(drop=True)
     assert list(ours) == list(sample)
@@ -122,8 +129,9 @@ def test_columns_and_slots_follow_kaggles_sample(real_data):
     assert ours.RowId.tolist() == list(range(len(ours)))
 
 
-def test_other_ways_of_saving_score_alike(cli, small_folder, small):
-    few = portfolio(by_seed(small, 2016), small, 2016).query("Bracket <= 3")
+def test_other_ways_of_saving_score_alike(cli, small_folder, table):
+    # Picks name seeds and not teams, so they suit any season.
+    few = table.query("Tournament == 'M' and Bracket <= 3")
     few.to_csv("clean.csv", index=False)
     few.to_excel("book.xlsx")
     shuffled = few.sample(frac=1, random_state=0)

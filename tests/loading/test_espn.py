@@ -185,7 +185,7 @@ def test_without_a_schedule_the_minutes_tell_the_overtimes(played, feed):
 
 
 def test_before_2021_box_scores_count_the_teams_own_rebounds(played, feed):
-    earlier = day_zero(2024) - day_zero(2019)
+    earlier = pd.Timestamp("2023-11-06") - pd.Timestamp("2018-11-05")  # day 0 of 2024 and 2019
     rewrite(feed, add_team_rebounds, "team_box")
     rewrite(feed, lambda table: table.assign(season=2019, game_date=table.game_date - earlier))
     for kind in KINDS:
@@ -343,10 +343,11 @@ def test_real_files_alone_give_kaggles_field_and_ratings(real_data, kaggle, stat
 
 def test_real_rows_after_the_deadline_change_no_byte_of_a_submission(real_data, kaggle):
     whole = real_data / "espn/women"
+    day_zeros = kaggle["women"].table("seasons").set_index("Season").DayZero
     Path("women").mkdir()
     for path in whole.glob("*.parquet"):
         season = int(path.stem[-4:])
-        deadline = day_zero(season) + pd.Timedelta(days=133)
+        deadline = pd.Timestamp(day_zeros[season]) + pd.Timedelta(days=133)
         known = duckdb.read_parquet(str(path)).filter(f"game_date <= '{deadline:%F}'")
         known.write_parquet(f"women/{path.name}")
 

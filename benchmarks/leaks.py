@@ -13,16 +13,17 @@ import pandas as pd
 from measure import DATA, KAGGLE
 
 import mmkit
-from mmkit.data.conventions import DEADLINE
 from mmkit.evaluation.leaks import partial_correlation
-from mmkit_plugins.features.lineup import lineup
-from mmkit_plugins.features.massey import massey
-from mmkit_plugins.features.seeding import seed
 
 SEASONS = "2015-2024"
+DEADLINE = 133  # the last day before the tournament
 NOISY_FEATURES = 100
 AVERAGES = ("Score", "FGA3", "OR", "TO", "OppFGM3")
 
+registry = mmkit.Registry()
+lineup = registry.get(mmkit.Feature, "lineup").plugin.function
+massey = registry.get(mmkit.Feature, "massey").plugin.function
+seed = registry.get(mmkit.Feature, "seed").plugin.function
 
 data = mmkit.load_data([KAGGLE, DATA / "espn/women"])
 KENPOM = {

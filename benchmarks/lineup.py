@@ -16,9 +16,8 @@ import pandas as pd
 from measure import DATA, KAGGLE
 
 import mmkit
-from mmkit_plugins.features.lineup import lineup, lineups
+from mmkit_plugins.features.lineup import lineups
 from mmkit_plugins.features.squads import GAME_SCORE, LAST_SEASON, REGULAR, TERMS
-from mmkit_plugins.features.strength import strength
 
 PLAIN_RECIPE = 'features = ["strength", "home-court"]\nmodels = [{ name = "ridge", trials = 0 }]'
 PARTS = {
@@ -112,6 +111,10 @@ def show_what_was_learnt(league):
 
 
 def show_speed():
+    registry = mmkit.Registry()
+    strength = registry.get(mmkit.Feature, "strength").plugin.function
+    lineup = registry.get(mmkit.Feature, "lineup").plugin.function
+
     league = mmkit.simulate(teams=360, players=True)["men"]
     rows = league.table("players")
     for count in (6, 20):

@@ -10,8 +10,6 @@ import pandas as pd
 from measure import DATA, KAGGLE
 
 import mmkit
-from mmkit.evaluation.comparison import Comparison
-from mmkit_plugins.postprocessing.odds_and_overrides import FUTURES_WEIGHT, LINES_WEIGHT
 
 LINES = DATA / "field/lines-2011-2026.csv"
 TITLES = DATA / "field/title-odds-2001-2022.csv"
@@ -25,7 +23,7 @@ def main():
     choose_weight("Lines, regular season 2011-2015", regular.comparison)
     titles = tournaments(data, "2001-2015", market=[step(TITLES, weight=1)])
     choose_weight("Title odds, 2001-2015", titles)
-    print(f"The defaults are {LINES_WEIGHT} and {FUTURES_WEIGHT}.")
+    print("The documented defaults are 0.75 and 0.25.")
 
     for label, file, seasons in [
         ("Lines", LINES, "2016-2024"),
@@ -46,7 +44,7 @@ def tournaments(data, seasons, **steps_by_name):
     whole = mmkit.backtest(seasons, data, ["default", *recipes], gender="men").comparison
     forecasts = whole.forecasts[["default", *steps_by_name]]
     changed = forecasts.nunique(axis=1) > 1
-    return Comparison(whole.games[changed], forecasts[changed])
+    return mmkit.Comparison(whole.games[changed], forecasts[changed])
 
 
 def choose_weight(label, comparison):
@@ -57,7 +55,7 @@ def choose_weight(label, comparison):
     for weight in WEIGHTS:
         blends[weight] = mmkit.from_log_odds(ours + weight * (theirs - ours))
 
-    scores = Comparison(comparison.games.loc[both.index], blends).losses.mean()
+    scores = mmkit.Comparison(comparison.games.loc[both.index], blends).losses.mean()
     listed = scores.round(5).to_dict()
     print(f"{label}, {len(both):,} games: {listed}; best weight {scores.idxmin()}")
 

@@ -330,9 +330,8 @@ def test_a_player_whom_the_fit_calls_harmful_is_worth_nothing(men, monkeypatch):
     assert "(Out) is rated no better than the substitutes" in men.notes.notices[0]
 
 
-def test_no_real_players_absence_helps_her_team(real_data):
-    data = mmkit.load_data([real_data / "kaggle" / "2026.zip", real_data / "espn" / "women"])
-    snapshot = data["women"].snapshot(2024)
+def test_no_real_players_absence_helps_her_team(real_women):
+    snapshot = real_women.snapshot(2024)
     players = snapshot.table("players")[["TeamID", "Name"]].drop_duplicates()
     players = players[players.TeamID.isin(snapshot.field.teams)].assign(Status="Out")
     forecasts = pd.DataFrame({"TeamA": snapshot.field.teams, "TeamB": 0, "Pred": 0.5})

@@ -208,9 +208,8 @@ def test_default_adds_it_to_strength_and_names_who_is_missing():
     assert (benched.forecast.chance(SEASON, team, others) < usual).all()
 
 
-def test_its_points_are_points_of_real_margins(real_data):
-    league = mmkit.load_data([real_data / "kaggle/2026.zip", real_data / "espn/women"])["women"]
-    assert 0.5 < weight_of_lineup(league, 2023, range(90, 132, 7)) < 2
+def test_its_points_are_points_of_real_margins(real_women):
+    assert 0.5 < weight_of_lineup(real_women, 2023, range(90, 132, 7)) < 2
 
 
 def two_teams(venues, margins):

@@ -125,8 +125,9 @@ def tune(as_json: bool, **given: Any) -> None:
     for_submit: list[str | Path] = []
     for path in given["data"] or ():
         for_submit += ["--data", path]
-    if given["gender"]:
-        for_submit += ["--gender", given["gender"]]
+    for option in ("gender", "seed"):
+        if given[option] is not None:
+            for_submit += [f"--{option}", str(given[option])]
     if given["recipe"] != "default":
         for_submit += ["--recipe", Path(given["recipe"])]
     show(tuned_page(tuned, for_submit), as_json)

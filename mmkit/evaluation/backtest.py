@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
@@ -31,7 +31,7 @@ from mmkit.evaluation.schedules import (
     tournaments,
 )
 from mmkit.forecasting.checks import warn_if_too_good
-from mmkit.forecasting.forecast import KEYWORDS, Options, open_setups, warn_of_idle_steps
+from mmkit.forecasting.forecast import KEYWORDS, Options, open_setups, reusable, warn_of_idle_steps
 from mmkit.forecasting.members import Trained
 from mmkit.forecasting.pipeline import Limits, Pipeline, SeasonRun
 from mmkit.forecasting.training import MIN_SEASONS
@@ -220,11 +220,7 @@ def recipes_to_run(
     if not loaded:
         raise MmkitError("A backtest needs at least one recipe. `score` compares files alone.")
 
-    shared = dict(options)
-    for key, value in options.items():
-        if isinstance(value, Iterator):  # it would serve only the first recipe
-            shared[key] = list(value)
-
+    shared = reusable(options)
     runs: list[tuple[Recipe, Options]] = [(recipe, shared) for recipe in loaded]
     if add_features is not None:
         for feature in listed(add_features):

@@ -15,7 +15,7 @@ from mmkit.data.ratings import HOME_EDGE, winner_at_home
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError
 from mmkit.forecasting.attribution import shares_of_margin
-from mmkit.forecasting.forecast import KEYWORDS, make_run
+from mmkit.forecasting.forecast import KEYWORDS, make_run, reusable
 from mmkit.forecasting.pipeline import SeasonRun
 from mmkit.forecasting.run import Run
 from mmkit.kaggle.submissions import DECIMALS
@@ -136,6 +136,7 @@ def explain(
         season, *later = parse_seasons(season)
         if later:
             raise MmkitError("Choose one season to explain.")
+    options = reusable(options)
     options["plugins"] = listed(options.get("plugins") or ())
     dataset = load_data(data, plugins=[*load_recipe(recipe).plugins, *options["plugins"]])
 

@@ -258,29 +258,36 @@ class LeakTest:
                 seasons.setdefault((game_set.gender, game_set.season), []).append(game_set)
 
         signals: dict[str, Signal] = {}
-        for (gender, season), game_sets in seasons.items():
-            in_season = ((self._games.Gender == gender) & (self._games.Season == season)).to_numpy()
-            first_days: dict[str, int] = {}
-            for game_set in game_sets:
-                rows, pairs = self._rows_of(game_set, in_season)
-                for name, edges in _edges(pipeline, steps[game_set], game_set).items():
-                    if name not in signals:
-                        signals[name] = Signal.empty(name, len(self._games))
-                    signals[name].edges[rows] = edges[pairs]
-                    first_days.setdefault(name, game_set.day)
-
-            last_week = game_sets[-1]
-            rows, _ = self._rows_of(last_week, in_season)
-            for name, earliest in _earliest_edges(
-                pipeline, steps[last_week], last_week, first_days
-            ):
-                signal = signals[name]
-                latest = np.nan_to_num(signal.edges[rows])
-                same = np.isclose(earliest, latest)[earliest != 0]
-                correlation = partial_correlation(earliest, latest, self._expected[rows])
-                signal.unchanging[in_season] = same.mean() > UNCHANGING_SHARE
-                signal.steady[in_season] = correlation > STEADY_CORRELATION
+        for game_sets in seasons.values():
+            self._add_season(signals, pipeline, {each: steps[each] for each in game_sets})
         return list(signals.values())
+
+    def _add_season(
+        self, signals: dict[str, Signal], pipeline: Pipeline, steps: dict[GameSet, list[Step]]
+    ) -> None:
+        """Fill in the signals for the game sets of one gender's season."""
+        *_, last = steps
+        games = self._games
+        in_season = ((games.Gender == last.gender) & (games.Season == last.season)).to_numpy()
+
+        first_days: dict[str, int] = {}
+        for game_set, own_steps in steps.items():
+            rows, pairs = self._rows_of(game_set, in_season)
+            for name, edges in _edges(pipeline, own_steps, game_set).items():
+                if name not in signals:
+                    signals[name] = Signal.empty(name, len(games))
+                signals[name].edges[rows] = edges[pairs]
+                first_days.setdefault(name, game_set.day)
+
+        # A column that said the same of the last games on its first day has learnt nothing since.
+        rows, _ = self._rows_of(last, in_season)
+        for name, earliest in _earliest_edges(pipeline, steps[last], last, first_days):
+            signal = signals[name]
+            latest = np.nan_to_num(signal.edges[rows])
+            same = np.isclose(earliest, latest)[earliest != 0]
+            correlation = partial_correlation(earliest, latest, self._expected[rows])
+            signal.unchanging[in_season] = same.mean() > UNCHANGING_SHARE
+            signal.steady[in_season] = correlation > STEADY_CORRELATION
 
     def _rows_of(self, game_set: GameSet, in_season: Mask) -> tuple[Rows, Rows]:
         """Where a game set's scored games stand among all the games, and among its own pairs."""

@@ -59,7 +59,8 @@ class PairColumn:
 
     def of(self, pairs: Teams, rows: slice) -> Floats:
         """TeamA's numbers and TeamB's, for some `rows` of a game set, whose teams are `pairs`."""
-        if not len(self.teams):
+        is_for_a_week = len(self.teams) == 0
+        if is_for_a_week:
             return self.values.reshape(2, -1)[:, rows]
         team = np.searchsorted(self.teams, pairs)
         opponent = team[::-1]

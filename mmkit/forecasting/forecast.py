@@ -197,6 +197,12 @@ def _joined(registries: list[Registry]) -> Registry:
     return joined
 
 
+def reusable(options: Options) -> dict[str, Any]:
+    """The options with lists for any iterators, which would serve only the first of two runs."""
+    lists = {key: list(value) for key, value in options.items() if isinstance(value, Iterator)}
+    return {**options, **lists}
+
+
 def _records(options: Options) -> list[Record]:
     tuned = listed(options.get("tuned") or ())
     return [each if isinstance(each, Record) else load_record(str(each)) for each in tuned]

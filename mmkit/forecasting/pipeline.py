@@ -143,7 +143,7 @@ class Pipeline:
             rows = TrainingRows(spec, inputs, self.past, limits.get(spec.title))
             # Each of their seasons is held out in turn, and a search on those folds tunes it.
             folds = self.folds(rows)
-            model = self._tuned(folds)
+            model = self._tune(folds)
             if spec.tuned_options:
                 inputs = self.inputs(spec, game_set, model.params)
             members[spec.title] = Member(spec.title, model.forecast(inputs), model, inputs)
@@ -163,6 +163,7 @@ class Pipeline:
         table, changes = post_process(
             settings.post,
             self.setup.registry,
+            # Only a week has DayNum, by which a step is shown one day at a time.
             game_set.pairs.filter([*PAIR, "DayNum"]).assign(Pred=chances),
             history,
             snapshot,
@@ -214,7 +215,7 @@ class Pipeline:
         metric = self._metric(target)
         return Folds(model, rows, metric, self.recipe.seed, self.setup.workers, self._folds)
 
-    def trained(self, folds: Folds, trials: list[Trial]) -> Trained:
+    def finish_training(self, folds: Folds, trials: list[Trial]) -> Trained:
         """The model with the best of a search's trials. The model registry gets a record of it."""
         spec = folds.rows.model
         target = folds.rows.asked.game_set
@@ -229,14 +230,14 @@ class Pipeline:
             model.record.save()
         return model
 
-    def _tuned(self, folds: Folds) -> Trained:
-        """The weeks of a season share one model, as long as they have the same inputs."""
+    def _tune(self, folds: Folds) -> Trained:
+        """Run the search. The weeks of a season share one model, if they have the same inputs."""
         rows = folds.rows
         target = rows.asked.game_set
         key = (rows.model.title, target.gender, target.season, tuple(rows.asked.names), rows.within)
         if key not in self._trained:
             search = Search.of(rows.model, folds, self.setup.registry)
-            self._trained[key] = self.trained(folds, search.run(rows.model.trials or 0))
+            self._trained[key] = self.finish_training(folds, search.run(rows.model.trials or 0))
         return self._trained[key]
 
     def _ensemble(

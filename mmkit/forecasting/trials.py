@@ -181,23 +181,34 @@ def study_path(search: Search, name: str) -> Path:
     if path.exists():
         return path
 
-    # Journals of mmkit 0.1.0 state no metric, and are named after that release's code.
+    # An earlier release named the same search after its own code.
     for other in sorted(STUDIES.glob(f"{stem}-*.log")):
         with suppress(MmkitError), open_study(other) as study:
-            if not study.user_attrs and study.trials and _are_alike(study.trials[0], first):
+            if _is_the_same_search(study, search, first):
                 return other.rename(path)
     return path
 
 
-def _are_alike(trial: FrozenTrial, other: FrozenTrial) -> bool:
-    losses = trial.user_attrs["losses"]
-    other_losses = other.user_attrs["losses"]
-    return (
-        trial.user_attrs["params"] == other.user_attrs["params"]
-        and trial.distributions == other.distributions
-        and len(losses) == len(other_losses)
-        and np.allclose(losses, other_losses, rtol=0, atol=1e-7)
-    )
+def _is_the_same_search(study: optuna.Study, search: Search, first: FrozenTrial) -> bool:
+    # An edit to a user's plugin may change every trial but the first, and must start a new study.
+    uses_only_our_code = search.folds.model.built_in and not search.ranges
+    is_from_the_first_release = "metric" not in study.user_attrs
+    trials = study.trials
+    if not trials or not (uses_only_our_code or is_from_the_first_release):
+        return False
+
+    losses = trials[0].user_attrs["losses"]
+    expected = first.user_attrs["losses"]
+    if len(losses) != len(expected) or not np.allclose(losses, expected, rtol=0, atol=1e-7):
+        return False
+    # The first trial is the defaults. The second shows the seed.
+    theirs = trials[:2]
+    ours = list(run_trials(search, len(theirs)))
+    return list(map(_choices, theirs)) == list(map(_choices, ours))
+
+
+def _choices(trial: FrozenTrial) -> object:
+    return trial.user_attrs["params"], trial.distributions
 
 
 @contextmanager

@@ -122,8 +122,8 @@ def _only(recipe: Recipe, model: str) -> Recipe:
     halves = {}
     for gender in GENDERS:
         settings = recipe[gender]
-        own_models = {spec.title: spec for spec in settings.models}
-        chosen = own_models.get(model, ModelSpec(model))
+        own_models = [spec for spec in settings.models if spec.title == model]
+        chosen = own_models[0] if own_models else ModelSpec(model)
         if not chosen.learns:
             raise MmkitError(f"'{model}' is a file, so there is nothing to tune.")
         tables = recipe.tables_for(chosen, gender)
@@ -147,4 +147,4 @@ def _tune(pipeline: Pipeline, game_set: GameSet) -> tuple[Record, Path]:
     who = "pooled" if spec.pooled else game_set.gender
     study = study_path(search, f"{spec.name}-{who}-{game_set.season}")
     trials = resume(search, spec.trials or TRIALS, study)
-    return pipeline.trained(folds, trials).record, study
+    return pipeline.finish_training(folds, trials).record, study

@@ -63,7 +63,8 @@ def load_recipe(source: RecipeSource = "default", **changes: Any) -> Recipe:
         The name of an installed recipe, a TOML file, or a recipe to change.
     **changes
         The keys below, written as in TOML. They apply to both genders. A DataFrame may stand
-        for any file. A name in `models` picks the recipe's own model of that label, if it has one.
+        for any file. None leaves a key alone, but `metric=None` asks for each year's own.
+        A name in `models` picks the recipe's own model of that label, if it has one.
 
     Returns
     -------

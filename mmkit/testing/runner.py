@@ -102,8 +102,8 @@ def run_checks(plugin: Plugin | str, *, data: Data = None, **options: Any) -> li
         registry = Registry()
         entries = registry.named(plugin)
     else:
-        registry = Registry(plugin)
-        entries = [entry for entry in registry.plugins if entry.plugin is plugin]
+        registry = Registry([plugin])
+        entries = registry.plugins[-1:]  # it comes after the installed ones
     return check_registered([(entry, options) for entry in entries], registry, data)
 
 

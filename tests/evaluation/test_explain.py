@@ -222,3 +222,11 @@ def test_a_half_life_weighs_the_spread_that_turns_a_chance_into_points(small):
     slope = (weights * games.seed) @ games.Margin / (weights @ games.seed**2)
     spread = np.sqrt(np.average((games.Margin - slope * games.seed) ** 2, weights=weights))
     assert found.matchup.margin == pytest.approx(spread * norm.ppf(found.chance), rel=0.002)
+
+
+def test_tuned_models_in_an_iterator_explain_a_team_outside_the_field_too(small):
+    records = mmkit.tune(2016, "ridge", small, gender="men", features="rpi", trials=1).records
+    snapshot = small["men"].snapshot(2016)
+    teams = int(snapshot.teams.difference(snapshot.field.teams)[0]), int(snapshot.field.teams[0])
+    found = mmkit.explain(*teams, season=2016, data=small, tuned=iter(records))
+    assert list(found.run.members) == [records[0].id]

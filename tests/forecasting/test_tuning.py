@@ -202,3 +202,16 @@ def test_a_default_outside_the_space_is_drawn_instead(small):
 def test_a_model_tuned_on_simulated_data_cannot_make_a_real_entry(small, kaggle):
     with pytest.raises(mmkit.MmkitError, match="tuned on simulated data"):
         mmkit.submit(2016, kaggle, tuned=mmkit.tune(2016, "ridge", small, trials=1).records)
+
+
+def test_a_study_of_the_second_release_is_carried_on_with_the_same_seed_only():
+    shutil.copytree(STORED / "studies-1413349", ".mmkit/studies")
+    (stored,) = Path(".mmkit/studies").glob("*.log")
+    before = trials_in(stored)
+
+    mmkit.tune(2009, "ridge", features="seed", trials=2, seed=1)
+    assert stored.exists()
+    (study,) = mmkit.tune(2009, "ridge", features="seed", trials=4).studies
+    assert not stored.exists()
+    assert trials_in(study)[:3] == before
+    assert len(trials_in(study)) == 4

@@ -10,7 +10,7 @@ from outside_tables import KEY, ratings, said, save, without_results
 import mmkit
 from mmkit import MmkitError
 from mmkit.outside import audit
-from mmkit.outside.policy import OutsideTable
+from mmkit.outside.safe_tables import OutsideTable
 from mmkit.recipes.schema import OutsideSpec, Step
 
 POWER = ["Season", "Team", "Power"]

@@ -178,3 +178,9 @@ def test_a_source_is_tried_on_the_files_that_it_writes(days, write, outcome):
     sample = (lambda league: [("trips.txt", b"2016")]) if write else None
     result = run_checks(mmkit.Source("trips", read, "trips*", tables, write=sample))[0]
     assert (result.outcome, bool(result.detail)) == (outcome, outcome != "passed")
+
+
+def test_nothing_passes_unchecked_because_it_is_not_one_plugin():
+    broken = mmkit.Postprocessor("broken", lambda forecasts, history, snapshot: 0.5)
+    with pytest.raises(mmkit.MmkitError, match="A plugin is"):
+        check_plugin([broken])

@@ -4,18 +4,21 @@ The seasons are SIMULATED, on the real schedule. Two forecasters misjudge each t
 one also misjudges home court by a different amount each week.
 """
 
+import contextlib
+import tempfile
+
 import numpy as np
 import pandas as pd
 from measure import KAGGLE
 
 import mmkit
-from mmkit.evaluation.comparison import margin_of_error
-from mmkit.forecasting.game_sets import weeks
 
 REPEATS = 1000
 SPREAD = 11.0
 random = np.random.default_rng(0)
-men = mmkit.load_data(KAGGLE)["men"]
+with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    backtest = mmkit.backtest("2015-2024", KAGGLE, games="regular", gender="men")
+schedule = backtest.comparison.games.drop(columns="Good")
 
 
 def gaps(teams, spread):
@@ -38,21 +41,23 @@ def coverage(games):
         won = random.normal(edge, SPREAD) > 0
         first = edge + gaps(teams, 2)
         second = edge + gaps(teams, 2.2) + home * random.normal(0, 1.5, week.max() + 1)[week]
-        first_losses = (mmkit.from_margins(first, SPREAD) - won) ** 2
-        second_losses = (mmkit.from_margins(second, SPREAD) - won) ** 2
-        difference = pd.Series(second_losses - first_losses)
-        means.append(difference.mean())
-        naive = margin_of_error(difference, games[["Season"]])
-        margins.append([margin_of_error(difference, games), naive])
+        chances = {
+            "first": mmkit.from_margins(first, SPREAD),
+            "second": mmkit.from_margins(second, SPREAD),
+        }
+        comparison = mmkit.Comparison(games.assign(Won=won.astype(int)), pd.DataFrame(chances))
+
+        found = comparison.differences().iloc[0]
+        by_game = comparison.losses["second"] - comparison.losses["first"]
+        means.append(found.difference)
+        margins.append([found.high - found.difference, 1.96 * by_game.sem()])
 
     errors = np.abs(means - np.mean(means))
     return (errors[:, None] < margins).mean(axis=0)
 
 
 for seasons in (range(2024, 2025), range(2022, 2025), range(2015, 2025)):
-    late_weeks = [week for season in seasons for week in weeks(men, season)]
-    tables = [week.pairs.assign(Week=week.day, Gender="men") for week in late_weeks]
-    games = pd.concat(tables, ignore_index=True)
+    games = schedule[schedule.Season.isin(seasons)].reset_index(drop=True)
     ours, naive = coverage(games)
     print(
         f"{len(seasons)} seasons, {len(games):,} games: {ours:.1%}; "

@@ -13,7 +13,6 @@ import pandas as pd
 from measure import DATA, KAGGLE
 
 import mmkit
-from mmkit.evaluation.leaks import partial_correlation
 
 SEASONS = "2015-2024"
 DEADLINE = 133  # the last day before the tournament
@@ -90,10 +89,13 @@ FEATURES = {
 
 
 def correlation(comparison, edges):
+    """Between the edges and the margins, beyond what `default` expected."""
     known = edges.notna().to_numpy()
-    margins = comparison.games.Margin.to_numpy(float)
-    expected = mmkit.to_margins(comparison.forecasts.iloc[:, 0].to_numpy(), 1)
-    return abs(partial_correlation(edges.to_numpy()[known], margins[known], expected[known]))
+    expected = mmkit.to_margins(comparison.forecasts.iloc[known, [0]].to_numpy(), 1)
+    both = np.column_stack([edges, comparison.games.Margin])[known].astype(float)
+    slopes, *_ = np.linalg.lstsq(expected, both)
+    edge, error = (both - expected @ slopes).T
+    return abs(edge @ error) / (np.linalg.norm(edge) * np.linalg.norm(error))
 
 
 def edges_by(function, games):

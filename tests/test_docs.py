@@ -18,7 +18,7 @@ from joblib.externals.loky import get_reusable_executor
 import mmkit
 from mmkit.cli import COMMANDS, main
 from mmkit.plugin.hooks import HOOKS
-from mmkit.recipes.schema import KEYS
+from mmkit.recipes.schema import INHERITED, KEYS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -92,7 +92,7 @@ def test_every_hook_plugin_option_and_function_is_documented():
         p.opts[0] for command in commands for p in command.params if isinstance(p, click.Option)
     }
     options -= {"--" + key.replace("_", "-") for key in KEYS}
-    keys = [f"| `{key}` |" for key in KEYS]
+    keys = [rf"| `{key}` \* |" if key in INHERITED else f"| `{key}` |" for key in KEYS]
     plugins = [f"`{entry.plugin.name}`" for entry in mmkit.Registry().plugins]
     functions = [name for name in mmkit.__all__ if inspect.isfunction(getattr(mmkit, name))]
     assert [

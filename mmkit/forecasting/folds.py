@@ -36,7 +36,10 @@ class Fitted:
     estimator: Any
     columns: list[str]
     spread: float
-    """Of a game's margin about its forecast. NaN for a classifier."""
+    """Turns the estimator's margins into chances, so it is of the margins that were fitted.
+
+    NaN for a classifier. `Training.spread` is of the real margins.
+    """
     season: int
     """That it forecasts, for messages."""
 

@@ -106,7 +106,8 @@ class Training:
     def spread(self) -> float:
         """The standard deviation of margins about a straight line through the inputs.
 
-        A flexible model's own residuals would be too small to trust.
+        A flexible model's own residuals would be too small to trust. It turns a run's chances
+        into points, for ratings and post-processing.
         """
         both = self.in_both_orders()
         return spread_of(both.sides[0], both.margins, both.weights)
@@ -299,7 +300,7 @@ def _as_training(
         seasons=seasons,
         days=np.repeat([game_set.day for game_set in game_sets], sizes),
         genders=np.repeat([game_set.gender for game_set in game_sets], sizes),
-        # Scores and ratings rest on these too. To change only what a model learns, see `fit`.
+        # Scores and ratings rest on these too. What a model learns of them is chosen in folds.py.
         margins=joined("Margin").astype(float),
         weights=_weights(seasons, model, target),
     )

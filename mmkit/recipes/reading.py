@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import entry_points
 from importlib.resources import files
 from pathlib import Path
@@ -86,16 +87,27 @@ def load_recipe(source: RecipeSource = "default", **changes: Any) -> Recipe:
     refuse_unknown(changes, CHANGES)
     # None leaves a key as it is, except that it asks for each year's own metric.
     given = {key: value for key, value in changes.items() if value is not None or key == "metric"}
-    found = source if isinstance(source, Recipe) else _locate(source)
+    if isinstance(source, Recipe):
+        recipe = source
+        name = source.name
+    else:
+        path = _locate(source)
+        name = str(source)
+        with _faults_in(f"recipe {name}"):
+            recipe = _read(path)
 
-    try:
-        recipe = _read(found) if isinstance(found, Path) else found
+    with _faults_in(f"the changes to recipe {name}"):
         return _changed(recipe, given) if given else recipe
+
+
+@contextmanager
+def _faults_in(place: str) -> Iterator[None]:
+    try:
+        yield
     except (MmkitError, msgspec.ValidationError) as error:
-        name = source.name if isinstance(source, Recipe) else source
         # msgspec writes where the fault is as `$.men.trials`.
         cause = re.sub(r"\$\.((wo)?men\.)?", "", str(error))
-        raise MmkitError(f"In recipe {name}: {cause}") from error
+        raise MmkitError(f"In {place}: {cause}") from error
 
 
 def named_recipes() -> dict[str, Path]:

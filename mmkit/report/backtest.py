@@ -164,7 +164,8 @@ def _verdict(comparison: Comparison, name: str, games: int, gap: float, verdict:
         return (
             f"{entrant} is untested: it forecast every game as {reference} did, so its change was "
             "never used. A feature is left out where it is empty, adds nothing new or gives no "
-            "team an edge."
+            "team an edge. An option such as --half-life changes every entrant, so to test one, "
+            "compare two recipe files."
         )
     if verdict == "suspect" and gap < 0:
         return f"{entrant} is {standing}, but is suspect. {comparison.suspects[name]}"

@@ -143,6 +143,10 @@ class _WatchedEstimator:
         member = getattr(self._estimator, name)
         return partial(self._watched, member) if callable(member) else member
 
+    def __getitem__(self, step: object) -> Any:
+        """A model's own `chance` may reach into a Pipeline."""
+        return self._estimator[step]
+
 
 def _state(value: object) -> object:
     """A hash of all that a plugin could change in an argument."""

@@ -40,6 +40,7 @@ from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import RecipeSource, load_recipe
 from mmkit.report.entry import review_page, upload_command
 from mmkit.report.html import to_html
+from mmkit.report.page import Page
 from mmkit.tables.files import File, TableSource, table_file
 
 LIBRARIES = ("mmkit", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "optuna")
@@ -65,8 +66,8 @@ class Entry(Result):
         The features, games and models behind it.
     manifest : Manifest
         What its `manifest.json` holds.
-    review : Review
-        The figures in its report.
+    page : Page
+        The content of its report.
     uploads : dict of Path to str
         Each file that a Kaggle competition would accept, with that competition's slug.
     upload_commands : list of str
@@ -78,7 +79,7 @@ class Entry(Result):
     score: Score | None
     run: Run = field(repr=False)
     manifest: Manifest = field(repr=False)
-    review: Review = field(repr=False)
+    page: Page = field(repr=False)
 
     @property
     def report_file(self) -> Path:
@@ -264,14 +265,15 @@ def write_entry(
 
     copies = {manifest.inputs.copies[path]: content for path, content in input_contents.items()}
     contents: dict[str, str | bytes] = {**copies, **texts}
-    contents[REPORT] = to_html(review_page(reviewed, gathered()))
+    page = review_page(reviewed, gathered())
+    contents[REPORT] = to_html(page)
     if run.layout.format == "brackets":
         contents[CHANCES] = forecast_csv(run.forecast.table)
     publish(folder / MANIFEST, manifest, contents, replaceable)
 
     warn_of_outdated_gambles(folder)
     files = [folder / name for name in texts]
-    return Entry(folder, files, reviewed.score, run, manifest, reviewed)
+    return Entry(folder, files, reviewed.score, run, manifest, page)
 
 
 def _rerun_on_copies(

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from mmkit.contests.competition import KaggleContest
-from mmkit.contests.gamble import Gamble
-from mmkit.contests.outlook import Outlook
-from mmkit.contests.pool import Pool
 from mmkit.data.field import STAGES
 from mmkit.errors import some
 from mmkit.report.brackets import (
@@ -25,6 +22,12 @@ from mmkit.report.brackets import (
     tournament_json,
 )
 from mmkit.report.page import METRIC_NAMES, Grid, Page, Section, counted, in_words, percent
+
+if TYPE_CHECKING:
+    from mmkit.contests.competition import KaggleContest
+    from mmkit.contests.gamble import Gamble
+    from mmkit.contests.outlook import Outlook
+    from mmkit.contests.pool import Pool
 
 PLUS_OR_MINUS = "\u00b1"
 UNBROKEN_SPACE = "\u00a0"

@@ -45,7 +45,7 @@ CHECKSUM_SHOWN = 8  # characters
 
 def entry_page(entry: Entry) -> Page:
     """The page of the entry's report. Its JSON says what was written, and how to upload it."""
-    return replace(review_page(entry.review, entry.notes), json=partial(_entry_json, entry))
+    return replace(entry.page, notes=entry.notes, json=partial(_entry_json, entry))
 
 
 def run_page(run: Run) -> Page:

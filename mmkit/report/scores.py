@@ -8,15 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from mmkit.data.conventions import span_of
 from mmkit.data.field import round_name
 from mmkit.data.metrics import FENCES, Metrics, fenced, reliability
-from mmkit.evaluation.blend import Blend
-from mmkit.evaluation.compare import Disagreement
 from mmkit.evaluation.leaderboards import KaggleScore
 from mmkit.evaluation.portfolio import PortfolioScore
 from mmkit.evaluation.score import Ranking, Score
@@ -33,6 +31,10 @@ from mmkit.report.page import (
     percent,
     short_names,
 )
+
+if TYPE_CHECKING:
+    from mmkit.evaluation.blend import Blend
+    from mmkit.evaluation.compare import Disagreement
 
 # How many games or teams of a comparison are in its short tables, its long one and its JSON.
 SHORT_TABLE = 10

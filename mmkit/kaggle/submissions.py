@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, cast, get_args
 
@@ -251,16 +252,10 @@ def _parse_ids(sheet: Sheet) -> pd.DataFrame:
     if not all(map(re.compile(_ID).fullmatch, ids)):
         sheet.refuse(~sheet.text("ID").str.fullmatch(_ID), "an ID looks like 2016_1112_1114", "ID")
 
-    # One split gives season, team, team, season, team, team and so on.
-    parts = "_".join(ids).split("_")
-    labels = parts[0::3]
-    seasons = {label: season_of(label) for label in set(labels)}
-    columns = {
-        "Season": np.fromiter(map(seasons.get, labels), np.int64),
-        "TeamA": np.fromiter(map(int, parts[1::3]), np.int64),
-        "TeamB": np.fromiter(map(int, parts[2::3]), np.int64),
-    }
-    return pd.DataFrame(columns, sheet.cells.index)
+    # 2014's edition has letters for seasons.
+    converters: dict[int | str, Any] = {0: cache(season_of)}
+    numbers = np.loadtxt(ids, np.int64, delimiter="_", converters=converters, ndmin=2)
+    return pd.DataFrame(numbers, sheet.cells.index, columns=PAIR)
 
 
 def _check_rows(sheet: Sheet, table: pd.DataFrame) -> None:

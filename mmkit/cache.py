@@ -104,7 +104,8 @@ def remember(key: str, compute: Callable[[], Arrays], keep: bool = True) -> Arra
         arrays = compute()
     stored = dict(arrays)
     if read:
-        stored[_FILES_READ] = np.array([(str(file.named), file.checksum) for file in read.values()])
+        checksums = [(str(file.named), file.checksum) for file in read.values()]
+        stored[_FILES_READ] = np.array(checksums)
     save(key, stored)
     return arrays
 

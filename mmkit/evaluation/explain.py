@@ -362,12 +362,15 @@ def _matchup(run: Run, ids: list[int]) -> Matchup:
             meanings |= member.inputs.meanings()
     features_used = {name.partition(".")[0] for name, *_ in before_steps}
 
-    seeded = run.data[season_run.gender].field(season_run.season)
-    meeting = int(seeded.round_of([first], [second])[0]) if seeded else -1
+    meeting = None
+    if seeded := run.data[season_run.gender].field(season_run.season):
+        (round_,) = seeded.round_of([first], [second])
+        if round_ >= 0:  # both are in the field
+            meeting = int(round_)
     return Matchup(
         chance=round(float(run.forecast.chance(season_run.season, first, second)[0]), DECIMALS),
         margin=pair.margin(season_run.table.Pred.iloc[pair.row]),
-        round=meeting if meeting >= 0 else None,
+        round=meeting,
         reasons=pd.DataFrame(reasons, columns=REASON_COLUMNS),
         members=pd.DataFrame(members, columns=["Member", "Weight", "Chance"]),
         meanings={name: text for name, text in meanings.items() if text and name in features_used},

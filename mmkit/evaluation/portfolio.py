@@ -199,7 +199,8 @@ def _true_bracket(league: League, season: int, tree: Tree) -> Picks:
             f"{league.gender}'s {season} tournament, and the data has {len(winners)}. "
             "Use a later edition."
         )
-    return np.array([[winners[game]] for game in range(games)], np.uint8)
+    picks = np.array([winners[game] for game in range(games)], np.uint8)
+    return picks[:, None]  # as a portfolio of one bracket
 
 
 def _shares_by_seed(tree: Tree) -> Floats:

@@ -230,8 +230,8 @@ def _gamble_answer(gamble: Gamble) -> Iterator[str]:
         f"{_chance(crowds['unchanged'])}. The usual trick of betting everything on one "
         f"toss-up{how} has {_chance(ours[trick])} and {_chance(crowds[trick])}."
     )
-    others = ("unchanged", trick)
-    if any(ours[entry] < ours[other] and crowds[entry] > crowds[other] for other in others):
+    better_if_right = [other for other in ("unchanged", trick) if ours[other] > ours[entry]]
+    if any(crowds[entry] > crowds[other] for other in better_if_right):
         yield "It gives up some chance if you are right, to gain if you are not."
 
     subjects = ["It"] if single else ["The first", "The second"]

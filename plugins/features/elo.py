@@ -37,8 +37,10 @@ def _above_average(
     # A day's games count at once, since the data does not say which came first.
     for day in np.unique(days):
         today = days == day
-        lead = rating[winners[today]] - rating[losers[today]] + court[today]
+        won = winners[today]
+        lost = losers[today]
+        lead = rating[won] - rating[lost] + court[today]
         gain = k / (1 + 10 ** (lead / TENFOLD_ODDS))  # k times the chance that the loser had
-        np.add.at(rating, winners[today], gain)
-        np.subtract.at(rating, losers[today], gain)
+        np.add.at(rating, won, gain)
+        np.subtract.at(rating, lost, gain)
     return pd.Series(rating, index=start.index)

@@ -223,8 +223,10 @@ def _box_scores(rows: pd.DataFrame, shape: tuple[int, ...], games: int) -> Itera
     for number in range(games):
         now = np.flatnonzero(numbers == number)
         box = BoxScores(np.zeros(shape), np.zeros((*shape, len(GAME_SCORE))))
-        box.minutes[teams[now], places[now]] = minutes[now]
-        box.counts[teams[now], places[now]] = counts[now] - np.outer(minutes[now], average_a_minute)
+        players = (teams[now], places[now])
+        average_counts = np.outer(minutes[now], average_a_minute)
+        box.minutes[players] = minutes[now]
+        box.counts[players] = counts[now] - average_counts
         yield box
 
 

@@ -213,8 +213,9 @@ def _facts_in_box_scores(kind: str, rows: pd.DataFrame) -> pd.Series[float]:
     else:
         whole = rows[(rows.team_score > 0) & (rows.field_goals_attempted > 0)]
 
-    sides = pd.concat([rows[SIDE].drop_duplicates(), whole[SIDE].drop_duplicates()])
-    return sides.game_id.value_counts().astype(float)
+    present = rows[SIDE].drop_duplicates()
+    complete = whole[SIDE].drop_duplicates()
+    return pd.concat([present, complete]).game_id.value_counts().astype(float)
 
 
 def _filled(file: mmkit.File) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from measure import KAGGLE
 from scipy.optimize import least_squares
 
 import mmkit
-from mmkit.evaluation.schedules import with_plain_forecast
+from mmkit.experiment.schedules import with_plain_forecast
 from mmkit.forecasting.game_sets import LATE_WEEKS, weeks
 from mmkit_plugins.features.power_ratings import ridge_rating
 from mmkit_plugins.features.strength import expect, rate_season, read_season

@@ -1,6 +1,6 @@
 """A backtest's verdicts on honest and leaky features, and how each foretells `default`'s errors.
 
-The limits in mmkit/evaluation/leaks.py are the honest features' correlations, rounded up.
+The limits in mmkit/experiment/leaks.py are the honest features' correlations, rounded up.
 """
 
 import contextlib

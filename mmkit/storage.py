@@ -28,6 +28,7 @@ from mmkit.notes import gathered, notice
 STATE: Path = Path(".mmkit")
 """All that mmkit keeps, apart from entries."""
 EARLIER = "earlier"
+ELSEWHERE = "elsewhere"  # in a copy of some files, for those outside the working folder
 ABANDONED_AFTER = 24 * 3600  # seconds; for a draft whose writer cannot be looked for
 
 _MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
@@ -58,6 +59,13 @@ def expanded(path: str | Path) -> Path:
 def absolute(path: str | Path) -> Path:
     """Without `..`, and with symbolic links left under the names that the user knows them by."""
     return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def place_in_copy(path: Path, working_folder: Path) -> Path:
+    """Where an absolute path goes in a folder of copies, which stands for the working folder."""
+    if path.is_relative_to(working_folder):
+        return path.relative_to(working_folder)
+    return ELSEWHERE / path.relative_to(path.anchor)
 
 
 def file_name(text: str) -> str:

@@ -15,7 +15,7 @@ from mmkit.contests.gamble import Gamble, find_gamble
 from mmkit.contests.games import scored_games
 from mmkit.data.conventions import OneOrMore, listed
 from mmkit.data.forecast import Forecast, pair_ids
-from mmkit.entry.kept import checksum, keep_data
+from mmkit.entry.kept import keep_data
 from mmkit.entry.manifest import (
     GAMBLE_MANIFEST,
     GAMBLE_REPORT,
@@ -39,6 +39,7 @@ from mmkit.kaggle.submissions import COLUMNS, read_forecast
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import Result, gathered, noted, notice, protect, warn
 from mmkit.plugin.registry import PluginSource
+from mmkit.recipes.kept import checksum
 from mmkit.report.contests import gamble_page
 from mmkit.report.entry import upload_command
 from mmkit.report.html import to_html

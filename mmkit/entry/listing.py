@@ -12,7 +12,6 @@ import pandas as pd
 
 from mmkit import storage
 from mmkit.data.conventions import span_of
-from mmkit.entry.kept import checksum
 from mmkit.entry.manifest import (
     GAMBLE_MANIFEST,
     GAMBLE_SOURCE,
@@ -24,6 +23,7 @@ from mmkit.entry.manifest import (
 from mmkit.errors import MmkitError, some
 from mmkit.kaggle.submissions import read_forecast
 from mmkit.notes import Result, gathering, noted, warn
+from mmkit.recipes.kept import checksum
 from mmkit.recipes.schema import Recipe
 from mmkit.report.entry import short_checksum
 from mmkit.report.page import command_line

@@ -15,11 +15,12 @@ from mmkit import storage
 from mmkit.cache import digest
 from mmkit.data.conventions import Gender, parse_genders
 from mmkit.data.dataset import Dataset
-from mmkit.entry.kept import KeptFiles, checksum, data_copy_places
+from mmkit.entry.kept import data_copy_places
 from mmkit.errors import MmkitError
 from mmkit.forecasting.run import Fit
 from mmkit.kaggle.archive import fingerprint
 from mmkit.kaggle.competitions import Format
+from mmkit.recipes.kept import KeptFiles, checksum
 from mmkit.recipes.schema import Recipe
 from mmkit.tables.files import read_stored, split_columns
 

@@ -11,7 +11,7 @@ import numpy as np
 from mmkit import storage
 from mmkit.data.conventions import OneOrMore, listed
 from mmkit.data.dataset import Dataset, simulate
-from mmkit.entry.kept import checksum, keep_data, restoring
+from mmkit.entry.kept import keep_data
 from mmkit.entry.manifest import MANIFEST, SAME, Manifest, changed_in, gender_option, read_manifest
 from mmkit.entry.submit import (
     Entry,
@@ -29,6 +29,7 @@ from mmkit.kaggle.submissions import read_forecast
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import noted, notice, protect, warn
 from mmkit.plugin.registry import PluginSource
+from mmkit.recipes.kept import checksum, restoring
 
 # Another solver, library or processor can change the last of a chance's six decimals.
 ROUNDING = 1e-5

@@ -12,7 +12,7 @@ import msgspec
 from mmkit import storage
 from mmkit.data.conventions import Seasons, listed, span_of
 from mmkit.data.forecast import PAIR, Forecast
-from mmkit.entry.kept import KeptFiles, keep_data, restoring
+from mmkit.entry.kept import keep_data
 from mmkit.entry.listing import SUBMISSIONS, warn_of_outdated_gambles
 from mmkit.entry.manifest import (
     CHANCES,
@@ -36,6 +36,7 @@ from mmkit.kaggle.submissions import PlannedFile, forecast_csv
 from mmkit.loading.load import Data
 from mmkit.notes import Files, Result, gathered, in_doubt, noted, notice, recording, warn
 from mmkit.plugin.kinds import Plugin
+from mmkit.recipes.kept import KeptFiles, restoring
 from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import RecipeSource, load_recipe
 from mmkit.report.entry import review_page, upload_command

@@ -1,1 +1,1 @@
-"""Judge and understand forecasts: score, backtest, compare, blend and explain."""
+"""Judge and understand forecasts: score, compare, blend and explain."""

@@ -8,8 +8,8 @@ from functools import partial
 import pandas as pd
 
 from mmkit.data.conventions import span_of
-from mmkit.evaluation.backtest import Backtest
-from mmkit.evaluation.comparison import Comparison
+from mmkit.experiment.backtest import Backtest
+from mmkit.experiment.comparison import Comparison
 from mmkit.report.page import METRIC_NAMES, Grid, Page, Section
 
 COIN_FLIP = {"brier": "0.25", "log_loss": "0.69"}

@@ -18,7 +18,7 @@ from mmkit.notes import Notes
 from mmkit.report.page import METRIC_NAMES, Chart, Grid, Page, Section, command_line, counted
 
 if TYPE_CHECKING:
-    from mmkit.forecasting.tune import Tuned
+    from mmkit.experiment.tune import Tuned
 
 TUNING_SCORES = "These are tuning scores: the parameters were chosen on the same held-out seasons."
 CORRELATIONS = (

@@ -11,8 +11,8 @@ from typing import Any, Literal
 from mmkit.data.conventions import Gender
 from mmkit.data.dataset import Dataset
 from mmkit.errors import MmkitError
-from mmkit.evaluation.leaks import LeakTest
-from mmkit.evaluation.schedules import LATEST, Schedule, late_weeks, tournaments
+from mmkit.experiment.leaks import LeakTest
+from mmkit.experiment.schedules import LATEST, Schedule, late_weeks, tournaments
 from mmkit.forecasting.game_sets import weeks
 from mmkit.forecasting.pipeline import Setup
 from mmkit.forecasting.training import MIN_SEASONS

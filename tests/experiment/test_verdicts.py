@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from running import edited
 
 import mmkit
-from mmkit.evaluation.leaks import partial_correlation
+from mmkit.experiment.leaks import partial_correlation
 
 
 def verdicts(backtest):

@@ -6,8 +6,8 @@ import pytest
 from running import edited, run
 
 import mmkit
-from mmkit.evaluation.comparison import margin_of_error
-from mmkit.evaluation.schedules import Schedule
+from mmkit.experiment.comparison import margin_of_error
+from mmkit.experiment.schedules import Schedule
 from mmkit.forecasting.forecast import open_setups
 from mmkit.forecasting.game_sets import weeks
 

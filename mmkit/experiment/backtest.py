@@ -21,9 +21,9 @@ from mmkit.data.conventions import (
 from mmkit.data.forecast import Floats, Forecast
 from mmkit.data.metrics import LOSSES
 from mmkit.errors import MmkitError, unknown
-from mmkit.evaluation.comparison import Comparison
-from mmkit.evaluation.leaks import find_suspects
-from mmkit.evaluation.schedules import (
+from mmkit.experiment.comparison import Comparison
+from mmkit.experiment.leaks import find_suspects
+from mmkit.experiment.schedules import (
     Schedule,
     late_weeks,
     latest_seasons,

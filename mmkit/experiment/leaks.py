@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from mmkit.data.conventions import GENDERS
 from mmkit.data.forecast import Floats, keys_of, to_margins
 from mmkit.errors import MmkitError
-from mmkit.evaluation.comparison import Z_95
-from mmkit.evaluation.schedules import Schedule
+from mmkit.experiment.comparison import Z_95
+from mmkit.experiment.schedules import Schedule
 from mmkit.forecasting.game_sets import WEEK, GameSet
 from mmkit.forecasting.inputs import Inputs
 from mmkit.forecasting.pipeline import Pipeline, SeasonRun, Setup
@@ -27,7 +27,7 @@ from mmkit.recipes.reading import load_recipe
 from mmkit.recipes.schema import ModelSpec, Step, distinct_steps
 
 if TYPE_CHECKING:
-    from mmkit.evaluation.backtest import Entrant
+    from mmkit.experiment.backtest import Entrant
 
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]

@@ -1,0 +1,1 @@
+"""Judge ideas and remember them: backtests, their records and ranking, and tuning."""

@@ -50,9 +50,13 @@ def _as_bytes(part: object) -> bytes:
 
 def source_digest(path: Path) -> str:
     """A hash of one file, or of every file of a package."""
+    return digest(*(file.read_bytes() for file in source_files(path)))
+
+
+def source_files(path: Path) -> list[Path]:
+    """One file, or every file of a package."""
     files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    sources = [file for file in files if file.is_file() and "__pycache__" not in file.parts]
-    return digest(*(file.read_bytes() for file in sources))
+    return [file for file in files if file.is_file() and "__pycache__" not in file.parts]
 
 
 @cache
@@ -89,10 +93,16 @@ def save(key: str, arrays: Arrays) -> None:
         storage.write_together({_path(key): content.getvalue()}, durable=False)
 
 
-def remember(key: str, compute: Callable[[], Arrays], keep: bool = True) -> Arrays:
+def remember(
+    key: str,
+    compute: Callable[[], Arrays],
+    keep: bool = True,
+    keep_after: Callable[[], bool] = lambda: True,
+) -> Arrays:
     """The result of `compute`, from the cache if neither the key nor a file it read has changed.
 
-    `keep=False` is for results that may depend on something else too.
+    `keep=False` is for results that may depend on something else too. Where that shows only once
+    the result is computed, `keep_after` tells it.
     """
     if not keep:
         return compute()
@@ -102,6 +112,8 @@ def remember(key: str, compute: Callable[[], Arrays], keep: bool = True) -> Arra
 
     with recording() as read:
         arrays = compute()
+    if not keep_after():
+        return arrays
     stored = dict(arrays)
     if read:
         checksums = [(str(file.named), file.checksum) for file in read.values()]

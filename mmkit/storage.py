@@ -128,7 +128,7 @@ def earlier(folder: Path) -> list[Path]:
 def _keep(folder: Path, files: Mapping[str, bytes]) -> Path:
     """A copy, named for the time when the files were written. It appears whole or not at all."""
     for kept in earlier(folder):
-        if all(_holds(kept / name, content) for name, content in files.items()):
+        if all(holds(kept / name, content) for name, content in files.items()):
             return kept
 
     written = {name: (folder / name).stat().st_mtime for name in files}
@@ -145,7 +145,8 @@ def _keep(folder: Path, files: Mapping[str, bytes]) -> Path:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _holds(path: Path, content: bytes) -> bool:
+def holds(path: Path, content: bytes) -> bool:
+    """Whether a file has just this content."""
     return path.is_file() and path.read_bytes() == content
 
 

@@ -1,4 +1,4 @@
-"""The commands that try a recipe out: `explain`, `backtest`, `tune` and `models`."""
+"""The commands that try a recipe out: `explain`, `backtest`, `experiments` and `recipes`."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ import click
 
 import mmkit
 from mmkit.cli import options
-from mmkit.cli.output import show
+from mmkit.cli.output import show, tell_notes
 from mmkit.cli.recipes import parse_model, parse_step, recipe_keys, without_unset_keys
-from mmkit.errors import MmkitError
-from mmkit.forecasting.tuned_models import load_record, read_record, record_ids
+from mmkit.recipes.reading import named_recipes
+from mmkit.recipes.recorded import find_id
+from mmkit.report.page import Page
 from mmkit.report.results import page_of
-from mmkit.report.tuning import comparison_page, record_page, records_page, tuned_page
 
 
 @click.command()
@@ -53,7 +53,7 @@ def explain(teams: tuple[str, ...], report: Path | None, as_json: bool, **given:
 @click.option(
     "--recipe",
     "recipes",
-    metavar="NAME|FILE",
+    metavar="NAME|FILE|ID",
     multiple=True,
     help="Repeat it to compare. [default: default]",
 )
@@ -62,7 +62,7 @@ def explain(teams: tuple[str, ...], report: Path | None, as_json: bool, **given:
     "lone_models",
     metavar="NAME",
     multiple=True,
-    help="Also the first recipe with this model alone.",
+    help="Also the first recipe with this model alone. Experiments' IDs make one ensemble.",
 )
 @click.option(
     "--add-feature",
@@ -72,6 +72,13 @@ def explain(teams: tuple[str, ...], report: Path | None, as_json: bool, **given:
     multiple=True,
     help="Also the first recipe with this feature.",
 )
+@click.option(
+    "--tuned",
+    multiple=True,
+    metavar="ID",
+    help="Also these tuned models, with their search run again for each season.",
+)
+@click.option("--note", metavar="TEXT", help="What you were trying, for `mmkit experiments`.")
 @recipe_keys(leave_out=["models"])
 @options.plugins
 @click.option(
@@ -94,62 +101,76 @@ def backtest(
 
     A FILE is a submission, or with --games regular a table of betting lines. Options such as
     --trials change every recipe. --metric is what is scored too, and is otherwise Brier.
+    Each recipe is recorded; see `mmkit experiments`.
     """
     entrants = [mmkit.load_recipe(recipe) for recipe in recipes or ["default"]]
-    for model in lone_models:
-        entrants.append(mmkit.load_recipe(entrants[0], models=parse_model(model), name=model))
+    members = {}
+    for text in lone_models:
+        model = parse_model(text)
+        if find_id(model.get("name", "")):
+            members[text] = model
+        else:
+            entrants.append(mmkit.load_recipe(entrants[0], models=model, name=text))
+    if members:
+        name = " + ".join(members)
+        entrants.append(mmkit.load_recipe(entrants[0], models=members.values(), name=name))
+
     result = mmkit.backtest(recipes=entrants, **without_unset_keys(given))
     show(page_of(result), as_json, report)
 
 
 @click.command()
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--search", default="", metavar="WORDS", help="Only those with all of these words.")
 @click.option(
-    "--season", type=int, help="The season to forecast. [default: the latest in the data]"
+    "--sort",
+    type=click.Choice(["score", "difference", "time", "name"]),
+    default="score",
+    show_default=True,
 )
-@click.option("--model", required=True, metavar="NAME", help="A model, or a label in the recipe.")
-@click.option(
-    "--trials", type=click.IntRange(1, 100_000), default=50, show_default=True, help="In all."
-)
-@options.data
-@options.gender
-@options.recipe
-@recipe_keys(leave_out=["models", "ensemble", "post", "trials"])
-@options.plugins
-@options.jobs
-@options.scheduler
+@click.option("--note", metavar="TEXT", help='Give these IDs a note. "" takes their notes away.')
+@click.option("--delete", is_flag=True, help="Delete these IDs.")
+@options.report
 @options.as_json
-def tune(as_json: bool, **given: Any) -> None:
-    """Search for one model's parameters on earlier seasons. Run it again to resume or extend."""
-    tuned = mmkit.tune(**without_unset_keys(given))
+def experiments(
+    ids: tuple[str, ...],
+    note: str | None,
+    delete: bool,
+    report: Path | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Rank every recipe that has been backtested. Name one to show it, or several to compare.
 
-    for_submit: list[str | Path] = []
-    for path in given["data"] or ():
-        for_submit += ["--data", path]
-    for option in ("gender", "seed"):
-        if given[option] is not None:
-            for_submit += [f"--{option}", str(given[option])]
-    if given["recipe"] != "default":
-        for_submit += ["--recipe", Path(given["recipe"])]
-    show(tuned_page(tuned, for_submit), as_json)
+    Verdicts allow for how many ideas were tried on the same games. The start of an ID is enough.
+    An ID is a recipe for `submit --recipe`, and a member of an ensemble for `submit --model`.
+    """
+    if delete and (note is not None or given["search"]):
+        raise click.UsageError("--delete takes only IDs.")
+    if delete:
+        deleted = mmkit.delete_experiments(ids)
+        page = Page("Deleted", ", ".join(deleted), [], json=lambda: {"deleted": deleted})
+    elif note is not None:
+        noted = [experiment.id for experiment in mmkit.annotate_experiments(ids, note)]
+        page = Page("Noted", ", ".join(noted), [], json=lambda: {"noted": noted})
+    else:
+        page = page_of(mmkit.experiments(ids, **given))
+    show(page, as_json, report)
 
 
 @click.command()
-@click.argument("ids", metavar="[ID]...", nargs=-1)
-@options.as_json
-def models(ids: tuple[str, ...], as_json: bool) -> None:
-    """List tuned models. Name one to show it, or several to compare; part of an ID is enough."""
-    named = {record.id: record for record in map(load_record, ids)}
-    records = list(named.values())
-    if len(records) > 1:
-        page = comparison_page(records, mmkit.compare_records(records))
-    elif records:
-        page = record_page(records[0])
+@click.argument("recipe", metavar="[NAME|FILE|ID]", required=False)
+@recipe_keys()
+@click.option("--plugin", "plugins", type=options.PATH, multiple=True, help="A file of plugins.")
+def recipes(recipe: str | None, plugins: tuple[Path, ...], **given: Any) -> None:
+    """List the installed recipes; or print any recipe as TOML, with the options' changes.
+
+    Paths in it start from the working folder, so save it there.
+    """
+    changes = without_unset_keys(given)
+    if recipe or changes or plugins:
+        text = mmkit.load_recipe(recipe or "default", plugins=plugins, **changes).to_toml()
+        tell_notes()
+        click.echo(text, nl=False)
     else:
-        unreadable = []
-        for id in record_ids():
-            try:
-                records.append(read_record(id))
-            except MmkitError as error:
-                unreadable.append(str(error))
-        page = records_page(records, unreadable)
-    show(page, as_json)
+        click.echo("\n".join(named_recipes()))

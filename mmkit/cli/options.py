@@ -36,7 +36,9 @@ play_ins = click.option("--play-ins", is_flag=True, help="Score the opening game
 plugins = click.option(
     "--plugin", "plugins", type=PATH, multiple=True, help="A Python file of plugins."
 )
-recipe = one_file("--recipe", type=str, metavar="NAME|FILE", default=["default"], show_default=True)
+recipe = one_file(
+    "--recipe", type=str, metavar="NAME|FILE|ID", default=["default"], show_default=True
+)
 tuned = click.option(
     "--tuned", multiple=True, metavar="ID", help="Use these tuned models; see `mmkit models`."
 )

@@ -34,6 +34,11 @@ def show(page: Page, as_json: bool, report: Path | None = None) -> None:
         click.echo(to_text(page))
 
 
+def tell_notes() -> None:
+    """Print what has been noted, for a command whose result is no page."""
+    _tell(gathered(), title="")
+
+
 def _tell(notes: Notes, title: str) -> None:
     for text in notes.notices:
         if text != title:
@@ -43,5 +48,7 @@ def _tell(notes: Notes, title: str) -> None:
 
 
 def _plain(value: object) -> object:
-    """What JSON can hold of an array, a NumPy number or a path."""
+    """What JSON can hold of an array, a NumPy number, a time or a path."""
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
     return value.tolist() if hasattr(value, "tolist") else str(value)

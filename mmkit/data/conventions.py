@@ -115,8 +115,11 @@ def id_in(cell: str) -> int | None:
 
 
 def listed(value: Any) -> list[Any]:
-    """One value or several, as a list. A string, a mapping or a DataFrame is one value."""
-    is_table = hasattr(value, "columns")
-    if is_table or isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+    """One value or several, as a list. Text, a mapping, a table or an estimator is one value."""
+    # A Series counts as a table if it is indexed by several columns, such as Season and TeamID.
+    is_table = hasattr(value, "columns") or hasattr(getattr(value, "index", None), "levels")
+    is_estimator = hasattr(value, "fit")  # a forest iterates over its trees
+    is_one = is_table or is_estimator or isinstance(value, str | Mapping)
+    if is_one or not isinstance(value, Iterable):
         return [value]
     return list(value)

@@ -138,6 +138,32 @@ class Snapshot:
         """
         return name in self._league.tables and not self.table(name).empty
 
+    def feature(self, name: str, **options: Any) -> pd.Series[float] | pd.DataFrame:
+        """Get another feature's values, as they were on this day.
+
+        Parameters
+        ----------
+        name : str
+            Any feature of teams that is installed, or that the run in hand was given.
+        **options
+            The feature's own.
+
+        Returns
+        -------
+        Series or DataFrame
+            By TeamID, as the feature gives them. Empty if the season lacks what it needs.
+
+        Examples
+        --------
+        >>> snapshot = mmkit.simulate(teams=80)["men"].snapshot(2016)
+        >>> momentum = snapshot.feature("elo", k=60) - snapshot.feature("elo", k=10)
+        >>> momentum.index.name
+        'TeamID'
+        """
+        from mmkit.forecasting.features import feature_of
+
+        return feature_of(self._league, self, name, options)
+
     def derive(self, compute: Callable[..., T], *arguments: object) -> T:
         """Work out `compute(snapshot, *arguments)` once in a run, and remember it.
 

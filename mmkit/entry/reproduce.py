@@ -63,7 +63,7 @@ def reproduce(
     out : path, optional
         The folder to write. `submissions/SEASON-RECIPE-reproduced` by default.
     plugins : plugin or a list of them, optional
-        Those that the entry was given as objects, which no manifest can hold.
+        Those that the entry was given as objects, and could not keep.
     jobs : int, optional
         Worker processes. One for each core by default.
     scheduler : str, optional

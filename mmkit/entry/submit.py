@@ -139,7 +139,7 @@ def submit(
     data : path, Dataset or a list of them, optional
         Found in the usual places by default.
     recipe : str, path or Recipe, default "default"
-        The name of an installed recipe, or a TOML file.
+        The name of an installed recipe, a TOML file, or an experiment's ID.
     out : path, optional
         The folder to write. `submissions/SEASON-RECIPE` by default.
     play_ins : bool, default False

@@ -27,6 +27,7 @@ from mmkit.recipes.schema import Step
 from mmkit.tables.names import TeamNames
 
 RECENT = 10  # games
+MEMBERS_STEPS = "members' own steps"
 NEGLIGIBLE = 1e-6  # points
 
 Reason = tuple[str, str, float, float, float]
@@ -213,7 +214,7 @@ def _records(results: pd.DataFrame, teams: pd.Index[int]) -> pd.Series[str]:
 def _from_inputs(season_run: SeasonRun, teams: pd.Index[int]) -> pd.DataFrame:
     sides = {}
     parts_of_sums: dict[str, pd.DataFrame] = {}
-    for member in season_run.members:
+    for member in season_run.leaves:
         if member.trained and member.inputs:
             sides[member.title] = member.inputs.against_average(member.trained.training.columns)
             parts_of_sums |= member.inputs.parts()
@@ -252,12 +253,15 @@ def _from_files(season_run: SeasonRun, teams: pd.Index[int]) -> pd.DataFrame:
         return (totals.reindex(teams) / opponents.reindex(teams)).fillna(0)
 
     columns = {}
-    is_borrowed = [member.trained is None for member in season_run.members]
-    if any(is_borrowed):
-        chances = np.column_stack([member.chances for member in season_run.members])
-        models_alone = season_run.ensemble.combine(np.where(is_borrowed, np.nan, chances))
-        name = " and ".join(member.title for member in season_run.members if not member.trained)
-        columns[name] = mean_change(pairs, models_alone, season_run.ensemble.combine(chances))
+    leaves = season_run.leaves
+    chances = [leaf.chances for leaf in leaves]
+    if borrowed := [leaf.title for leaf in leaves if not leaf.trained]:
+        absent = np.full(len(pairs), np.nan)
+        alone = season_run.combine([leaf.chances if leaf.trained else absent for leaf in leaves])
+        columns[" and ".join(borrowed)] = mean_change(pairs, alone, season_run.combine(chances))
+    if any(member.inner for member in season_run.members):
+        without = season_run.combine(chances)
+        columns[MEMBERS_STEPS] = mean_change(pairs, without, _before_steps(season_run))
 
     for change in season_run.changes:
         if not change.calibrates:  # calibration moves no team past another
@@ -265,6 +269,12 @@ def _from_files(season_run: SeasonRun, teams: pd.Index[int]) -> pd.DataFrame:
             moved = mean_change(rows, rows.Before.to_numpy(), rows.After.to_numpy())
             columns[change.step] = moved + columns.get(change.step, 0)
     return pd.DataFrame(columns, teams)
+
+
+def _before_steps(season_run: SeasonRun) -> Floats:
+    """The ensemble's chances. A member that is a recipe has been through its own steps by then."""
+    chances = np.column_stack([member.chances for member in season_run.members])
+    return season_run.ensemble.combine(chances)
 
 
 def _gender(data: Dataset, teams: tuple[str | int, ...], gender: str | None) -> Gender:
@@ -358,8 +368,9 @@ def _matchup(run: Run, ids: list[int]) -> Matchup:
     meanings: dict[str, str] = {}
     for member in season_run.members:
         members.append((member.title, member.weight, pair.chance(member.chances[pair.row])))
-        if member.inputs:
-            meanings |= member.inputs.meanings()
+        for leaf in member.leaves:
+            if leaf.inputs:
+                meanings |= leaf.inputs.meanings()
     features_used = {name.partition(".")[0] for name, *_ in before_steps}
 
     meeting = None
@@ -382,7 +393,7 @@ def _reasons_of_members(pair: _Pair) -> list[Reason]:
     sides = {}
     borrowed = {}
     own_values = {}
-    for member in pair.season_run.members:
+    for member in pair.season_run.leaves:
         if member.trained and member.inputs:
             columns = member.trained.training.columns
             both = member.inputs.sides(columns, slice(pair.row, pair.row + 1))
@@ -398,6 +409,10 @@ def _reasons_of_members(pair: _Pair) -> list[Reason]:
         kind = "member" if name in borrowed else "input"
         first, second = own_values.get(name, (np.nan, np.nan))
         reasons.append((name, kind, first, second, shares[name]))
+
+    if any(member.inner and member.inner.changes for member in pair.season_run.members):
+        rest = pair.margin(_before_steps(pair.season_run)[pair.row]) - shares.sum()
+        reasons.append((MEMBERS_STEPS, "step", np.nan, np.nan, rest))
     return reasons
 
 

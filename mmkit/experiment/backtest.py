@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 import msgspec
@@ -16,28 +16,29 @@ from mmkit.data.conventions import (
     listed,
     parse_genders,
     parse_seasons,
-    spans,
 )
-from mmkit.data.forecast import Floats, Forecast
+from mmkit.data.forecast import Forecast
+from mmkit.data.league import League
 from mmkit.data.metrics import LOSSES
 from mmkit.errors import MmkitError, unknown
-from mmkit.experiment.comparison import Comparison
+from mmkit.experiment.comparison import Comparison, Gap
+from mmkit.experiment.entrants import Default, Entrant, like_with_like, run_entrant
 from mmkit.experiment.leaks import find_suspects
+from mmkit.experiment.ranking import table_of
+from mmkit.experiment.recording import Recorder
+from mmkit.experiment.records import Experiment, Tried, checked_note, ideas_tried
 from mmkit.experiment.schedules import (
     Schedule,
     late_weeks,
     latest_seasons,
-    name_absent_inputs,
     tournaments,
 )
 from mmkit.forecasting.checks import warn_if_too_good
-from mmkit.forecasting.forecast import KEYWORDS, Options, open_setups, reusable, warn_of_idle_steps
-from mmkit.forecasting.members import Trained
-from mmkit.forecasting.pipeline import Limits, Pipeline, SeasonRun
-from mmkit.forecasting.training import MIN_SEASONS
+from mmkit.forecasting.forecast import KEYWORDS, Options, open_setups, reusable
+from mmkit.forecasting.pipeline import Setup
 from mmkit.kaggle.submissions import read_forecast
 from mmkit.loading.load import Data
-from mmkit.notes import Notes, Result, gathering, noted, notice, repeat, track, warn
+from mmkit.notes import Result, noted, notice, recording, warn
 from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import RecipeSource, load_recipe, short_name
 from mmkit.recipes.schema import ModelSpec, OutsideSpec, Recipe, Settings, Step, declared_keys
@@ -66,6 +67,13 @@ class Backtest(Result):
         Whether they learnt from later seasons too.
     simulated : bool
         Whether the data was the simulated league.
+    experiments : dict of str to Experiment
+        The record of each recipe, which `submit` takes as its recipe.
+    table : DataFrame
+        Those records' rows as `experiments` gives them, with their verdicts against `default`.
+    tried : int
+        How many ideas the verdicts allow for. If any recipe seems better, that is all that have
+        been tried on these games.
     """
 
     comparison: Comparison
@@ -73,6 +81,9 @@ class Backtest(Result):
     recipes: list[str]
     leave_one_out: bool
     simulated: bool
+    experiments: dict[str, Experiment] = field(default_factory=dict, repr=False)
+    table: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    tried: int = 1
 
 
 @takes_keywords(KEYWORDS)
@@ -85,12 +96,15 @@ def backtest(
     *,
     games: Games = "tournaments",
     gender: str | None = None,
-    add_features: OneOrMore[str | dict[str, Any]] | None = None,
+    add_features: Any = None,
+    note: str | None = None,
     play_ins: bool = False,
     aliases: TableSource | None = None,
     **options: Any,
 ) -> Backtest:
     """Forecast past games from earlier seasons, and compare recipes and files on them.
+
+    Each recipe is recorded as an experiment; see `experiments`.
 
     Parameters
     ----------
@@ -99,22 +113,26 @@ def backtest(
     data : path, Dataset or a list of them, optional
         Found in the usual places by default.
     recipes : str, path or Recipe, or a list of them
-        The first is the reference, with which every other entrant is compared.
+        Names, files or experiments' IDs. The first is the reference, with which every other
+        entrant is compared.
     files : path, DataFrame or Forecast, or a list of them
         Submissions; or for the regular season, tables of betting lines.
     games : {"tournaments", "regular"}
         Late regular seasons have thirty times as many games.
     gender : {"men", "women", "both"}, optional
         Both by default, if the data has both.
-    add_features : str, dict or a list of them, optional
+    add_features : str, dict, DataFrame, function or a list of them, optional
         Each makes one more entrant: the first recipe with that feature.
+    note : str, optional
+        What you were trying, for the experiments' records.
     play_ins : bool, default False
         Score the games before the first round too.
     aliases : path or DataFrame, optional
         Other names for the teams in a table of lines.
     **options
         The other parameters below. Most replace a key of every recipe, whose name then says so.
-        `metric` is also what is scored, which is otherwise Brier.
+        `metric` is also what is scored, which is otherwise Brier. `tuned` makes one more entrant,
+        whose search is run again for each season that it was tuned on.
 
     Returns
     -------
@@ -131,13 +149,15 @@ def backtest(
         raise unknown("metric", metric, LOSSES)
     if games not in get_args(Games):
         raise unknown("kind of games", games, get_args(Games))
+    note = checked_note(note or "")
     regular = games == "regular"
     files = [file for file in listed(files) if file is not None]
     submissions = [] if regular else [read_forecast(file) for file in files]
     teams = submissions[0].table.TeamA if submissions else ()
     runs = recipes_to_run(recipes, add_features, options)
 
-    with open_setups(data, runs, teams) as setups:
+    # Every entrant sees the same version of each file.
+    with recording(), open_setups(data, runs, teams) as setups:
         dataset = setups[0].data
         genders = parse_genders(gender) if gender else dataset.leagues
         leagues = [dataset[each] for each in genders]
@@ -148,38 +168,95 @@ def backtest(
             schedule = tournaments(leagues, years, submissions, play_ins)
 
         # Every recipe and file is checked before the slow work on any.
-        pipelines = []
+        ready = []
         for setup, (written, changes) in zip(setups, runs, strict=True):
             name = name_of(written, setup.recipe, changes)
             named = msgspec.structs.replace(setup.recipe, name=name)
-            pipelines.append(schedule.pipeline(replace(setup, recipe=named)))
-        others = []
+            ready.append(_prepared(replace(setup, recipe=named, searches_again=True), schedule))
         if regular:
-            for file in files:
-                line = schedule.betting_line(file, leagues, aliases)
-                others.append(Entrant(BETTING_LINE, line, is_file=True))
-            others.append(Entrant("plain rating benchmark", schedule.games.ByRating.to_numpy()))
+            others = _lines_and_benchmark(files, schedule, leagues, aliases)
         else:
-            for submission in submissions:
-                chances = schedule.chances_in(submission)
-                others.append(Entrant(short_name(submission.name), chances, is_file=True))
-            others.append(Entrant("seed benchmark", schedule.games.BySeed.to_numpy()))
+            others = _submissions_and_benchmark(submissions, schedule)
 
-        in_order = [run_entrant(pipeline, schedule) for pipeline in pipelines] + others
+        in_order = [run() for run in ready] + others
         names = distinct(entrant.name for entrant in in_order)
         entrants = dict(zip(names, in_order, strict=True))
+        default = Default(in_order, schedule, setups[0])
         comparison = Comparison(
             schedule.games,
             pd.DataFrame({name: entrant.chances for name, entrant in entrants.items()}),
             metric,
             recipes=[name for name, entrant in entrants.items() if entrant.pipeline],
-            suspects=find_suspects(entrants, schedule, setups[0]),
+            suspects=find_suspects(entrants, default),
             like_with_like=like_with_like(entrants, schedule),
         )
+        experiments = Recorder(comparison, default, note).record(entrants)
 
+    tried = _luck_to_allow_for(comparison, list(experiments.values()))
+    comparison = replace(comparison, tried=tried.independent)
     _warn_of_leaks(comparison)
-    leave_one_out = setups[0].leave_one_out
-    return Backtest(comparison, games, list(comparison.recipes), leave_one_out, dataset.simulated)
+    return Backtest(
+        comparison,
+        games,
+        list(comparison.recipes),
+        setups[0].leave_one_out,
+        dataset.simulated,
+        experiments,
+        table_of([(experiment, tried) for experiment in experiments.values()]),
+        tried.ideas,
+    )
+
+
+def _prepared(setup: Setup, schedule: Schedule) -> Callable[[], Entrant]:
+    """Check a recipe now, and give the function that runs it. Both steps read its files."""
+    with recording() as read_first:
+        pipeline = schedule.pipeline(setup)
+    _name_other_samplers(setup.recipe)
+
+    def run() -> Entrant:
+        with recording(read_first.values()) as read:
+            entrant = run_entrant(pipeline, schedule)
+        return replace(entrant, setup=setup, read=read)
+
+    return run
+
+
+def _name_other_samplers(recipe: Recipe) -> None:
+    for model in [*recipe.men.models, *recipe.women.models]:
+        if model.search and model.search.sampler:
+            notice(
+                f"'{model.title}' was tuned with a {model.search.sampler}, which no record can "
+                "hold. Its search is run again with mmkit's own sampler."
+            )
+
+
+def _lines_and_benchmark(
+    files: list[TableSource], schedule: Schedule, leagues: list[League], aliases: TableSource | None
+) -> list[Entrant]:
+    lines = [schedule.betting_line(file, leagues, aliases) for file in files]
+    entrants = [Entrant(BETTING_LINE, line, is_file=True) for line in lines]
+    return [*entrants, Entrant("plain rating benchmark", schedule.games.ByRating.to_numpy())]
+
+
+def _submissions_and_benchmark(submissions: list[Forecast], schedule: Schedule) -> list[Entrant]:
+    entrants = [
+        Entrant(short_name(submission.name), schedule.chances_in(submission), is_file=True)
+        for submission in submissions
+    ]
+    return [*entrants, Entrant("seed benchmark", schedule.games.BySeed.to_numpy())]
+
+
+def _luck_to_allow_for(comparison: Comparison, experiments: list[Experiment]) -> Tried:
+    """To be called better, a recipe must stand out from all the ideas tried on these games."""
+    others = comparison.recipes[1:]
+    gaps = [experiment.gap for experiment in experiments if experiment.gap]
+    if not experiments or not experiments[0].is_default:
+        gaps += [Gap.of(comparison.gaps(name), comparison.games) for name in others]
+    if not any(gap.difference < -gap.margin() for gap in gaps):
+        return Tried(1, 1)
+    if not experiments:  # they could not be recorded
+        return Tried(len(others), len(others))
+    return ideas_tried(experiments[0].games)
 
 
 def _warn_of_leaks(comparison: Comparison) -> None:
@@ -201,30 +278,22 @@ def _warn_of_leaks(comparison: Comparison) -> None:
                 )
 
 
-@dataclass(frozen=True)
-class Entrant:
-    """A recipe, a file or a benchmark, with its chance for each game."""
-
-    name: str
-    chances: Floats
-    pipeline: Pipeline | None = None
-    season_runs: Sequence[SeasonRun] = ()
-    is_file: bool = False
-
-
 def recipes_to_run(
     recipes: OneOrMore[RecipeSource], add_features: object, options: Options
 ) -> list[tuple[Recipe, Options]]:
-    """Each recipe with the options, and then the first one with each of `add_features`."""
+    """Each recipe with the options, and then the first with each added feature, and tuned."""
     loaded = [load_recipe(recipe) for recipe in listed(recipes)]
     if not loaded:
         raise MmkitError("A backtest needs at least one recipe. `score` compares files alone.")
 
     shared = reusable(options)
+    tuned = shared.pop("tuned", None)
     runs: list[tuple[Recipe, Options]] = [(recipe, shared) for recipe in loaded]
     if add_features is not None:
         for feature in listed(add_features):
             runs.append((loaded[0], shared | {"add_features": [feature]}))
+    if tuned:
+        runs.append((loaded[0], shared | {"tuned": tuned}))
     return runs
 
 
@@ -232,11 +301,13 @@ def name_of(recipe: Recipe, changed: Recipe, options: Options) -> str:
     """What to call the recipe that the options made, such as "default (features: elo)"."""
     if "add_features" in options:
         (feature,) = options["add_features"]
-        return f"with {_as_typed(feature)}"
+        return f"with {_as_typed(feature, changed.men.features[-1])}"
+    if options.get("tuned"):
+        members = [*changed.men.models, *changed.women.models]
+        tuned = [member.name for member in members if member.search or member.recipe]
+        return f"{' + '.join(dict.fromkeys(tuned))}, tuned"
     if options.get("name"):
         return str(options["name"])
-    if options.get("tuned"):
-        return f"{recipe.name}, tuned"
 
     differences = []
     for key in declared_keys(Settings):
@@ -249,113 +320,29 @@ def name_of(recipe: Recipe, changed: Recipe, options: Options) -> str:
     return f"{recipe.name} ({'; '.join(differences)})" if differences else recipe.name
 
 
-def _as_typed(feature: Any) -> str:
-    """As on the command line: "elo:k=20"."""
-    if isinstance(feature, str):
-        return feature
+def _as_typed(feature: Any, step: Step) -> str:
+    """As on the command line: "elo:k=20". An object goes by the name that its step got."""
+    if not isinstance(feature, dict):
+        return step.title
     options = []
     for key, value in feature.items():
         if key != "name":
             items = listed(value)
             words = ["a DataFrame" if hasattr(item, "columns") else str(item) for item in items]
             options.append(f"{key}={','.join(words)}")
-    return f"{feature['name']}:{','.join(options)}" if options else str(feature["name"])
+    return f"{step.name}:{','.join(options)}" if options else step.title
 
 
 def _in_words(value: object) -> str:
     match value:
         case list():
             return ", ".join(map(_in_words, value)) or "none"
-        case ModelSpec():
+        case ModelSpec() | Step():
             return value.title
-        case Step() | OutsideSpec():
+        case OutsideSpec():
             return value.name
         case float():
             return f"{value:g}"
         case bool():
             return str(value).lower()
     return str(value)
-
-
-def run_entrant(pipeline: Pipeline, schedule: Schedule) -> Entrant:
-    """Forecast all of a schedule's games. What is noticed in many seasons is said once."""
-    season_runs = []
-    seasons_by_notice: dict[tuple[str, str], list[int]] = {}
-    name = pipeline.recipe.name
-    for game_set in track(schedule.game_sets, f"Forecasting {name}", at_once=True):
-        with gathering(quietly=True) as notes:
-            season_runs.append(pipeline.forecast(game_set))
-        repeat(Notes(warnings=notes.warnings))
-        for text in notes.notices:
-            prefix = f"{game_set}: "
-            if text.startswith(prefix):
-                key = (game_set.gender, text.removeprefix(prefix))
-                seasons_by_notice.setdefault(key, []).append(game_set.season)
-            else:
-                notice(text)
-
-    for (gender, text), seasons in seasons_by_notice.items():
-        notice(f"{gender.title()} {spans(set(seasons))}: {text}")
-    if schedule.regular:
-        name_absent_inputs(schedule.game_sets, season_runs)
-    else:
-        warn_of_idle_steps(pipeline.recipe, season_runs)
-    return Entrant(name, schedule.chances(season_runs), pipeline, season_runs)
-
-
-def like_with_like(entrants: dict[str, Entrant], schedule: Schedule) -> dict[str, pd.DataFrame]:
-    """For each recipe that learnt from other games than the first, both when those are the same.
-
-    A feature with a short history costs a recipe some training games. Without this, its verdict
-    would be about those games, and not about the feature.
-    """
-    (first_name, first), *others = entrants.items()
-    pairs = {}
-    for name, entrant in others:
-        first_limited = _on_shared_games(first, entrant, schedule)
-        limited = _on_shared_games(entrant, first, schedule)
-        if first_limited or limited:
-            columns = {
-                first_name: (first_limited or first).chances,
-                name: (limited or entrant).chances,
-            }
-            pairs[name] = pd.DataFrame(columns)
-    return pairs
-
-
-def _on_shared_games(entrant: Entrant, other: Entrant, schedule: Schedule) -> Entrant | None:
-    """The entrant, learning only from games that the other did too. None if it already does."""
-    if not entrant.pipeline or not other.pipeline:
-        return None
-    twins = zip(entrant.season_runs, other.season_runs, strict=True)
-    all_limits = [_limits(season_run, twin) for season_run, twin in twins]
-    if not any(all_limits):
-        return None
-
-    season_runs = []
-    with gathering(quietly=True):  # its notes are about a recipe that nobody asked for
-        for game_set, season_run, limits in zip(
-            schedule.game_sets, entrant.season_runs, all_limits, strict=True
-        ):
-            season_runs.append(
-                entrant.pipeline.forecast(game_set, limits=limits) if limits else season_run
-            )
-    return Entrant(entrant.name, schedule.chances(season_runs))
-
-
-def _limits(season_run: SeasonRun, other: SeasonRun) -> Limits:
-    limits = {}
-    for title, model in season_run.models.items():
-        twin = other.models.get(title)
-        # A recipe that asks for other games is meant to differ in them.
-        if twin is None or _games_wanted(model) != _games_wanted(twin):
-            continue
-        shared = model.training.game_sets & twin.training.game_sets
-        seasons = {season for _, season, _ in shared}
-        if shared != model.training.game_sets and len(seasons) >= MIN_SEASONS:
-            limits[title] = shared
-    return limits
-
-
-def _games_wanted(model: Trained) -> tuple[object, ...]:
-    return model.spec.train_on, model.spec.pooled, model.spec.first_season

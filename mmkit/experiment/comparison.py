@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import NormalDist
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from mmkit.data.metrics import LOSSES
 
-Z_95 = 1.96  # standard errors on each side of a 95% interval
+FALSE_ALARMS = 0.05  # how often a 95% interval misses
+Z_95 = 1.96  # standard errors on each side of one
 ROUNDING = 1e-9  # losses that differ by less are the same
 DIFFERENCE_COLUMNS = ["entrant", "who", "games", "difference", "low", "high", "verdict"]
 
@@ -41,6 +44,9 @@ class Comparison:
         For an entrant that learnt from other games than the reference did: the reference's
         forecasts and its own, when both learn only from the games that they share. Its
         differences use these.
+    tried : float
+        How many unrelated ideas the recipes were picked from. Their intervals are wide enough to
+        hold for so many at once.
 
     Examples
     --------
@@ -59,6 +65,7 @@ class Comparison:
     recipes: Sequence[str] = ()
     suspects: Mapping[str, str] = field(default_factory=dict)
     like_with_like: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    tried: float = 1
 
     @property
     def losses(self) -> pd.DataFrame:
@@ -105,7 +112,7 @@ class Comparison:
             noise"; or "suspect" if whichever of the two is ahead is too good to be honest; or
             "untested" if a recipe's change was never used.
         """
-        gaps = {entrant: self._gaps(entrant) for entrant in self.forecasts.columns[1:]}
+        gaps = {entrant: self.gaps(entrant) for entrant in self.forecasts.columns[1:]}
         rows = []
         for who, chosen in self.groups.items():
             for entrant in gaps:
@@ -113,6 +120,23 @@ class Comparison:
                 if len(covered):
                     rows.append(self._difference(entrant, who, covered))
         return pd.DataFrame(rows, columns=DIFFERENCE_COLUMNS)
+
+    def gaps(self, entrant: str) -> pd.Series[float]:
+        """Give an entrant's loss less the reference's, in each game.
+
+        Parameters
+        ----------
+        entrant : str
+            A column of `forecasts`.
+
+        Returns
+        -------
+        Series
+            Laid out as `games` is.
+        """
+        as_they_are = self.forecasts[[self._reference, entrant]]
+        losses = self._losses(self.like_with_like.get(entrant, as_they_are))
+        return losses[entrant] - losses[self._reference]
 
     def against(self, reference: str) -> Comparison:
         """Make another entrant the reference.
@@ -138,64 +162,84 @@ class Comparison:
         loss = LOSSES[self.metric]
         return forecasts.apply(lambda chances: loss(chances, self.games.Won))
 
-    def _gaps(self, entrant: str) -> pd.Series[float]:
-        """The entrant's loss minus the reference's, in each game."""
-        as_they_are = self.forecasts[[self._reference, entrant]]
-        losses = self._losses(self.like_with_like.get(entrant, as_they_are))
-        return losses[entrant] - losses[self._reference]
-
     def _difference(self, entrant: str, who: str, gaps: pd.Series[float]) -> dict[str, object]:
-        mean = gaps.mean()
-        margin = margin_of_error(gaps, self.games.loc[gaps.index])
+        gap = Gap.of(gaps, self.games.loc[gaps.index])
+        is_recipe = entrant in self.recipes
+        margin = gap.margin(self.tried if is_recipe else 1)
+        leader = entrant if gap.difference < 0 else self._reference
         return {
             "entrant": entrant,
             "who": who,
-            "games": len(gaps),
-            "difference": mean,
-            "low": mean - margin,
-            "high": mean + margin,
-            "verdict": self._verdict(entrant, gaps, margin),
+            "games": gap.games,
+            "difference": gap.difference,
+            "low": gap.difference - margin,
+            "high": gap.difference + margin,
+            "verdict": gap.verdict(margin, leader in self.suspects, is_recipe),
         }
 
-    def _verdict(self, entrant: str, gaps: pd.Series[float], margin: float) -> str:
-        if entrant in self.recipes and gaps.abs().max() < ROUNDING:
+
+class Gap(msgspec.Struct, frozen=True):
+    """How far one forecast's mean loss is from another's, on the same games."""
+
+    games: int
+    difference: float
+    error: float | None
+    """The standard error. None if the games are too few to tell."""
+    freedom: int | None
+    """The degrees of freedom of that estimate, if they are few enough to matter."""
+    unchanged: bool
+    """Whether the two forecast every game alike."""
+
+    @classmethod
+    def of(cls, gaps: pd.Series[float], games: pd.DataFrame) -> Gap:
+        """From the difference in each of the games."""
+        mean = float(gaps.mean())
+        freedom = None
+        error = None
+        if "Week" in games:
+            weeks = games.groupby(["Season", "Gender", "Week"]).ngroups
+            freedom = weeks - 1
+            if freedom:
+                error = _clustered_error(games.assign(Error=gaps - mean), weeks)
+        elif len(gaps) > 1:
+            error = float(gaps.std() / np.sqrt(len(gaps)))
+        return cls(len(gaps), mean, error, freedom, bool(gaps.abs().max() < ROUNDING))
+
+    def margin(self, tried: float = 1) -> float:
+        """Half the width of a 95% interval that holds for so many unrelated ideas at once."""
+        if self.error is None:
+            return np.inf
+        share_below = 1 - FALSE_ALARMS / tried / 2
+        if self.freedom is None:
+            return self.error * (Z_95 if tried == 1 else NormalDist().inv_cdf(share_below))
+
+        from scipy.special import stdtrit
+
+        return self.error * float(stdtrit(self.freedom, share_below))
+
+    def verdict(self, margin: float, leader_is_suspect: bool, is_recipe: bool = True) -> str:
+        """One of the five that `Comparison.differences` lists."""
+        if is_recipe and self.unchanged:
             return "untested"
-        ahead = gaps.mean() < 0
-        leader = entrant if ahead else self._reference
-        if leader in self.suspects:
+        if leader_is_suspect:
             return "suspect"
-        if abs(gaps.mean()) <= margin:
+        if abs(self.difference) <= margin:
             return "within noise"
-        return "better" if ahead else "worse"
+        return "better" if self.difference < 0 else "worse"
 
 
-def margin_of_error(gaps: pd.Series[float], games: pd.DataFrame) -> float:
-    """Half the width of a 95% interval for the mean of `gaps`, of which each game has one."""
-    if "Week" in games:
-        return _clustered_margin(games.assign(Error=gaps - gaps.mean()))
-    if len(gaps) < 2:
-        return np.inf
-    return float(Z_95 * gaps.std() / np.sqrt(len(gaps)))
-
-
-def _clustered_margin(games: pd.DataFrame) -> float:
+def _clustered_error(games: pd.DataFrame, weeks: int) -> float:
     """For regular-season games, whose errors go together if they share a team or a week.
 
     The variance of the total Error is the sum of the products of the errors of such pairs of games.
     """
-    from scipy.special import stdtrit
-
-    weeks = games.groupby(["Season", "Gender", "Week"]).ngroups
-    if weeks < 2:
-        return np.inf
-
     same_team = _products_sharing_a_team(games)
     # Weeks are few, so they get the usual correction for few clusters, and Student's t.
     same_week = _products_within(games, "Gender", "Week") * weeks / (weeks - 1)
     counted_twice = _products_sharing_a_team(games, "Week")
     # By chance, weeks may seem to lower the variance. They are only allowed to raise it.
     variance = max(same_team + same_week - counted_twice, same_team)
-    return float(stdtrit(weeks - 1, 0.975) * np.sqrt(variance) / len(games))
+    return float(np.sqrt(variance) / len(games))
 
 
 def _products_within(games: pd.DataFrame, *keys: str) -> float:

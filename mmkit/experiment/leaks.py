@@ -1,33 +1,29 @@
 """Tell a gain that an honest forecast could make from one that needs the results.
 
 `default` is close to all that can be known before a game. So whatever foretells its errors much
-better than the betting line does has probably seen the games. docs/recipes.md gives the method.
+better than the betting line does has probably seen the games. docs/experiments.md has the method.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.data.conventions import GENDERS
 from mmkit.data.forecast import Floats, keys_of, to_margins
-from mmkit.errors import MmkitError
 from mmkit.experiment.comparison import Z_95
+from mmkit.experiment.entrants import Default, Entrant
 from mmkit.experiment.schedules import Schedule
 from mmkit.forecasting.game_sets import WEEK, GameSet
 from mmkit.forecasting.inputs import Inputs
 from mmkit.forecasting.pipeline import Pipeline, SeasonRun, Setup
-from mmkit.notes import gathering, warn
+from mmkit.notes import gathering
 from mmkit.recipes.reading import load_recipe
-from mmkit.recipes.schema import ModelSpec, Step, distinct_steps
-
-if TYPE_CHECKING:
-    from mmkit.experiment.backtest import Entrant
+from mmkit.recipes.schema import TABLE_FEATURE, ModelSpec, Step, distinct_steps
 
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
@@ -47,20 +43,14 @@ BEYOND_LUCK = 3  # standard errors
 FEWEST_GAMES = 30
 
 
-def find_suspects(entrants: dict[str, Entrant], schedule: Schedule, setup: Setup) -> dict[str, str]:
+def find_suspects(entrants: dict[str, Entrant], default: Default) -> dict[str, str]:
     """The entrants that know more than an honest forecast can, each with the likely cause."""
-    by_default = _chances_of_default(entrants, schedule, setup)
-    # Built-in plugins see only snapshots. But real tables may have been added to, which is checked
-    # where `default` has run anyway.
+    # Built-in plugins see only snapshots. But real tables may have been added to.
     only_built_ins = not any(map(_has_the_users_own, entrants.values()))
-    if only_built_ins and (by_default is None or setup.data.simulated):
-        return {}
-    try:
-        test = LeakTest(schedule, setup, by_default)
-    except MmkitError as error:
-        warn(f"Nothing was checked for leaks, since 'default' cannot forecast these games: {error}")
+    if default.chances is None or (only_built_ins and default.setup.data.simulated):
         return {}
 
+    test = LeakTest(default.schedule, default.setup, default.chances)
     suspects = {}
     for name, entrant in entrants.items():
         cause = None
@@ -82,21 +72,10 @@ def _has_the_users_own(entrant: Entrant) -> bool:
     for gender in GENDERS:
         settings = entrant.pipeline.recipe[gender]
         borrows = not all(model.learns for model in settings.models)
-        if borrows or settings.outside or any(step.files for step in settings.post):
+        steps = [*settings.post, *entrant.pipeline.recipe.features_of(gender)]
+        if borrows or settings.outside or any(step.files for step in steps):
             return True
     return False
-
-
-def _chances_of_default(
-    entrants: dict[str, Entrant], schedule: Schedule, setup: Setup
-) -> Floats | None:
-    """If it is one of the entrants, under any name."""
-    default = schedule.suited(replace(setup, recipe=load_recipe("default")))
-    for entrant in entrants.values():
-        pipeline = entrant.pipeline
-        if pipeline and all(pipeline.recipe[gender] == default[gender] for gender in GENDERS):
-            return entrant.chances
-    return None
 
 
 @dataclass(frozen=True)
@@ -146,8 +125,8 @@ class LeakTest:
         self, pipeline: Pipeline, season_runs: Sequence[SeasonRun], chances: Floats
     ) -> str | None:
         """Why a recipe is suspect, or None. It has a season run for each game set."""
-        steps = dict(zip(self._game_sets, _features_to_test(pipeline, season_runs), strict=True))
-        signals = self._signals(pipeline, steps)
+        runs = dict(zip(self._game_sets, season_runs, strict=True))
+        signals = self._signals_of_runs(pipeline, runs)
         if cause := self._leak_among(signals):
             return cause
 
@@ -250,11 +229,26 @@ class LeakTest:
         highest_honest = np.tanh(np.arctanh(limit) + standard_errors / np.sqrt(count))
         return float(abs(correlation) - highest_honest)
 
+    def _signals_of_runs(self, pipeline: Pipeline, runs: dict[GameSet, SeasonRun]) -> list[Signal]:
+        """Those of a recipe's own models, and of each member that is a recipe."""
+        steps = dict(zip(runs, _features_to_test(pipeline, runs.values()), strict=True))
+        signals = self._signals(pipeline, steps)
+
+        inner_runs: dict[Pipeline, dict[GameSet, SeasonRun]] = {}
+        for game_set, season_run in runs.items():
+            for member in season_run.members:
+                if member.inner:
+                    inner = pipeline.inner[game_set.gender, member.title]
+                    inner_runs.setdefault(inner, {})[game_set] = member.inner
+        for inner, own_runs in inner_runs.items():
+            signals += self._signals_of_runs(inner, own_runs)
+        return signals
+
     def _signals(self, pipeline: Pipeline, steps: dict[GameSet, list[Step]]) -> list[Signal]:
         """Every column of the features, which are listed for each game set."""
         seasons: dict[tuple[str, int], list[GameSet]] = {}
-        for game_set in self._game_sets:
-            if steps[game_set]:
+        for game_set, own_steps in steps.items():
+            if own_steps:
                 seasons.setdefault((game_set.gender, game_set.season), []).append(game_set)
 
         signals: dict[str, Signal] = {}
@@ -313,16 +307,17 @@ def partial_correlation(first: Floats, second: Floats, known: Floats) -> float:
     return float(np.sum(rests[0] * rests[1]))
 
 
-def _features_to_test(pipeline: Pipeline, season_runs: Sequence[SeasonRun]) -> Iterator[list[Step]]:
+def _features_to_test(pipeline: Pipeline, season_runs: Iterable[SeasonRun]) -> Iterator[list[Step]]:
     """For each, those that `default` lacks. Even a built-in may read rows of the user's."""
     default = load_recipe("default")
     trusted = set()
     if pipeline.setup.data.simulated:  # its rankings know the teams' true strengths
         trusted = {entry.plugin.name for entry in pipeline.setup.registry.plugins if entry.built_in}
+        trusted.discard(TABLE_FEATURE)
 
     for season_run in season_runs:
         steps = []
-        for model in season_run.models.values():
+        for model in [member.trained for member in season_run.members if member.trained]:
             steps += model.spec.with_options(model.params).features or []
         usual = default[season_run.gender].features
         yield [

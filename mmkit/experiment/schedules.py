@@ -164,6 +164,9 @@ def _for_regular_seasons(setup: Setup) -> Recipe:
             # Tournaments cannot teach what home court is worth.
             if model.train_on == "tournaments":
                 model = msgspec.structs.replace(model, train_on="regular")
+            if model.recipe:
+                inner = _for_regular_seasons(setup.of_member(model.recipe))
+                model = msgspec.structs.replace(model, recipe=inner)
             models.append(model)
 
         calibrating = []
@@ -184,7 +187,7 @@ def name_absent_inputs(all_weeks: list[GameSet], season_runs: list[SeasonRun]) -
     lacking: dict[str, list[GameSet]] = {}
     for week, season_run in zip(all_weeks, season_runs, strict=True):
         absent = {
-            name for member in season_run.members if member.inputs for name in member.inputs.absent
+            name for member in season_run.leaves if member.inputs for name in member.inputs.absent
         }
         for name in sorted(absent):
             lacking.setdefault(name, []).append(week)

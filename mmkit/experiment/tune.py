@@ -2,26 +2,40 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import math
+import time
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
+import pandas as pd
 
-from mmkit.data.conventions import GENDERS
+from mmkit.cache import digest
+from mmkit.data.conventions import GENDERS, Gender, listed
+from mmkit.data.dataset import Dataset
 from mmkit.errors import MmkitError
-from mmkit.forecasting.forecast import KEYWORDS, describe_data, game_sets_of, open_setups
+from mmkit.experiment.tuned import against_defaults
+from mmkit.forecasting.forecast import KEYWORDS, Options, describe_data, game_sets_of, open_setups
 from mmkit.forecasting.game_sets import GameSet
+from mmkit.forecasting.members import Trained
 from mmkit.forecasting.pipeline import Pipeline
-from mmkit.forecasting.search import Search
+from mmkit.forecasting.search import Search, Trial
 from mmkit.forecasting.training import TrainingRows
 from mmkit.forecasting.tuned_models import Record
 from mmkit.kaggle.submissions import plan
 from mmkit.loading.load import Data
-from mmkit.notes import Result, noted
+from mmkit.notes import Result, noted, notice
+from mmkit.plugin.estimators import Copier, Space, as_function, is_estimator
+from mmkit.plugin.kinds import Model
 from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import RecipeSource
-from mmkit.recipes.schema import ModelSpec, Recipe
+from mmkit.recipes.schema import MOST_TRIALS, ModelSpec, Recipe
+
+if TYPE_CHECKING:
+    from optuna import Study
+    from optuna.samplers import BaseSampler
 
 TRIALS = 50
 
@@ -37,27 +51,48 @@ class Tuned(Result):
     season : int
         The season that it was tuned for.
     records : list of Record
-        The tuned model of each gender. Pass them to `forecast` or `submit` as `tuned`.
+        The tuned model of each gender. Pass them to `submit` or `backtest` as `tuned`.
+    verdicts : DataFrame
+        For each record's id: its difference in loss from the model's defaults, with an interval
+        from low to high that allows for the number of trials, and a verdict.
+    optuna_studies : dict of str to optuna.Study
+        A copy of each gender's study, for Optuna's own plots and tables. If there is only one,
+        `study` is that.
     studies : list of Path
         Each gender's Optuna journal.
+    options : list of str and Path
+        What a command needs, besides `--tuned`, to use the records as they were tuned.
     """
 
     model: str
     season: int
     records: list[Record]
+    verdicts: pd.DataFrame = field(repr=False)
+    optuna_studies: dict[Gender, Study] = field(repr=False)
     studies: list[Path]
+    options: list[str | Path] = field(repr=False)
+
+    @property
+    def study(self) -> Study:
+        """Optuna's own `Study`, if one gender was tuned, or a pooled model."""
+        if len(set(self.studies)) > 1:
+            raise MmkitError('Each gender has a study. Choose one: optuna_studies["men"].')
+        return next(iter(self.optuna_studies.values()))
 
 
 @takes_keywords(KEYWORDS)
 @noted
 def tune(
     season: int | None,
-    model: str,
+    model: str | Model | Any,
     data: Data = None,
     recipe: RecipeSource = "default",
     *,
     gender: str | None = None,
-    trials: int | None = TRIALS,
+    trials: int | None = None,
+    timeout: float | None = None,
+    space: Space | None = None,
+    sampler: BaseSampler | None = None,
     **options: Any,
 ) -> Tuned:
     """Search for one model's parameters, leaving out one earlier season at a time.
@@ -68,16 +103,23 @@ def tune(
     ----------
     season : int or None
         The season to forecast. Only earlier ones are used. None is the latest in the data.
-    model : str
-        A model plugin, or the label of one of the recipe's models.
+    model : str, estimator or Model
+        The name of a model plugin, the label of one of the recipe's models, or your own.
     data : path, Dataset or a list of them, optional
         Found in the usual places by default.
     recipe : str, path or Recipe, default "default"
         It gives the features, and how the model is trained.
     gender : {"men", "women", "both"}, optional
         That of the year's competition by default.
-    trials : int, default 50
-        In all, counting those of earlier calls.
+    trials : int, optional
+        In all, counting those of earlier calls. 50, or with a `timeout` as many as fit.
+    timeout : float, optional
+        Seconds for this call, which the genders share. Fits that are under way are finished, and
+        so is the first trial.
+    space : dict or callable, optional
+        Where to search, for an estimator or a `Model`: see `Model.of`.
+    sampler : optuna.samplers.BaseSampler, optional
+        It chooses every trial but the first, which has the defaults. A seeded TPE by default.
     **options
         The other parameters below. Most replace a key of the recipe, as in `load_recipe`.
 
@@ -87,19 +129,25 @@ def tune(
 
     Examples
     --------
+    >>> from sklearn.linear_model import Ridge
     >>> data = mmkit.simulate()
-    >>> tuned = mmkit.tune(2016, "ridge", data, gender="men", features="seed", trials=5)
-    >>> len(tuned.records[0].trials)
+    >>> space = {"alpha": (0.1, 1000)}
+    >>> tuned = mmkit.tune(2016, Ridge(), data, gender="men", space=space, trials=5)
+    >>> len(tuned.study.trials)
     5
     >>> run = mmkit.forecast(2016, data, gender="men", tuned=tuned.records)
     """
-    if not isinstance(model, str):
-        raise MmkitError(
-            'Name the model to tune, as in tune(2026, "catboost"). Its params belong in the recipe.'
-        )
+    deadline = _deadline(timeout)
+    _check_sampler(sampler)
     if trials == 0:
         raise MmkitError("A search needs at least one trial.")
-    options["trials"] = TRIALS if trials is None else trials
+    options["trials"] = trials or (MOST_TRIALS if timeout else TRIALS)
+    if isinstance(model, str) and space is None:
+        name = model
+    else:
+        plugin = _as_plugin(model, space)
+        name = plugin.name
+        options["plugins"] = [*listed(options.get("plugins") or ()), plugin]
 
     with open_setups(data, [(recipe, options)]) as (setup,):
         layout = plan(setup.data, season, gender, None)
@@ -108,13 +156,52 @@ def tune(
         describe_data(setup.data, layout)
 
         game_sets = game_sets_of(layout)
-        pipeline = Pipeline(replace(setup, recipe=_only(setup.recipe, model)), game_sets)
-        tuned = Tuned(model, layout.seasons[0], records=[], studies=[])
-        for game_set in game_sets:
-            record, study = _tune(pipeline, game_set)
-            tuned.records.append(record)
-            tuned.studies.append(study)
-    return tuned
+        pipeline = Pipeline(replace(setup, recipe=_only(setup.recipe, name)), game_sets)
+        studies = _Studies(pipeline, sampler, deadline)
+        for place, game_set in enumerate(game_sets):
+            studies.run(game_set, searches_left=len(game_sets) - place)
+
+    return Tuned(
+        name,
+        layout.seasons[0],
+        studies.records,
+        against_defaults(studies.records),
+        studies.by_gender,
+        studies.paths,
+        _options_for_commands(setup.data, recipe, gender, options),
+    )
+
+
+def _deadline(timeout: float | None) -> float:
+    if timeout is None:
+        return math.inf
+    if not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
+        raise MmkitError(f"`timeout` is a number of seconds above 0, not {timeout!r}.")
+    return time.monotonic() + timeout
+
+
+def _check_sampler(sampler: object) -> None:
+    from optuna.samplers import BaseSampler
+
+    if sampler is not None and not isinstance(sampler, BaseSampler):
+        raise MmkitError("`sampler` is one of Optuna's, such as optuna.samplers.RandomSampler().")
+
+
+def _as_plugin(model: Any, space: Space | None) -> Model:
+    if isinstance(model, Model):
+        if space is None:
+            return model
+        if isinstance(model.function, Copier):
+            return Model.of(model.function.estimator, space, model.name)
+        return replace(model, space=as_function(space))
+    if is_estimator(model):
+        return Model.of(model, space)
+    if isinstance(model, str):
+        raise MmkitError(f"'{model}' has its own space. Give `space` with an estimator or a Model.")
+    raise MmkitError(
+        'Give a model by its name, as in tune(2026, "catboost"), or as an estimator. '
+        "A named model's params belong in the recipe."
+    )
 
 
 def _only(recipe: Recipe, model: str) -> Recipe:
@@ -125,26 +212,98 @@ def _only(recipe: Recipe, model: str) -> Recipe:
         own_models = [spec for spec in settings.models if spec.title == model]
         chosen = own_models[0] if own_models else ModelSpec(model)
         if not chosen.learns:
-            raise MmkitError(f"'{model}' is a file, so there is nothing to tune.")
+            raise MmkitError(f"'{model}' is a whole forecast, so there is nothing to tune.")
         tables = recipe.tables_for(chosen, gender)
         halves[gender] = msgspec.structs.replace(settings, models=[chosen], post=[], outside=tables)
     return msgspec.structs.replace(recipe, **halves)
 
 
-def _tune(pipeline: Pipeline, game_set: GameSet) -> tuple[Record, Path]:
-    """The first steps of `Pipeline.forecast`, with a search that is kept on disk."""
-    from mmkit.forecasting.trials import resume, study_path
+class _Studies:
+    """Runs each gender's search, and gathers what they find."""
 
-    (spec,) = pipeline.specs(game_set)
-    inputs = pipeline.inputs(spec, game_set, spec.params)
-    folds = pipeline.folds(TrainingRows(spec, inputs, pipeline.past))
-    search = Search.of(spec, folds, pipeline.setup.registry)
-    if not search.has_choices:
-        raise MmkitError(
-            f"The model '{spec.name}' has no search space, so there is nothing to tune."
+    def __init__(self, pipeline: Pipeline, sampler: BaseSampler | None, deadline: float) -> None:
+        self._pipeline = pipeline
+        self._sampler = sampler
+        self._deadline = deadline
+        self.records: list[Record] = []
+        self.by_gender: dict[Gender, Study] = {}
+        self.paths: list[Path] = []
+
+    def run(self, game_set: GameSet, searches_left: int) -> None:
+        """The first steps of `Pipeline.forecast`, with a search that is kept on disk."""
+        from mmkit.forecasting.trials import importances, resume, study_path
+
+        (spec,) = self._pipeline.specs(game_set)
+        search = self._search(spec, game_set)
+        who = "pooled" if spec.pooled else game_set.gender
+        path = study_path(search, f"{spec.name}-{who}-{game_set.season}")
+
+        # The genders of a pooled model share one study, which the first of them runs.
+        now = time.monotonic()
+        seconds = (self._deadline - now) / (1 if spec.pooled else searches_left)
+        total = 1 if path in self.paths else spec.trials or TRIALS
+        study = resume(replace(search, deadline=now + seconds), total, path)
+        if len(study.trials) < total < MOST_TRIALS:
+            notice(f"{game_set}: the search stopped after {len(study.trials)} of {total} trials.")
+
+        trials = [Trial.of(trial) for trial in study.trials]
+        trained = self._pipeline.finish_training(search.folds, trials)
+        record = self._record(trained, importances(study, search.fixed))
+        if not self._pipeline.setup.allow_leaks:
+            record.save()
+        self.records.append(record)
+        self.by_gender[game_set.gender] = study
+        self.paths.append(path)
+
+    def _search(self, spec: ModelSpec, game_set: GameSet) -> Search:
+        pipeline = self._pipeline
+        inputs = pipeline.inputs(spec, game_set, spec.params)
+        folds = pipeline.folds(TrainingRows(spec, inputs, pipeline.past))
+        search = Search.of(spec, folds, pipeline.setup.registry)
+        if not search.has_choices:
+            remedy = ""
+            if isinstance(folds.model.plugin.function, Copier):
+                remedy = ' Give it one, such as space={"max_depth": (2, 6)}.'
+            raise MmkitError(
+                f"The model '{spec.name}' has no search space, so there is nothing to tune.{remedy}"
+            )
+        # A sampler remembers what it has drawn, so each gender gets its own.
+        return replace(search, sampler=deepcopy(self._sampler))
+
+    def _record(self, trained: Trained, importances: dict[str, float]) -> Record:
+        """Its ID rests on what was found. So a longer search that finds no better keeps it."""
+        record = trained.record
+        by_defaults = trained.folds.out_of_fold(trained.spec.params)
+        own_games = by_defaults[by_defaults.Gender == record.gender]
+
+        assert record.model.search
+        sampler = type(self._sampler).__name__ if self._sampler else ""
+        search = msgspec.structs.replace(record.model.search, sampler=sampler)
+        identity = digest(trained.fingerprint, record.metric, search.fixed, sampler)
+        name, _, _ = record.id.rpartition("-")
+        return msgspec.structs.replace(
+            record,
+            id=f"{name}-{identity[:6]}",
+            model=msgspec.structs.replace(record.model, search=search),
+            in_passing=False,
+            by_defaults=own_games.Pred.tolist(),
+            importances=importances,
         )
 
-    who = "pooled" if spec.pooled else game_set.gender
-    study = study_path(search, f"{spec.name}-{who}-{game_set.season}")
-    trials = resume(search, spec.trials or TRIALS, study)
-    return pipeline.finish_training(folds, trials).record, study
+
+def _options_for_commands(
+    data: Dataset, recipe: RecipeSource, gender: str | None, options: Options
+) -> list[str | Path]:
+    """A record holds the model, its features and its plugins, but not these."""
+    words: list[str | Path] = []
+    for path in data.paths:
+        words += ["--data", Path(path)]
+    for plugin in data.plugin_files:
+        words += ["--plugin", Path(plugin)]
+    if gender:
+        words += ["--gender", gender.lower()]
+    if options.get("seed") is not None:
+        words += ["--seed", str(options["seed"])]
+    if isinstance(recipe, str | Path) and recipe != "default":
+        words += ["--recipe", Path(recipe)]
+    return words

@@ -61,18 +61,18 @@ def shares_of_margin(
     columns = [name for model in season_run.models.values() for name in model.training.columns]
     inputs = [*_inputs_of(columns), *borrowed]
     _, game_count, _ = next(iter(sides.values())).shape
-    member_count = len(season_run.members)
 
     def margins(revealed: Revealed) -> Floats:
-        chances = np.full((len(revealed), game_count, member_count), np.nan)
-        for place, member in enumerate(season_run.members):
+        by_leaf = []
+        for member in season_run.leaves:
+            chances = np.full((len(revealed), game_count), np.nan)
             if member.trained:
-                own_sides = sides[member.title]
-                chances[..., place] = _chances_knowing(member.trained, own_sides, inputs, revealed)
+                chances = _chances_knowing(member.trained, sides[member.title], inputs, revealed)
             elif member.title in borrowed:
                 is_revealed = revealed[:, [inputs.index(member.title)]]
-                chances[..., place] = np.where(is_revealed, borrowed[member.title], 0.5)
-        combined = season_run.ensemble.combine(chances.reshape(-1, member_count))
+                chances[:] = np.where(is_revealed, borrowed[member.title], 0.5)
+            by_leaf.append(chances.ravel())
+        combined = season_run.combine(by_leaf)
         return to_margins(combined, season_run.spread).reshape(len(revealed), game_count)
 
     def compute() -> cache.Arrays:
@@ -88,7 +88,8 @@ def shares_of_margin(
         "shares", made_by, *sides.values(), borrowed, ensemble.weights, ensemble.in_log_odds
     )
     models_are_cached = all(model.folds.model.plugin.cache for model in season_run.models.values())
-    points = cache.remember(key, compute, keep=models_are_cached and not ensemble.merge)["points"]
+    is_flat = not ensemble.merge and not any(member.inner for member in season_run.members)
+    points = cache.remember(key, compute, keep=models_are_cached and is_flat)["points"]
     shares = pd.DataFrame(points, columns=inputs)
     return shares.drop(columns=WOMEN, errors="ignore")  # it is the same for both teams
 

@@ -37,7 +37,7 @@ def check_recipe(
 
     if any(game_set.regular for game_set in game_sets):
         members = [member for gender in genders for member in recipe[gender].models]
-        if borrowed := [member.title for member in members if not member.learns]:
+        if borrowed := [member.title for member in members if member.borrowed]:
             raise MmkitError(
                 f"'{borrowed[0]}' is dated at the deadline, "
                 "so it cannot forecast the regular season."
@@ -50,7 +50,7 @@ def _check_settings(recipe: Recipe, gender: Gender, registry: Registry, features
     registry.get(Ensemble, ensemble.name).check_options(ensemble.options)
 
     models = [settings.resolved(model) for model in settings.models if model.learns]
-    if not models:
+    if not models and not any(member.recipe for member in settings.models):
         remedy = " To average submissions alone, use `mmkit blend`." if settings.models else ""
         raise MmkitError(f"Recipe '{recipe.name}' has no models for the {gender}.{remedy}")
     _check_names(settings, registry)

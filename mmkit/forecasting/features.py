@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import chdir, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -16,8 +19,9 @@ from mmkit import cache
 from mmkit.data.conventions import Gender
 from mmkit.data.dataset import Dataset
 from mmkit.data.forecast import Floats
+from mmkit.data.league import League
 from mmkit.data.snapshot import Snapshot
-from mmkit.errors import some
+from mmkit.errors import MmkitError, some
 from mmkit.forecasting.game_sets import GameSet
 from mmkit.notes import Notes, gathering, notice, repeat
 from mmkit.plugin.kinds import Feature, PairFeature
@@ -80,6 +84,18 @@ class Features:
         self._data = data
         self._registry = registry
         self._computed: dict[str, cache.Arrays] = {}
+        self._folder = Path.cwd()
+        self._in_hand: list[str] = []
+        self._uses_of_others = 0
+
+    @classmethod
+    def of_league(cls, league: League, registry: Registry) -> Features:
+        """For one gender's tables, outside any run."""
+        return cls(Dataset("a league", {league.gender: league}), registry)
+
+    def is_of(self, league: League) -> bool:
+        """Whether the league is one of this run's."""
+        return self._data.leagues.get(league.gender) is league
 
     def snapshot(self, game_set: GameSet) -> Snapshot:
         """All that a feature may know when these games are forecast."""
@@ -116,7 +132,7 @@ class Features:
         key = self._key(step, game_set.gender, game_set.season, game_set.day, asked)
         if key not in self._computed:
             compute = partial(self._compute, feature, game_set, asked, step.options)
-            self._computed[key] = cache.remember(key, compute, feature.plugin.cache)
+            self._computed[key] = self._remembered(key, compute, feature)
 
         stored = self._computed[key]
         if with_notes:
@@ -134,11 +150,52 @@ class Features:
         in_parts = replace(feature, plugin=replace(feature.plugin, function=feature.plugin.parts))
         compute = partial(self._compute, in_parts, game_set, None, step.options)
         key = self._key(step, game_set.gender, "parts", game_set.season)
-        return _unpacked(cache.remember(key, compute, feature.plugin.cache), TeamColumn)
+        return _unpacked(self._remembered(key, compute, feature), TeamColumn)
+
+    def values(
+        self, snapshot: Snapshot, name: str, options: Options
+    ) -> pd.Series[float] | pd.DataFrame:
+        """One feature, for the use of another."""
+        feature = self._registry.get(Feature, name)
+        if isinstance(feature.plugin, PairFeature):
+            raise MmkitError(f"'{name}' is about pairs of teams, so a snapshot cannot give it.")
+        step = Step(name, dict(options))
+        game_set = GameSet(snapshot.gender, snapshot.season, pd.DataFrame(), snapshot.day)
+
+        # The plugin that asks may be running in an experiment's folder of copies.
+        with chdir(self._folder):
+            feature.check_options(options)
+            self._uses_of_others += not feature.built_in or bool(step.files)
+            columns = self.columns(step, game_set)
+
+        if not columns:
+            return pd.Series(dtype=float, name=name)
+        teams = pd.Index(next(iter(columns.values())).teams, name="TeamID")
+        table = pd.DataFrame({own: column.values for own, column in columns.items()}, teams)
+        return table[""].rename(name) if list(table) == [""] else table
 
     def summary(self, step: Step) -> str:
         """The first line of the plugin's docstring."""
         return self._registry.get(Feature, step.name).plugin.summary
+
+    def _remembered(
+        self, key: str, compute: Callable[[], cache.Arrays], feature: Registered[Feature]
+    ) -> cache.Arrays:
+        """From the cache, if the plugin allows it."""
+        if key in self._in_hand:
+            raise MmkitError(f"The feature '{feature.plugin.name}' needs its own values.")
+        uses_before = self._uses_of_others
+
+        def stands_alone() -> bool:
+            """The key says nothing of the user's other features or their files."""
+            return self._uses_of_others == uses_before
+
+        self._in_hand.append(key)
+        try:
+            with serving(self):
+                return cache.remember(key, compute, feature.plugin.cache, stands_alone)
+        finally:
+            self._in_hand.pop()
 
     def _key(self, step: Step, gender: Gender, *more: object) -> str:
         code = self._registry.get(Feature, step.name).fingerprint_with(step.options)
@@ -181,6 +238,32 @@ class Features:
             "values": table.to_numpy(float).T,
             "notes": np.array(msgspec.json.encode([notes.notices, notes.warnings])),
         }
+
+
+_serving: ContextVar[Features | None] = ContextVar("serving", default=None)
+
+
+@contextmanager
+def serving(features: Features) -> Iterator[None]:
+    """Inside the block, `snapshot.feature` gets its values from these.
+
+    Snapshots are shared among recipes whose plugins differ, so they cannot hold the features.
+    """
+    token = _serving.set(features)
+    try:
+        yield
+    finally:
+        _serving.reset(token)
+
+
+def feature_of(
+    league: League, snapshot: Snapshot, name: str, options: Options
+) -> pd.Series[float] | pd.DataFrame:
+    """The work of `snapshot.feature`. Outside a run, only the installed plugins are known."""
+    features = _serving.get()
+    if features is None or not features.is_of(league):
+        features = Features.of_league(league, Registry())
+    return features.values(snapshot, name, options)
 
 
 def compute_feature(

@@ -9,22 +9,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from mmkit.data.conventions import Seasons, listed
 from mmkit.data.dataset import Dataset, data_status
 from mmkit.errors import MmkitError, some
 from mmkit.forecasting.game_sets import GameSet
-from mmkit.forecasting.pipeline import Pipeline, SeasonRun, Setup
+from mmkit.forecasting.pipeline import Pipeline, Registries, SeasonRun, Setup
 from mmkit.forecasting.run import Fit, Run
 from mmkit.forecasting.tuned_models import Record, load_record, with_tuned
 from mmkit.kaggle.submissions import Layout, plan
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import noted, notice, track, warn
-from mmkit.plugin.registry import Registry
+from mmkit.plugin.kinds import Plugin
+from mmkit.plugin.registry import PluginSource, Registry
 from mmkit.recipes.keywords import takes_keywords
+from mmkit.recipes.objects import objects_of, with_plugins
 from mmkit.recipes.reading import CHANGES, RecipeSource, load_recipe
 from mmkit.recipes.schema import INHERITED, Key, Recipe
+from mmkit.storage import expanded
+from mmkit.tables.files import local_file
 from mmkit.workers import Workers
 
 Options = Mapping[str, Any]
@@ -84,7 +86,7 @@ def forecast(
     data : path, Dataset or a list of them, optional
         Found in the usual places by default.
     recipe : str, path or Recipe, default "default"
-        The name of an installed recipe, or a TOML file.
+        The name of an installed recipe, a TOML file, or an experiment's ID.
     gender : {"men", "women", "both"}, optional
         That of the year's competition by default.
     format : {"field", "all-pairs", "brackets"}, optional
@@ -135,9 +137,19 @@ def make_run(
             season_runs.append(pipeline.forecast(game_set, _params_for(game_set, pinned)))
 
     _name_changed_models(records, season_runs)
-    return Run(
-        pipeline.recipe, setup.data, layout, season_runs, setup.leave_one_out, setup.allow_leaks
-    )
+    as_run = _with_used_objects(pipeline.recipe, setup.registry)
+    return Run(as_run, setup.data, layout, season_runs, setup.leave_one_out, setup.allow_leaks)
+
+
+def _with_used_objects(recipe: Recipe, registry: Registry) -> Recipe:
+    """An object's file counts as read, and so is kept with an entry, only if it was used."""
+    unused = []
+    for file in registry.kept:
+        if registry.has_used(file):
+            local_file(file.path)
+        else:
+            unused.append(str(file.path))
+    return with_plugins(recipe, [path for path in recipe.plugins if path not in unused])
 
 
 @contextmanager
@@ -146,15 +158,17 @@ def open_setups(
 ) -> Iterator[list[Setup]]:
     """Load each recipe with its options. They share the data, and the first one's workers."""
     loaded = [_load(source, options) for source, options in recipes]
-    dataset = load_data(data, teams, _joined([registry for _, registry in loaded]))
+    registries = [registry for _, registry, _ in loaded]
+    registries += [registry for _, _, members in loaded for registry in members.values()]
+    dataset = load_data(data, teams, _joined(registries))
     # What a plugin derived in an earlier run may rest on a file or setting that has since changed.
     leagues = {gender: league.afresh() for gender, league in dataset.leagues.items()}
     dataset = replace(dataset, leagues=leagues)
 
-    _, options = recipes[0]
-    for record in _records(options):
+    for record in [record for _, options in recipes for record in _records(options)]:
         if record.simulated and not dataset.simulated:
             raise MmkitError(f"{record.id} was tuned on simulated data. Tune it on the real data.")
+    _, options = recipes[0]
     allow_leaks = bool(options.get("allow_leaks"))
     leave_one_out = bool(options.get("leave_one_out"))
     if leave_one_out:
@@ -162,13 +176,13 @@ def open_setups(
 
     with Workers(options.get("jobs"), options.get("scheduler")) as workers:
         yield [
-            Setup(recipe, dataset, registry, workers, allow_leaks, leave_one_out)
-            for recipe, registry in loaded
+            Setup(recipe, dataset, registry, workers, allow_leaks, leave_one_out, members)
+            for recipe, registry, members in loaded
         ]
 
 
-def _load(source: RecipeSource, options: Options) -> tuple[Recipe, Registry]:
-    """The recipe has the options' changes, and names every plugin file of the run."""
+def _load(source: RecipeSource, options: Options) -> tuple[Recipe, Registry, Registries]:
+    """The recipe has the options' changes, and names a file for every plugin that it was given."""
     changes = {key: value for key, value in options.items() if key not in RUN_KEYWORDS}
     records = _records(options)
     recipe = with_tuned(load_recipe(source, **changes), records)
@@ -179,10 +193,20 @@ def _load(source: RecipeSource, options: Options) -> tuple[Recipe, Registry]:
             f"so it ignores the new {some(ignored)}."
         )
 
-    plugins = [*recipe.plugins, *listed(options.get("plugins") or ())]
+    given = listed(options.get("plugins") or ())
+    plugins: list[PluginSource] = [*recipe.plugins, *objects_of(recipe), *given]
+    registry = Registry(plugins)
+    replaced = {file.path for file in registry.files if registry.replaces(file)}
+    kept_objects = registry.keep_objects()
+
     files = [str(plugin) for plugin in plugins if isinstance(plugin, str | Path)]
-    recipe = msgspec.structs.replace(recipe, plugins=list(dict.fromkeys(files)))
-    return recipe, Registry(plugins)
+    files = [file for file in files if expanded(file).resolve() not in replaced]
+    recipe = with_plugins(recipe, [*files, *map(str, kept_objects)])
+
+    given_objects: list[PluginSource] = [plugin for plugin in given if isinstance(plugin, Plugin)]
+    members_files = dict.fromkeys(tuple(member.plugins) for member in recipe.inner_recipes)
+    members = {files: Registry([*files, *given_objects]) for files in members_files}
+    return recipe, registry, members
 
 
 def _joined(registries: list[Registry]) -> Registry:

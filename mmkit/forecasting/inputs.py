@@ -17,7 +17,7 @@ from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, some, unknown
 from mmkit.forecasting.features import Columns, Features, PairColumn, TeamColumn, Teams
 from mmkit.forecasting.game_sets import GameSet
-from mmkit.recipes.schema import ModelSpec, Step
+from mmkit.recipes.schema import TABLE_FEATURE, ModelSpec, Step
 
 PEERS = 0.2  # the share of teams that stand in for one without a value
 
@@ -141,10 +141,10 @@ class Inputs:
         for extra in self._added_to(step):
             columns = _summed(columns, self._columns_of(extra, with_notes), extra)
         if not columns:
-            self.absent.append(step.name)
+            self.absent.append(step.title)
 
         for own_name, column in columns.items():
-            name = f"{step.name}.{own_name}".rstrip(".")  # a Series has no name of its own
+            name = self._name_of(step, own_name)
             # A feature may be used twice, with different options.
             while name in self.team_columns or name in self.pair_columns:
                 name += "'"
@@ -153,6 +153,17 @@ class Inputs:
                 self.names.append(name)
             else:
                 self._add_team_column(name, column)
+
+    def _name_of(self, step: Step, column: str) -> str:
+        """It must not depend on which of the other features this season has."""
+        if step.name != TABLE_FEATURE:
+            return f"{step.name}.{column}".rstrip(".")  # a Series has no name of its own
+
+        # The columns of a user's table keep their names, unless something else has them.
+        plugins = [each.name for each in self._steps]
+        earlier = [each.title for each in self._steps[: self._steps.index(step)]]
+        marks = earlier.count(step.title) or int(column in [*plugins, VENUE, WOMEN])
+        return column + "'" * marks
 
     def _columns_of(self, step: Step, with_notes: bool) -> Columns:
         columns: Columns

@@ -1,10 +1,10 @@
-"""The members of an ensemble: trained models, and forecasts borrowed from other people."""
+"""The members of an ensemble: trained models, other recipes, and borrowed forecasts."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 import numpy as np
@@ -29,9 +29,13 @@ from mmkit.forecasting.tuned_models import FORMAT, OUT_OF_FOLD, Record
 from mmkit.kaggle.submissions import read_forecast
 from mmkit.notes import notice, warn
 from mmkit.outside.safe_tables import AuditedTables
-from mmkit.recipes.schema import ModelSpec, OutsideSpec, Recipe, own_params
+from mmkit.recipes.schema import Metric, ModelSpec, OutsideSpec, Recipe, SearchSpec, own_params
 from mmkit.storage import file_name
 
+if TYPE_CHECKING:
+    from mmkit.forecasting.pipeline import SeasonRun
+
+WITHIN = "/"  # between the title of a member that is a recipe, and those of its own members
 BLOCK_ROWS = 100_000  # forecast at once; all pairs of a real league are fewer
 NEAREST_TO_CERTAIN = 0.001  # for a file's chances; a certainty would outweigh every other member
 LEAST_AGREEMENT = 0.3  # the correlation with the models that any real rating has
@@ -94,6 +98,10 @@ class Trained:
         """What the model registry keeps of it."""
         gender = self.league.gender
         last_season = max(self.folds.seasons[-1], self.spec.tuned_through or 0)
+        search = self.spec.search
+        if self.trials:
+            metric = cast(Metric, self.folds.metric)
+            search = SearchSpec(len(self.trials), metric, self.folds.seed, self.spec.params)
         spec = msgspec.structs.replace(
             self.spec,
             label="",
@@ -101,10 +109,10 @@ class Trained:
             params=self.params,
             trials=0,
             tuned_through=last_season,
+            search=search,
         )
         outside = self.recipe.tables_for(self.spec, gender)
-        made_from = msgspec.json.encode([spec, outside, self.trials])
-        identity = cache.digest(self.fingerprint, self.league.fingerprint, made_from)
+        identity = cache.digest(self.fingerprint, msgspec.json.encode([spec, outside]))
 
         own_games = self.out_of_fold[self.out_of_fold.Gender == gender]
         scores = Metrics.of(own_games.Pred, own_games.Won)
@@ -121,18 +129,22 @@ class Trained:
             seasons=self.folds.seasons,
             data_fingerprint=self.league.fingerprint,
             simulated=self.league.simulated,
-            seed=self.recipe.seed,
+            seed=self.folds.seed,
             cv_log_loss=scores.log_loss,
             cv_brier=scores.brier,
             metric=self.folds.metric,
             trials=self.trials,
             out_of_fold={name: own_games[name].tolist() for name in OUT_OF_FOLD},
+            in_passing=True,
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One member's forecast of a game set. A borrowed one has no `trained` and no `inputs`."""
+    """One member's forecast of a game set.
+
+    A model has `trained` and `inputs`, a recipe has its `inner` run, and a borrowed one has none.
+    """
 
     title: str
     chances: Floats
@@ -141,6 +153,36 @@ class Member:
     inputs: Inputs | None = None
     weight: float | None = None
     """None if the ensemble does not work by weights."""
+    inner: SeasonRun | None = None
+
+    @property
+    def leaves(self) -> list[Member]:
+        """Itself; or for a recipe its own members, with their share of its weight."""
+        if not self.inner:
+            return [self]
+        leaves = []
+        for leaf in self.inner.leaves:
+            weight = None
+            if self.weight is not None and leaf.weight is not None:
+                weight = self.weight * leaf.weight
+            leaves.append(replace(leaf, title=self.title + WITHIN + leaf.title, weight=weight))
+        return leaves
+
+    @property
+    def out_of_fold(self) -> pd.DataFrame:
+        """Of a model or a recipe: its training games, each forecast without its season."""
+        if self.inner:
+            return self.inner.history
+        assert self.trained
+        return self.trained.out_of_fold
+
+    @property
+    def spread(self) -> float:
+        """Of a model or a recipe: how far margins stray from its forecasts, in points."""
+        if self.inner:
+            return self.inner.spread
+        assert self.trained
+        return self.trained.training.spread
 
     @property
     def record(self) -> Record | None:

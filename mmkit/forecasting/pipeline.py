@@ -21,7 +21,7 @@ from mmkit.forecasting.features import Features
 from mmkit.forecasting.folds import Folds, Params
 from mmkit.forecasting.game_sets import GameSet, GameSetKey
 from mmkit.forecasting.inputs import Inputs
-from mmkit.forecasting.members import Borrowed, Member, Trained
+from mmkit.forecasting.members import WITHIN, Borrowed, Member, Trained
 from mmkit.forecasting.postprocessing import Change, post_process
 from mmkit.forecasting.search import Search, Trial
 from mmkit.forecasting.training import PastGames, TrainingRows
@@ -36,6 +36,8 @@ from mmkit.workers import Workers
 
 Limits = Mapping[str, frozenset[GameSetKey]]
 """By a model's title, the only game sets that it may learn from."""
+Registries = Mapping[tuple[str, ...], Registry]
+"""For the members that are recipes, by their plugin files. Two may hold versions of one plugin."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ class Setup:
     workers: Workers
     allow_leaks: bool = False
     leave_one_out: bool = False
+    member_registries: Registries = field(default_factory=dict)
+    searches_again: bool = False
+    """Whether a model that was tuned on a season gets its search run anew, to forecast that one."""
+
+    def of_member(self, recipe: Recipe) -> Setup:
+        """That of a member of the ensemble which is itself a recipe."""
+        return replace(self, recipe=recipe, registry=self.member_registries[tuple(recipe.plugins)])
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,22 @@ class SeasonRun:
     @property
     def models(self) -> dict[str, Trained]:
         """The members that are trained models, by their titles."""
-        return {member.title: member.trained for member in self.members if member.trained}
+        return {member.title: member.trained for member in self.leaves if member.trained}
+
+    @property
+    def leaves(self) -> list[Member]:
+        """The members, with its own members in place of each that is a recipe."""
+        return [leaf for member in self.members for leaf in member.leaves]
+
+    def combine(self, by_leaf: Sequence[Floats]) -> Floats:
+        """What the ensemble makes of some chances from each of `leaves`, before post-processing."""
+        columns = []
+        start = 0
+        for member in self.members:
+            own = by_leaf[start : start + len(member.leaves)]
+            columns.append(member.inner.combine(own) if member.inner else own[0])
+            start += len(own)
+        return self.ensemble.combine(np.column_stack(columns))
 
     @property
     def out_of_fold(self) -> pd.DataFrame:
@@ -110,9 +134,11 @@ class Pipeline:
         self._borrowed = Borrowed(setup.data, self.outside)
         for game_set in game_sets:
             for spec in self.recipe[game_set.gender].models:
-                if not spec.learns:
+                if spec.borrowed:
                     self._borrowed.check(spec, game_set)
 
+        self.inner = self._inner_pipelines(game_sets)
+        """By gender and title, the pipeline of each member that is a recipe."""
         self.past = PastGames(
             setup.data, self.recipe, self.features, self.outside, setup.leave_one_out
         )
@@ -148,9 +174,15 @@ class Pipeline:
                 inputs = self.inputs(spec, game_set, model.params)
             members[spec.title] = Member(spec.title, model.forecast(inputs), model, inputs)
 
+        # A member that is a recipe takes all of these steps for itself.
+        for spec in [spec for spec in specs if spec.recipe]:
+            pipeline = self.inner[game_set.gender, spec.title]
+            inner = pipeline.forecast(game_set, _within(spec.title, pinned))
+            members[spec.title] = Member(spec.title, inner.table.Pred.to_numpy(), inner=inner)
+
         # Other people's forecasts join the models.
         models = list(members.values())
-        for spec in [spec for spec in specs if not spec.learns]:
+        for spec in [spec for spec in specs if spec.borrowed]:
             members[spec.title] = self._borrowed.member(spec, game_set, models)
         in_order = [members[spec.title] for spec in specs]
 
@@ -159,7 +191,7 @@ class Pipeline:
         chances = ensemble.combine(np.column_stack([member.chances for member in in_order]))
 
         # Post-processing has the last word.
-        spread = float(np.mean([each.trained.training.spread for each in models if each.trained]))
+        spread = float(np.mean([model.spread for model in models]))
         table, changes = post_process(
             settings.post,
             self.setup.registry,
@@ -168,7 +200,7 @@ class Pipeline:
             history,
             snapshot,
             spread,
-            self._facts(specs, game_set),
+            self._facts(game_set),
         )
 
         weighed = [
@@ -189,6 +221,8 @@ class Pipeline:
             spec = self.past.suited(settings.resolved(written), game_set)
             if pinned and spec.learns:
                 spec = msgspec.structs.replace(spec, params=dict(pinned[spec.title]), trials=0)
+            elif self.setup.searches_again:
+                spec = spec.untuned_for(game_set.season)
             specs.append(spec)
         return specs
 
@@ -213,43 +247,60 @@ class Pipeline:
             )
         model = self.setup.registry.get(Model, spec.name)
         metric = self._metric(target)
-        return Folds(model, rows, metric, self.recipe.seed, self.setup.workers, self._folds)
+        seed = self.recipe.seed
+        if spec.search and spec.trials:  # it is being run again
+            metric = spec.search.metric
+            seed = spec.search.seed
+        return Folds(model, rows, metric, seed, self.setup.workers, self._folds)
 
     def finish_training(self, folds: Folds, trials: list[Trial]) -> Trained:
-        """The model with the best of a search's trials. The model registry gets a record of it."""
+        """The model with the best of a search's trials."""
         spec = folds.rows.model
         target = folds.rows.asked.game_set
         league = self.setup.data[target.gender]
         model = Trained(spec, self.recipe, league, target.season, folds, trials)
         warn_if_too_good(spec.title, target.gender, model.out_of_fold, model.training)
-
-        is_no_real_forecast = (
-            self.setup.allow_leaks or target.regular or folds.rows.within is not None
-        )
-        if trials and not is_no_real_forecast:
-            model.record.save()
         return model
+
+    def _inner_pipelines(self, game_sets: Sequence[GameSet]) -> dict[tuple[Gender, str], Pipeline]:
+        pipelines: dict[tuple[Gender, str], Pipeline] = {}
+        for gender in self.genders:
+            for spec in self.recipe[gender].models:
+                if not spec.recipe or (gender, spec.title) in pipelines:
+                    continue
+                # One pipeline serves all the genders that have this member.
+                served = [each for each in self.genders if spec in self.recipe[each].models]
+                setup = self.setup.of_member(spec.recipe)
+                pipeline = Pipeline(setup, [each for each in game_sets if each.gender in served])
+                pipelines |= {(each, spec.title): pipeline for each in served}
+        return pipelines
 
     def _tune(self, folds: Folds) -> Trained:
         """Run the search. The weeks of a season share one model, if they have the same inputs."""
         rows = folds.rows
         target = rows.asked.game_set
         key = (rows.model.title, target.gender, target.season, tuple(rows.asked.names), rows.within)
-        if key not in self._trained:
-            search = Search.of(rows.model, folds, self.setup.registry)
-            self._trained[key] = self.finish_training(folds, search.run(rows.model.trials or 0))
-        return self._trained[key]
+        if key in self._trained:
+            return self._trained[key]
+
+        search = Search.of(rows.model, folds, self.setup.registry)
+        model = self.finish_training(folds, search.run(rows.model.trials or 0))
+        is_no_real_forecast = self.setup.allow_leaks or target.regular or rows.within is not None
+        if model.trials and not is_no_real_forecast:
+            model.record.save()
+        self._trained[key] = model
+        return model
 
     def _ensemble(
         self, specs: list[ModelSpec], members: list[Member], game_set: GameSet
     ) -> tuple[Combination, pd.DataFrame]:
         """The fitted ensemble, and its own out-of-fold forecasts."""
-        models = {member.title: member.trained for member in members if member.trained}
-        key = tuple(models.values())
+        key = tuple(leaf.trained for member in members for leaf in member.leaves if leaf.trained)
         if key in self._ensembles:
             return self._ensembles[key]
 
-        games, chances = side_by_side({title: each.out_of_fold for title, each in models.items()})
+        learners = [member for member in members if member.trained or member.inner]
+        games, chances = side_by_side({member.title: member.out_of_fold for member in learners})
         chances = chances.reindex(columns=[spec.title for spec in specs])
         fixed_weights = []
         for spec, member in zip(specs, members, strict=True):
@@ -261,7 +312,7 @@ class Pipeline:
 
         step = self.recipe[game_set.gender].ensemble_step
         plugin = self.setup.registry.get(Ensemble, step.name)
-        options = plugin.with_facts(step.options, self._facts(specs, game_set))
+        options = plugin.with_facts(step.options, self._facts(game_set))
         ensemble = fit_ensemble(plugin, options, chances, games.Won, fixed_weights, game_set.season)
         history = games.assign(Pred=ensemble.combine(chances.to_numpy(float)))
         self._ensembles[key] = ensemble, history
@@ -270,14 +321,20 @@ class Pipeline:
     def _metric(self, game_set: GameSet) -> str:
         return self.recipe[game_set.gender].metric or competition(game_set.season).metric
 
-    def _facts(self, specs: list[ModelSpec], game_set: GameSet) -> dict[str, object]:
+    def _facts(self, game_set: GameSet) -> dict[str, object]:
         """What an ensemble or a post-processing step is told, if it has an option of that name."""
-        features = [step.name for spec in specs if spec.learns for step in spec.features or []]
         return {
             "metric": self._metric(game_set),
-            "recipe_features": features,
+            "recipe_features": [step.name for step in self.recipe.features_of(game_set.gender)],
             "run_genders": self.genders,
         }
+
+
+def _within(title: str, pinned: Mapping[str, Params] | None) -> dict[str, Params]:
+    """Those of the pinned parameters that belong to the models of a member that is a recipe."""
+    prefix = title + WITHIN
+    own = {name: params for name, params in (pinned or {}).items() if name.startswith(prefix)}
+    return {name.removeprefix(prefix): params for name, params in own.items()}
 
 
 def _name_idle_teams(game_set: GameSet, snapshot: Snapshot) -> None:

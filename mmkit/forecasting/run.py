@@ -89,7 +89,7 @@ class Run(Result):
         """Each model's parameters, inputs, CV score and weight, in each season."""
         fits = []
         for season_run in self.season_runs:
-            for member in season_run.members:
+            for member in season_run.leaves:
                 if record := member.record:
                     fit = Fit(
                         season=season_run.season,
@@ -133,7 +133,7 @@ class Run(Result):
         league = self.data[season_run.gender]
         teams = league.snapshot(season_run.season).teams
         table: dict[str, Any] = {"Team": league.names.reindex(teams)}
-        for member in season_run.members:
+        for member in season_run.leaves:
             if member.inputs:
                 for name, column in member.inputs.team_columns.items():
                     table[name] = column.of(teams.to_numpy())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,6 +18,7 @@ from mmkit.plugin.registry import Registry
 from mmkit.recipes.schema import ModelSpec, Step
 
 if TYPE_CHECKING:
+    from optuna.samplers import BaseSampler
     from optuna.trial import FrozenTrial
 
 REACH = 4  # an option with no stated range is searched from a quarter of its value to four times it
@@ -53,6 +55,10 @@ class Search:
     """The parameters that the recipe gives, which the search leaves alone."""
     ranges: dict[str, Range]
     """The features' options to tune, under names such as "elo.k"."""
+    sampler: BaseSampler | None = None
+    """The user's own, which chooses every trial after the first."""
+    deadline: float = math.inf
+    """When to stop, by `time.monotonic`. The first trial is always finished."""
 
     @classmethod
     def of(cls, model: ModelSpec, folds: Folds, registry: Registry) -> Search:

@@ -238,6 +238,11 @@ class TrainingRows:
             self._tables[key] = self._build(model)
         return self._tables[key]
 
+    def lacks_games(self, params: Mapping[str, Any]) -> bool:
+        """Whether a missing input has cost the model some of the games that it asked for."""
+        offered = self.past.inputs(self.model.with_options(params), self.asked.game_set)
+        return len(self.at(params).game_sets) < len(offered)
+
     def _build(self, model: ModelSpec) -> Training:
         target = self.asked.game_set
         past = self.past.inputs(model, target)
@@ -249,8 +254,12 @@ class TrainingRows:
         if _season_count(usable) < MIN_SEASONS:
             raise self._too_few_seasons(names, past)
 
-        by_name = [np.hstack([inputs.sides_by_name[name] for inputs in usable]) for name in names]
-        sides = np.stack(by_name, axis=-1)
+        if model.impute and self.within is None:
+            complete = usable
+            usable = [inputs for inputs in past if set(inputs.names) & set(names)]
+            sides = _imputed_sides(model, usable, complete, names)
+        else:
+            sides = _sides(usable, names)
         varies = np.ptp(sides, axis=(0, 1)) > 0
         if not varies.any():
             raise MmkitError(
@@ -282,6 +291,42 @@ class TrainingRows:
                 '{ ratings = "FILE", weight = 0.3 }.'
             )
         return MmkitError(message)
+
+
+def _sides(past: list[Inputs], names: list[str]) -> Floats:
+    by_name = [np.hstack([inputs.sides_by_name[name] for inputs in past]) for name in names]
+    return np.stack(by_name, axis=-1)
+
+
+def _imputed_sides(
+    model: ModelSpec, past: list[Inputs], complete: list[Inputs], names: list[str]
+) -> Floats:
+    """An input that a game set lacks is what its others suggest, by a line through the `complete`.
+
+    A linear model then learns the long history's inputs from every season, and from the complete
+    ones what the rest add. Zeros would not do: they would hide any input that resembles another.
+    """
+    examples = np.concatenate(_sides(complete, names))
+    blocks = []
+    seasons: dict[str, set[int]] = {}
+    for inputs in past:
+        has = np.isin(names, inputs.names)
+        known = _sides([inputs], [name for name in names if name in inputs.names])
+        block = np.empty((*known.shape[:2], len(names)))
+        block[..., has] = known
+        if not has.all():
+            means = examples.mean(axis=0)
+            centred = examples - means
+            with one_thread():
+                slopes, *_ = np.linalg.lstsq(centred[:, has], centred[:, ~has])
+                block[..., ~has] = means[~has] + (known - means[has]) @ slopes
+        blocks.append(block)
+        for name in set(names) - set(inputs.names):
+            seasons.setdefault(_feature_of(name), set()).add(inputs.game_set.season)
+
+    for feature, lacking in sorted(seasons.items()):
+        notice(f"'{model.title}' learns from estimates of '{feature}' in {spans(lacking)}.")
+    return np.concatenate(blocks, axis=1)
 
 
 def _as_training(
@@ -378,7 +423,8 @@ def _name_lost_games(model: ModelSpec, past: list[Inputs], usable: list[Inputs])
             kind = "regular seasons" if regular else "tournaments"
             notice(
                 f"'{model.title}' does not learn from the {gender}'s {kind} of "
-                f"{spans(lost - learnt)}, which lack some of its inputs."
+                f"{spans(lost - learnt)}, which lack some of its inputs. "
+                "The key `impute` would keep them."
             )
 
 

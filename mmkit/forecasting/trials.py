@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -22,9 +23,10 @@ from optuna.trial import FrozenTrial, TrialState
 from mmkit import storage
 from mmkit.cache import digest
 from mmkit.errors import MmkitError
-from mmkit.forecasting.folds import Folds, Params
-from mmkit.forecasting.search import Search, Trial
+from mmkit.forecasting.folds import Params
+from mmkit.forecasting.search import Search
 from mmkit.notes import track
+from mmkit.plugin.estimators import suggest_between
 from mmkit.plugin.kinds import Model
 from mmkit.plugin.registry import Registered
 
@@ -32,6 +34,21 @@ STUDIES = storage.STATE / "studies"
 BATCH = 4  # trials asked for at once; fixed, so that the number of workers cannot change the result
 PRUNE_AT = 0.5  # standard errors behind the best trial, on the same seasons
 LEAST_GAIN = 1e-4  # in mean loss; a trial that can hardly gain this much is not worth finishing
+FEWEST_FOR_IMPORTANCE = 10  # trials
+
+
+class _Study(optuna.Study):
+    """A grid's sampler stops its study when it is done, which Optuna allows only in `optimize`."""
+
+    is_exhausted = False
+
+    @classmethod
+    def in_memory(cls) -> _Study:
+        memory = optuna.storages.InMemoryStorage()
+        return cls(optuna.create_study(storage=memory).study_name, memory)
+
+    def stop(self) -> None:
+        self.is_exhausted = True
 
 
 @dataclass
@@ -45,20 +62,28 @@ class _Candidate:
 def run_trials(
     search: Search, total: int, finished: Sequence[FrozenTrial] = ()
 ) -> Iterator[FrozenTrial]:
-    """Yield the trials after those `finished`, until there are `total`."""
+    """Yield the trials after those `finished`, until there are `total` or the time is up."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study()
+    study = _Study.in_memory()
     if len(finished) >= total:
         return
+    if search.sampler and len(finished) > 1:
+        search.sampler.reseed_rng()  # or it would draw the finished trials again
 
     for numbers in _batches(total):
-        if numbers.stop <= len(finished):
+        # mmkit's own sampler is asked for a batch from its first trial on, and draws the same
+        # again. What was finished of it is in the cache.
+        if numbers.stop <= len(finished) or search.sampler:
             study.add_trials(finished[numbers.start : numbers.stop])
+            numbers = range(max(numbers.start, len(finished)), numbers.stop)
+        if not numbers:
             continue
-        # A batch is asked for from its first trial on. What was finished of it is in the cache.
+
         batch = [_ask(study, search, number) for number in numbers]
         best_losses = study.best_trial.user_attrs["losses"] if numbers.start else None
-        survivors = _race(search.folds, batch, best_losses)
+        survivors = _race(search, batch, best_losses)
+        if survivors is None:
+            return
         for candidate in batch:
             candidate.trial.set_user_attr("losses", candidate.losses)
             if candidate in survivors:
@@ -67,6 +92,8 @@ def run_trials(
                 trial = study.tell(candidate.trial, state=TrialState.PRUNED)
             if trial.number >= len(finished):
                 yield trial
+        if study.is_exhausted:
+            return
 
 
 def _batches(total: int) -> Iterator[range]:
@@ -82,6 +109,8 @@ def _ask(study: optuna.Study, search: Search, number: int) -> _Candidate:
     study.sampler = optuna.samplers.TPESampler(seed=int(seed), n_startup_trials=1 + BATCH)
     if number == 0:
         study.enqueue_trial(_defaults_in_space(search))
+    elif search.sampler:
+        study.sampler = search.sampler
     trial = study.ask()
     params = _draw(search, trial) | dict(search.fixed)
     trial.set_user_attr("params", params)
@@ -94,8 +123,7 @@ def _draw(search: Search, trial: optuna.Trial) -> dict[str, Any]:
         if isinstance(default, int) and high - low >= 1:
             params[name] = trial.suggest_int(name, math.ceil(low), math.floor(high))
         else:
-            is_tenfold = low > 0 and high >= 10 * low
-            params[name] = trial.suggest_float(name, low, high, log=is_tenfold)
+            params[name] = suggest_between(trial, name, low, high)
     return params
 
 
@@ -136,11 +164,17 @@ def _defaults_in_space(search: Search) -> dict[str, Any]:
 
 
 def _race(
-    folds: Folds, batch: list[_Candidate], best_losses: list[float] | None
-) -> list[_Candidate]:
-    """Score the batch a stage at a time, and return those that stayed in to the end."""
+    search: Search, batch: list[_Candidate], best_losses: list[float] | None
+) -> list[_Candidate] | None:
+    """Score the batch a stage at a time, and return those that stayed in to the end.
+
+    None if the time is up first.
+    """
+    folds = search.folds
     running = batch
     for stage in folds.stages:
+        if best_losses is not None and time.monotonic() > search.deadline:
+            return None
         running = [each for each in running if not _is_behind(each.losses, best_losses)]
         new_losses = folds.losses([candidate.params for candidate in running], stage)
         for candidate, losses in zip(running, new_losses, strict=True):
@@ -157,8 +191,8 @@ def _is_behind(losses: list[float], best_losses: list[float] | None) -> bool:
     return bool(gaps.mean() + LEAST_GAIN > PRUNE_AT * standard_error)
 
 
-def resume(search: Search, total: int, path: Path) -> list[Trial]:
-    """Carry on the search in the study at `path`, until that has `total` trials."""
+def resume(search: Search, total: int, path: Path) -> optuna.Study:
+    """Carry on the search in the study at `path`, and give a copy of that study."""
     with open_study(path) as study:
         if not study.user_attrs:
             study.set_user_attr("metric", search.folds.metric)
@@ -166,7 +200,36 @@ def resume(search: Search, total: int, path: Path) -> list[Trial]:
         new_trials = run_trials(search, total, finished)
         for trial in track(new_trials, "Trials", total - len(finished), at_once=True):
             study.add_trial(trial)
-        return [Trial.of(trial) for trial in study.trials]
+
+        # Trials that a user adds must not reach the journal, where they would pass for ours.
+        copy = optuna.create_study(study_name=study.study_name)
+        copy.add_trials(study.trials)
+        return copy
+
+
+def importances(study: optuna.Study, fixed: Params) -> dict[str, float]:
+    """Each parameter's share in what made trials differ, as Optuna estimates it.
+
+    Trials are compared on the seasons that all of them were scored on. Those that were not pruned
+    are too few, and all good.
+    """
+    seasons = min(len(trial.user_attrs["losses"]) for trial in study.trials)
+    scored = optuna.create_study()
+    for trial in study.trials:
+        free = [name for name in trial.params if name not in fixed]
+        scored.add_trial(
+            optuna.trial.create_trial(
+                params={name: trial.params[name] for name in free},
+                distributions={name: trial.distributions[name] for name in free},
+                value=float(np.mean(trial.user_attrs["losses"][:seasons])),
+            )
+        )
+
+    losses = [trial.value for trial in scored.trials]
+    if len(losses) < FEWEST_FOR_IMPORTANCE or len(set(losses)) == 1:
+        return {}
+    shares = optuna.importance.get_param_importances(scored)
+    return {name: float(share) for name, share in shares.items()}
 
 
 def study_path(search: Search, name: str) -> Path:
@@ -177,6 +240,8 @@ def study_path(search: Search, name: str) -> Path:
     scores = np.round(first.user_attrs["losses"], 10)
     identity = digest(search.folds.fingerprint(search.fixed), space, scores)
     stem = storage.file_name(name)
+    if search.sampler:
+        return STUDIES / f"{type(search.sampler).__name__}-{stem}-{identity[:8]}.log"
     path = STUDIES / f"{stem}-{identity[:8]}.log"
     if path.exists():
         return path

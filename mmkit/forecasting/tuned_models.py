@@ -1,8 +1,8 @@
-"""The model registry: a JSON file for each tuned model, kept apart from the cache."""
+"""Tuned models: a JSON file for each, kept apart from the cache, and their use in a recipe."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,14 @@ from msgspec.structs import replace
 
 from mmkit import storage
 from mmkit.data.conventions import DEADLINE, GENDERS, Gender
-from mmkit.data.metrics import Metrics
 from mmkit.errors import MmkitError, some, unknown
-from mmkit.forecasting.ensembles import side_by_side
 from mmkit.forecasting.search import Trial
 from mmkit.notes import notice
+from mmkit.plugin.copies import is_a_copy
 from mmkit.recipes.schema import ModelSpec, OutsideSpec, Recipe, Settings
 from mmkit.tables.files import read_stored
 
-FORMAT = 2
+FORMAT = 3
 FOLDER = storage.STATE / "models"
 OUT_OF_FOLD = ["Season", "Day", "TeamA", "TeamB", "Won", "Pred"]
 
@@ -60,6 +59,12 @@ class Record(msgspec.Struct, frozen=True):
         Each has `params` and a `loss`, which is None if it was pruned.
     out_of_fold : dict of list
         The columns of `forecasts`.
+    in_passing : bool
+        Whether `submit` or `backtest` made it on its way, and not `tune`.
+    by_defaults : list of float
+        The same games' chances with the model's default parameters. Only `tune` keeps them.
+    importances : dict of str to float
+        Each parameter's share in what made the trials differ. Empty if they were few.
     format : int
         That of the file.
     """
@@ -82,6 +87,9 @@ class Record(msgspec.Struct, frozen=True):
     metric: str
     trials: list[Trial]
     out_of_fold: dict[str, list[Any]]
+    in_passing: bool = False
+    by_defaults: list[float] = []
+    importances: dict[str, float] = {}
 
     def __repr__(self) -> str:
         score = f"cv_log_loss={self.cv_log_loss:.4f}"
@@ -108,46 +116,6 @@ class Record(msgspec.Struct, frozen=True):
             notice(f"{error} The forecast is unaffected, but its tuned model is not recorded.")
 
 
-def tuned_models() -> list[Record]:
-    """List the tuned models of the working folder, oldest first.
-
-    Returns
-    -------
-    list of Record
-
-    Examples
-    --------
-    >>> tuned = mmkit.tune(2016, "ridge", mmkit.simulate(), gender="men", features="seed", trials=5)
-    >>> [record.model.name for record in mmkit.tuned_models()]
-    ['ridge']
-    """
-    return [read_record(id) for id in record_ids()]
-
-
-def compare_records(records: Sequence[Record]) -> pd.DataFrame:
-    """Compare tuned models on the games that they all learnt from.
-
-    Parameters
-    ----------
-    records : list of Record
-        Such as some of `tuned_models()`.
-
-    Returns
-    -------
-    DataFrame
-        By ID: games, log_loss, brier, and the correlation with each model's forecasts.
-    """
-    if not records or not all(isinstance(record, Record) for record in records):
-        raise MmkitError("Give a list of records, such as some of `tuned_models()`.")
-    games, chances = side_by_side({record.id: record.forecasts for record in records})
-    if chances.isna().any(axis=None):
-        raise MmkitError("These models share no training games, so they cannot be compared.")
-
-    metrics = [Metrics.of(chances[id], games.Won) for id in chances]
-    scores = pd.DataFrame(metrics, chances.columns)[["games", "log_loss", "brier"]]
-    return pd.concat([scores, chances.corr()], axis=1)
-
-
 def record_ids() -> list[str]:
     """Of every record in the registry, oldest first."""
     paths = sorted(FOLDER.glob("*.json"), key=lambda path: (path.stat().st_mtime, path))
@@ -169,7 +137,21 @@ def load_record(id: str) -> Record:
 
 def read_record(id: str) -> Record:
     """A record by its whole ID."""
-    return read_stored(FOLDER / f"{id}.json", Record, FORMAT, _from_format_1)
+    return read_stored(FOLDER / f"{id}.json", Record, FORMAT, _migrated)
+
+
+def _migrated(record: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 did not describe the search. What it left alone is what never varied."""
+    if record["format"] == 1:
+        record = _from_format_1(record)
+    tried = [trial["params"] for trial in record["trials"]]
+    best = record["model"]["params"]
+    fixed = {
+        name: best[name] for name in best if all(each.get(name) == best[name] for each in tried)
+    }
+    search = {"trials": len(tried), "metric": record["metric"], "seed": record["seed"]}
+    model = record["model"] | {"search": search | {"fixed": fixed}}
+    return record | {"format": FORMAT, "model": model}
 
 
 def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
@@ -177,7 +159,7 @@ def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
     trials = [{"params": trial["params"], "loss": trial["log_loss"]} for trial in record["trials"]]
     game_count = len(record["out_of_fold"]["Won"])
     games = record["out_of_fold"] | {"Day": [DEADLINE] * game_count}
-    return record | {"format": FORMAT, "metric": "log_loss", "trials": trials, "out_of_fold": games}
+    return record | {"metric": "log_loss", "trials": trials, "out_of_fold": games}
 
 
 def with_tuned(recipe: Recipe, tuned: Iterable[Record]) -> Recipe:
@@ -189,15 +171,36 @@ def with_tuned(recipe: Recipe, tuned: Iterable[Record]) -> Recipe:
     if not records:
         return recipe
 
+    # Two notebooks' estimators may share a name, so each then needs plugins of its own.
+    kept = {tuple(record.plugin_files) for record in records if _has_objects(record)}
+    apart = len(kept) > 1
+
     halves = {}
     for gender in GENDERS:
         if own := [record for record in records if record.gender == gender]:
-            models, tables = _as_members(own)
+            models, tables = _as_recipes(own) if apart else _as_members(own)
             members = [*models, *_borrowed(recipe[gender].models)]
             halves[gender] = replace(recipe[gender], models=members, outside=tables)
 
-    plugins = [*recipe.plugins, *(file for record in records for file in record.plugin_files)]
+    plugins = list(recipe.plugins)
+    if not apart:
+        plugins += [file for record in records for file in record.plugin_files]
     return replace(recipe, name="tuned", plugins=list(dict.fromkeys(plugins)), **halves)
+
+
+def _has_objects(record: Record) -> bool:
+    return any(is_a_copy(Path(file)) for file in record.plugin_files)
+
+
+def _as_recipes(records: list[Record]) -> tuple[list[ModelSpec], list[OutsideSpec]]:
+    """Each record as a member that is a recipe. Those hold the outside tables themselves."""
+    members = []
+    for record in records:
+        models, tables = _as_members([record])
+        settings = Settings(models=models, outside=tables, metric=None)
+        recipe = Recipe(record.id, settings, settings, record.plugin_files, record.seed)
+        members.append(ModelSpec(record.model.name, label=record.id, recipe=recipe))
+    return members, []
 
 
 def _as_members(records: list[Record]) -> tuple[list[ModelSpec], list[OutsideSpec]]:
@@ -222,7 +225,7 @@ def _as_members(records: list[Record]) -> tuple[list[ModelSpec], list[OutsideSpe
 
 def _borrowed(members: list[ModelSpec]) -> list[ModelSpec]:
     """If every member had a weight, those were scaled to sum to 1, so these must be too."""
-    borrowed = [member for member in members if not member.learns]
+    borrowed = [member for member in members if member.borrowed]
     total = sum(member.weight or 0 for member in members)
     were_scaled = total and all(member.weight is not None for member in members)
     if not were_scaled or len(borrowed) == len(members):

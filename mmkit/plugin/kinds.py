@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 from mmkit.data.conventions import Gender, listed
 from mmkit.data.schema import TABLES, Table
 from mmkit.errors import PluginError
+from mmkit.plugin.estimators import Space, model_fields
 
 if TYPE_CHECKING:
     import optuna
@@ -45,6 +46,11 @@ class Plugin:
             raise PluginError(f"The plugin '{self.name}' needs a function, not a {found}.")
         if not all(isinstance(path, str | Path) for path in listed(self.reads)):
             raise PluginError(f"The `reads` of '{self.name}' must be a path or a list of paths.")
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Its kind and name, which no other plugin of a run may share."""
+        return self.kind, self.name
 
     @property
     def summary(self) -> str:
@@ -198,6 +204,37 @@ class Model(Plugin):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require_choice("target", Target)
+
+    @classmethod
+    def of(cls, estimator: Any, space: Space | None = None, name: str | None = None) -> Model:
+        """Make a model of an estimator. `models=[estimator]` does this for you.
+
+        A classifier learns wins, and a regressor margins. Each fit gets a fresh copy, with the
+        recipe's seed and one thread unless the estimator sets its own.
+
+        Parameters
+        ----------
+        estimator : estimator
+            Any with scikit-learn's interface, such as a `Pipeline` or XGBoost's.
+        space : dict or callable, optional
+            Where to tune it. For each parameter: (low, high), a list of choices, or one of
+            Optuna's distributions. A range of floats that spans a factor of ten is searched on a
+            log scale. Or else `space(trial)`, which returns a dict of parameters.
+        name : str, optional
+            That of its class by default.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> from sklearn.linear_model import Ridge
+        >>> model = mmkit.Model.of(Ridge(), space={"alpha": (0.1, 1000)})
+        >>> model.name, model.target
+        ('Ridge', 'margin')
+        """
+        return cls(name or type(estimator).__name__, **model_fields(estimator, space))
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,17 @@ from numpy.typing import NDArray
 from mmkit.cache import digest
 from mmkit.data.conventions import listed
 from mmkit.errors import MmkitError, PluginError, unknown
+from mmkit.plugin.copies import require_as_copied
 from mmkit.plugin.kinds import Plugin, files_among
+from mmkit.storage import expanded
 from mmkit.tables.files import local_file
 
 if TYPE_CHECKING:
     from mmkit.plugin.registry import Neighbours
 
 P = TypeVar("P", bound=Plugin, covariant=True)
+Key = tuple[str, str]
+"""A plugin's kind and name."""
 
 # An annotation is text if the plugin's module has `from __future__ import annotations`.
 NUMBER_ANNOTATIONS = (int, float, "int", "float")
@@ -42,6 +46,13 @@ class Registered(Generic[P]):
     """A hash of the plugin's own source."""
     neighbours: Neighbours | None = None
     """For a plugin from a file, the modules beside it."""
+    module: str = ""
+    """For an installed plugin, the module that offers it."""
+
+    @property
+    def key(self) -> Key:
+        """Its plugin's kind and name."""
+        return self.plugin.key
 
     @property
     def built_in(self) -> bool:
@@ -99,13 +110,14 @@ class Registered(Generic[P]):
 
     def read_files(self, options: Mapping[str, Any]) -> None:
         """Read what the plugin declares, so that an entry keeps it even if it is never called."""
+        declared = self._located(listed(self.plugin.reads))
         try:
-            files = [local_file(path) for path in listed(self.plugin.reads)]
+            files = [local_file(path) for path in declared]
         except MmkitError as error:
             raise MmkitError(
                 f"The {self.plugin.kind} '{self.plugin.name}' reads a file: {error}"
             ) from error
-        for path in files_among({**self.defaults, **options}):
+        for path in self._files_among(options):
             # It may be a pattern, or a file that the plugin can do without.
             with suppress(MmkitError):
                 files.append(local_file(path))
@@ -113,6 +125,18 @@ class Registered(Generic[P]):
         for file in files:
             if file.disk and not self.built_in:  # ours open nothing but through mmkit
                 file.disk.opened_by_plugin = True
+        if self.neighbours:
+            require_as_copied(self.neighbours.folder, self.plugin.name, declared)
+
+    def _files_among(self, options: Mapping[str, Any]) -> list[Path]:
+        """Those that the options name, or else their defaults."""
+        unset = {name: value for name, value in self.defaults.items() if name not in options}
+        return [*self._located(files_among(unset)), *map(Path, files_among(options))]
+
+    def _located(self, paths: list[Any]) -> list[Path]:
+        """Paths that the plugin itself names start from where it runs."""
+        folder = self.neighbours.working_folder if self.neighbours else None
+        return [(folder or Path()) / expanded(path) for path in paths]
 
     @property
     def fingerprint(self) -> str:
@@ -122,7 +146,7 @@ class Registered(Generic[P]):
     def fingerprint_with(self, options: Mapping[str, Any]) -> str:
         """A hash of its source, and of the files that it reads when given these options."""
         files = []
-        for path in [*listed(self.plugin.reads), *files_among({**self.defaults, **options})]:
+        for path in [*self._located(listed(self.plugin.reads)), *self._files_among(options)]:
             with suppress(MmkitError):  # a missing file matters only if the plugin is used
                 files.append(local_file(path, protected=False).fingerprint)
         return digest(self.code, files) if files else self.code

@@ -7,14 +7,14 @@ import marshal
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import chdir, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any, cast
+from typing import cast
 
 import cloudpickle
 import pluggy
@@ -22,12 +22,13 @@ import pluggy
 from mmkit.cache import digest, source_digest
 from mmkit.data.conventions import OneOrMore, listed
 from mmkit.errors import MmkitError, PluginError, unknown
-from mmkit.notes import recording
+from mmkit.notes import notice, recording
+from mmkit.plugin.copies import OBJECTS, is_a_copy, working_folder_of
 from mmkit.plugin.hooks import HOOKS, Hooks
-from mmkit.plugin.kinds import Feature, Plugin
-from mmkit.plugin.registered import P, Registered, cause_of
-from mmkit.storage import DiskFile
-from mmkit.tables.files import local_file
+from mmkit.plugin.kinds import Feature, Plugin, Source
+from mmkit.plugin.registered import Key, P, Registered, cause_of
+from mmkit.storage import DiskFile, file_name
+from mmkit.tables.files import local_file, memory_file, saved_as
 
 __all__ = ["PluginSource", "Registered", "Registry"]
 
@@ -72,6 +73,12 @@ class Registry:
         The installed modules that did not load, each with its `error`.
     files : list of PluginFile
         The Python files among `extra`.
+    objects : list of Plugin
+        The plugin objects among `extra`.
+    kept : list of PluginFile
+        The files that `keep_objects` has written for those.
+    used : set of (str, str)
+        The kind and name of each plugin that `get` has been asked for.
 
     Examples
     --------
@@ -83,16 +90,67 @@ class Registry:
         self.plugins: list[Registered[Plugin]] = []
         self.failures: list[Failure] = []
         self.files: list[PluginFile] = []
+        self.objects: list[Plugin] = []
+        self.kept: list[PluginFile] = []
+        self.used: set[Key] = set()
         for point in sorted(entry_points(group="mmkit"), key=lambda point: point.value):
             self._add_installed(point)
 
         for source in _distinct(extra):
             if isinstance(source, Plugin):
+                self.objects.append(source)
                 self.plugins.append(Registered(source, "this program", "", _object_digest(source)))
             else:
                 file = _load_file(source)
                 self.files.append(file)
                 self.plugins += file.plugins
+        self._settle_copies()
+
+    def _settle_copies(self) -> None:
+        """A plugin that mmkit kept wins over the user's later version, unless that is an object."""
+        given = {plugin.key for plugin in self.objects}
+        copies = [entry for file in self.files if is_a_copy(file.path) for entry in file.plugins]
+        winners = [entry for entry in copies if entry.key not in given]
+        kept = {entry.key for entry in winners}
+
+        others = [entry for entry in self.plugins if not any(entry is each for each in copies)]
+        self.plugins = [entry for entry in others if entry.key not in kept] + winners
+
+    def replaces(self, file: PluginFile) -> bool:
+        """Whether a file is a kept plugin that the registry has been given anew, as an object."""
+        given = {plugin.key for plugin in self.objects}
+        is_kept_object = is_a_copy(file.path) and len(file.plugins) == 1
+        return is_kept_object and file.plugins[0].key in given
+
+    def keep_objects(self) -> list[Path]:
+        """Write each plugin object out as a file, for entries and experiments to keep.
+
+        This run goes on using the object itself. A source is not kept, as its data is not either.
+        """
+        from mmkit.plugin.scripts import script_of
+
+        for place, entry in enumerate(self.plugins):
+            plugin = entry.plugin
+            if isinstance(plugin, Source) or not any(plugin is each for each in self.objects):
+                continue
+            text, obstacle = script_of(plugin)
+            code = digest(text)
+            if obstacle:
+                notice(
+                    f"'{plugin.name}' cannot be kept with entries and experiments, as {obstacle}."
+                )
+            else:  # unlike a pickle's, this hash is the same in the next session
+                self.plugins[place] = replace(entry, code=code)
+
+            name = f"{file_name(plugin.name)}.py"
+            path = saved_as(OBJECTS / code[:12] / name, memory_file(name, text))
+            self.kept.append(PluginFile(path, [self.plugins[place]], [DiskFile(path)]))
+        return [file.path for file in self.kept]
+
+    def has_used(self, file: PluginFile) -> bool:
+        """Whether any plugin of a file has been used. Every source is tried, so none counts."""
+        keys = {entry.key for entry in file.plugins if not isinstance(entry.plugin, Source)}
+        return bool(keys & self.used)
 
     def _add_installed(self, point: EntryPoint) -> None:
         distribution = point.dist.name if point.dist else point.name
@@ -104,7 +162,9 @@ class Registry:
             self.failures.append(Failure(point.value, distribution, cause_of(error)))
             return
         code = _package_digest(module)
-        self.plugins += [Registered(plugin, distribution, version, code) for plugin in plugins]
+        for plugin in plugins:
+            entry = Registered(plugin, distribution, version, code, module=module.__name__)
+            self.plugins.append(entry)
 
     def get(self, kind: type[P], name: str) -> Registered[P]:
         """Find one plugin, or raise an error that suggests another name.
@@ -120,8 +180,9 @@ class Registry:
         -------
         Registered
         """
-        found: list[Any] = self.named(name, kind)
-        return cast(Registered[P], found[0])
+        found = self.named(name, kind)[0]
+        self.used.add(found.key)
+        return cast(Registered[P], found)
 
     def named(self, name: str, kind: type[Plugin] = Plugin) -> list[Registered[Plugin]]:
         """The plugins with this name: at least one, and at most one of each kind."""
@@ -145,9 +206,9 @@ class Registry:
 
 
 def _clashes(plugins: list[Registered[Plugin]]) -> list[str]:
-    owners: dict[tuple[str, str], list[str]] = {}
+    owners: dict[Key, list[str]] = {}
     for entry in plugins:
-        owners.setdefault((entry.plugin.kind, entry.plugin.name), []).append(entry.distribution)
+        owners.setdefault(entry.key, []).append(entry.distribution)
     return [
         f"Two {kind} plugins are called '{name}', from {' and '.join(both)}. Remove or rename one."
         for (kind, name), both in owners.items()
@@ -209,12 +270,16 @@ def _check_hook_names(module: ModuleType, implemented: list[str]) -> None:
 
 def _package_digest(module: ModuleType) -> str:
     """Of the source as it was when first seen, which is what this process goes on running."""
+    hooks = tuple(getattr(module, hook, None) for hook in HOOKS)  # a reload makes new ones
+    return _first_digest(source_of(module), hooks)
+
+
+def source_of(module: ModuleType) -> Path:
+    """The folder of the package that a module is in, or else its own file."""
     top_name, _, _ = module.__name__.partition(".")
     top_file = getattr(sys.modules.get(top_name), "__file__", None)
     file = Path(top_file or module.__file__ or "")
-    source = file.parent if file.name == "__init__.py" else file
-    hooks = tuple(getattr(module, hook, None) for hook in HOOKS)  # a reload makes new ones
-    return _first_digest(source, hooks)
+    return file.parent if file.name == "__init__.py" else file
 
 
 @cache
@@ -259,14 +324,16 @@ class Neighbours:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._modules: dict[str, ModuleType] = {}
         names = {path.stem for path in folder.iterdir() if path.suffix == ".py" or path.is_dir()}
         # A stray file must not hide the standard library, or anything that is installed.
         names -= {*sys.stdlib_module_names, "mmkit", "mmkit_plugins", "__main__"}
-        self._names = {
-            name for name in names if not PathFinder.find_spec(name, _INSTALLED_LIBRARIES)
-        }
+        if not is_a_copy(folder):  # which may be of an installed package
+            names = {name for name in names if not PathFinder.find_spec(name, _INSTALLED_LIBRARIES)}
+        self._names = names
+        self.working_folder = working_folder_of(folder)
+        """Where the plugin runs, if that is not the user's working folder."""
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_modules": {}}
@@ -277,7 +344,8 @@ class Neighbours:
         others = self._swap_in(self._modules)
         sys.meta_path.insert(0, self)
         try:
-            yield
+            with chdir(self.working_folder) if self.working_folder else nullcontext():
+                yield
         finally:
             sys.meta_path.remove(self)
             self._modules = self._swap_in(others)
@@ -289,7 +357,7 @@ class Neighbours:
         if name.partition(".")[0] not in self._names:
             return None
         PathFinder.invalidate_caches()
-        spec = PathFinder.find_spec(name, path or [str(self._folder)])
+        spec = PathFinder.find_spec(name, path or [str(self.folder)])
         if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _FromSource(name, spec.origin)
         return spec

@@ -1,7 +1,7 @@
 """Find a recipe, read it from TOML, and change its keys.
 
 Users write short forms, such as a name in place of a table. The functions from `expand_gender` on
-spell those out as the schema wants them. Their `folder` is where relative paths start.
+spell those out as the schema wants them. Their `place` is where relative paths start.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.metadata import entry_points
 from importlib.resources import files
 from pathlib import Path
@@ -23,9 +24,11 @@ from mmkit.data.conventions import GENDERS, Gender, listed
 from mmkit.data.forecast import Forecast
 from mmkit.errors import MmkitError, unknown
 from mmkit.kaggle.submissions import forecast_csv
-from mmkit.notes import warn
+from mmkit.notes import notice, warn
 from mmkit.plugin.kinds import names_a_file
 from mmkit.recipes.keywords import takes_keywords
+from mmkit.recipes.objects import Objects, with_objects_kept
+from mmkit.recipes.recorded import Recorded, find_id, recorded_recipe
 from mmkit.recipes.schema import (
     INHERITED,
     KEYS,
@@ -39,10 +42,15 @@ from mmkit.recipes.schema import (
 from mmkit.tables.files import local_file, memory_file, saved, split_columns, table_file
 from mmkit.tables.reader import read_text
 
+CUSTOM = "custom"  # the name of a recipe that options have changed
 MAX_RECIPE_BYTES = 2**20
+MAX_DEPTH = 8  # of recipes that extend or hold others
 
-RecipeSource = Recipe | str | Path
+RecipeSource = Recipe | Recorded | str | Path
 Fields = dict[str, Any]
+
+WHOLE_FORECASTS = ("file", "ratings", "recipe")
+"""The keys of a member that is no model plugin."""
 
 _FOR_BOTH_GENDERS = declared_keys(Recipe)
 _OTHER_CHANGES = [
@@ -54,6 +62,24 @@ CHANGES = KEYS | {change.name: change for change in _OTHER_CHANGES}
 """The keywords that change a recipe."""
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where some keys were written."""
+
+    folder: Path = Path()
+    """Where their relative paths start."""
+    depth: int = 0
+    """How many recipes led to them."""
+
+    def within(self, file: Path | None = None) -> Place:
+        """The place of a recipe that these keys name or hold."""
+        if self.depth == MAX_DEPTH:
+            raise MmkitError(
+                f"recipes lead to one another more than {MAX_DEPTH} deep. Does one extend itself?"
+            )
+        return Place(file.parent if file else self.folder, self.depth + 1)
+
+
 @takes_keywords(CHANGES)
 def load_recipe(source: RecipeSource = "default", **changes: Any) -> Recipe:
     """Read a recipe, and replace any of its keys.
@@ -61,11 +87,13 @@ def load_recipe(source: RecipeSource = "default", **changes: Any) -> Recipe:
     Parameters
     ----------
     source : str, Path or Recipe, default "default"
-        The name of an installed recipe, a TOML file, or a recipe to change.
+        The name of an installed recipe, a TOML file, an experiment's ID, or a recipe to change.
     **changes
         The keys below, written as in TOML. They apply to both genders. A DataFrame may stand
         for any file. None leaves a key alone, but `metric=None` asks for each year's own.
         A name in `models` picks the recipe's own model of that label, if it has one.
+        A feature may also be a DataFrame, a function of a snapshot or a `Feature`; and a model
+        may be an estimator, a `Model` or another recipe.
 
     Returns
     -------
@@ -79,6 +107,8 @@ def load_recipe(source: RecipeSource = "default", **changes: Any) -> Recipe:
     >>> [step.name for step in recipe.men.features]
     ['strength', 'lineup', 'home-court', 'seed']
     """
+    if isinstance(source, Recorded):
+        source = source.id
     if not isinstance(source, Recipe | str | Path):
         raise MmkitError(
             "A recipe is a name, a file or what `load_recipe` returns, "
@@ -91,13 +121,15 @@ def load_recipe(source: RecipeSource = "default", **changes: Any) -> Recipe:
         recipe = source
         name = source.name
     else:
-        path = _locate(source)
+        recipe = _open(source, Place())
         name = str(source)
-        with _faults_in(f"recipe {name}"):
-            recipe = _read(path)
+    if not given:
+        return recipe
 
+    objects = Objects(recipe)
     with _faults_in(f"the changes to recipe {name}"):
-        return _changed(recipe, given) if given else recipe
+        changed = _changed(recipe, objects.named(given))
+    return objects.attached_to(changed)
 
 
 @contextmanager
@@ -107,7 +139,7 @@ def _faults_in(place: str) -> Iterator[None]:
     except (MmkitError, msgspec.ValidationError) as error:
         # msgspec writes where the fault is as `$.men.trials`.
         cause = re.sub(r"\$\.((wo)?men\.)?", "", str(error))
-        raise MmkitError(f"In {place}: {cause}") from error
+        raise MmkitError(f"In {place}: {cause.removeprefix(f'In {place}: ')}") from error
 
 
 def named_recipes() -> dict[str, Path]:
@@ -126,28 +158,60 @@ def named_recipes() -> dict[str, Path]:
     return recipes
 
 
-def _locate(source: str | Path) -> Path:
+def _open(source: str | Path, place: Place) -> Recipe:
+    """A recipe by its name, its path or an experiment's ID."""
+    if id := find_id(str(source)):
+        return recorded_recipe(id)
+    path = _locate(source, place.folder)
+    with _faults_in(f"recipe {source}"):
+        return _from_keys(_parse(path), path.stem, place.within(path))
+
+
+def _locate(source: str | Path, folder: Path) -> Path:
     path = Path(source).expanduser()
     if path.suffix or len(path.parts) > 1:
-        return path
+        return folder / path
     recipes = named_recipes()
+    own = folder / f"{source}.toml"
     if str(source) in recipes:
+        if own.exists() and own != recipes[str(source)]:
+            notice(f"'{source}' is the installed recipe. For your own, write {own}.")
         return recipes[str(source)]
-    if Path(f"{source}.toml").exists():
-        return Path(f"{source}.toml")
+    if own.exists():
+        return own
     raise unknown("recipe", str(source), recipes)
 
 
-def _read(path: Path) -> Recipe:
-    written = _parse(path)
-    refuse_unknown(written, [*KEYS, *GENDERS, "plugins"])
+def _from_keys(written: Fields, name: str, place: Place) -> Recipe:
+    refuse_unknown(written, [*KEYS, *GENDERS, "plugins", "extends", "add_features"])
+    fields = _inherited(written.get("extends"), place)
+    fields["name"] = name
+    fields |= {key: value for key, value in written.items() if key in _FOR_BOTH_GENDERS}
+    plugins = [path_of(file, place) for file in listed(written.get("plugins", []))]
+    fields["plugins"] = [*fields["plugins"], *plugins]
 
-    fields = {key: value for key, value in written.items() if key in _FOR_BOTH_GENDERS}
-    fields["name"] = path.stem
-    fields["plugins"] = [path_of(file, path.parent) for file in listed(written.get("plugins", []))]
+    added = [expand_feature(each, place) for each in listed(written.get("add_features", []))]
     for gender in GENDERS:
-        fields[gender] = expand_gender(written, gender, path.parent)
-    return msgspec.convert(fields, Recipe)
+        _change_settings(fields[gender], expand_gender(written, gender, place), added)
+    recipe = msgspec.convert(fields, Recipe)
+    if "extends" in written:
+        _warn_of_idle_changes(recipe, written, written["extends"])
+    return recipe
+
+
+def _inherited(base: object, place: Place) -> Fields:
+    """The fields of the recipe that a file extends, or else of one that says nothing."""
+    if base is None:
+        blank = Settings(metric=None)
+        return _fields_of(Recipe("", blank, blank))
+    if not isinstance(base, str):
+        raise MmkitError("'extends' takes one recipe in quotes, as in extends = \"default\"")
+    return _fields_of(_open(base, place))
+
+
+def _fields_of(recipe: Recipe) -> Fields:
+    """Without any objects, which are no part of a recipe as it is stored."""
+    return {name: msgspec.to_builtins(getattr(recipe, name)) for name in Recipe.__struct_fields__}
 
 
 def _parse(path: Path) -> Fields:
@@ -161,26 +225,28 @@ def _parse(path: Path) -> Fields:
 
 
 def _changed(recipe: Recipe, changes: Fields) -> Recipe:
-    here = Path()
+    here = Place()
     replaced = expand_settings(changes, here)
     added = [expand_feature(feature, here) for feature in listed(changes.get("add_features", []))]
 
-    fields = msgspec.to_builtins(recipe)
+    fields = _fields_of(recipe)
     for gender in GENDERS:
-        _change_settings(fields[gender], replaced, added)
+        _change_settings(fields[gender], replaced, added, pick_models=True)
     for key in changes.keys() & _FOR_BOTH_GENDERS.keys():
         fields[key] = as_builtins(changes[key])
     more_plugins = [path_of(file, here) for file in listed(changes.get("plugins", []))]
     fields["plugins"] = [*recipe.plugins, *more_plugins]
     if changes.keys() != {"plugins"}:
-        fields["name"] = changes.get("name", "custom")
+        fields["name"] = changes.get("name", CUSTOM)
 
     changed = msgspec.convert(fields, Recipe)
     _warn_of_idle_changes(changed, changes, recipe.name)
     return changed
 
 
-def _change_settings(settings: Fields, replaced: Fields, added_features: list[Fields]) -> None:
+def _change_settings(
+    settings: Fields, replaced: Fields, added_features: list[Fields], pick_models: bool = False
+) -> None:
     # A model that needs no search of its own gets one again when a feature asks to be tuned.
     new_features = [*replaced.get("features", []), *added_features]
     tunes_a_feature = any(step["tune"] for step in new_features)
@@ -190,9 +256,10 @@ def _change_settings(settings: Fields, replaced: Fields, added_features: list[Fi
 
     own_models = {model["label"] or model["name"]: model for model in settings["models"]}
     settings.update(replaced)
-    if "models" in replaced:
+    if "models" in replaced and pick_models:
         settings["models"] = [_pick(model, own_models) for model in replaced["models"]]
 
+    settings["models"] = [dict(model) for model in settings["models"]]
     for owner in [settings, *settings["models"]]:
         if owner.get("features") is not None:
             owner["features"] = [*owner["features"], *added_features]
@@ -200,8 +267,7 @@ def _change_settings(settings: Fields, replaced: Fields, added_features: list[Fi
 
 def _pick(asked: Fields, own_models: Mapping[str, Fields]) -> Fields:
     """The model that was asked for, on top of the recipe's own model of that label."""
-    is_borrowed = "file" in asked or "ratings" in asked
-    if is_borrowed or asked["name"] not in own_models:
+    if asked.keys() & WHOLE_FORECASTS or asked["name"] not in own_models:
         return dict(asked)
     own = own_models[asked["name"]]
     params = own["params"] | asked.get("params", {})
@@ -209,13 +275,17 @@ def _pick(asked: Fields, own_models: Mapping[str, Fields]) -> Fields:
 
 
 def _warn_of_idle_changes(changed: Recipe, changes: Fields, name: str) -> None:
-    models = [model for gender in GENDERS for model in changed[gender].models if model.learns]
-    for key in INHERITED:
-        if key in changes and models and all(getattr(each, key) is not None for each in models):
+    members = [member for gender in GENDERS for member in changed[gender].models]
+    models = [member for member in members if member.learns]
+    holds_recipes = any(member.recipe for member in members)
+    for key in [key for key in (*INHERITED, "add_features") if key in changes]:
+        if holds_recipes and not models:
+            warn(f"The new '{key}' changes nothing, since each member is a recipe with its own.")
+        elif models and all(getattr(each, key, None) is not None for each in models):
             warn(f"The new '{key}' changes nothing, since each model of '{name}' sets its own.")
 
 
-def expand_gender(written: Fields, gender: Gender, folder: Path) -> Fields:
+def expand_gender(written: Fields, gender: Gender, place: Place) -> Fields:
     """One gender's settings: a file's keys, replaced by those under [men] or [women]."""
     own = written.get(gender, {})
     if not isinstance(own, dict):
@@ -231,24 +301,24 @@ def expand_gender(written: Fields, gender: Gender, folder: Path) -> Fields:
         if isinstance(model, dict) and "ratings" in model:
             model["ratings"] = {"gender": gender} | _with_file(model["ratings"])
 
-    return {"metric": None} | expand_settings(written | own, folder)
+    return expand_settings(written | own, place)
 
 
-def expand_settings(written: Fields, folder: Path) -> Fields:
+def expand_settings(written: Fields, place: Place) -> Fields:
     """Those of the written keys that belong to a gender's settings."""
     settings = {key: value for key, value in written.items() if key in Settings.__struct_fields__}
     lists = {"features": expand_feature, "post": _step, "models": _model, "outside": _outside}
     for key, expand in lists.items():
         if key in settings:
-            settings[key] = [expand(item, folder) for item in listed(settings[key])]
+            settings[key] = [expand(item, place) for item in listed(settings[key])]
     if not isinstance(settings.get("ensemble", ""), str):
-        settings["ensemble"] = _step(settings["ensemble"], folder)
+        settings["ensemble"] = _step(settings["ensemble"], place)
     return dict(as_builtins(settings))
 
 
-def expand_feature(item: object, folder: Path) -> Fields:
+def expand_feature(item: object, place: Place) -> Fields:
     """A feature's step. `columns`, `tune` and `add_to` are written among the plugin's options."""
-    step = _step(item, folder)
+    step = _step(item, place)
     options = step["options"]
     step["columns"] = listed(options.pop("columns", []))
     step["add_to"] = options.pop("add_to", "")
@@ -261,50 +331,66 @@ def expand_feature(item: object, folder: Path) -> Fields:
     return dict(as_builtins(step))
 
 
-def _step(item: object, folder: Path) -> Fields:
+def _step(item: object, place: Place) -> Fields:
     options = _with_name(item)
     name = options.pop("name")
-    return {"name": name, "options": _with_paths(options, folder)}
+    return {"name": name, "options": _with_paths(options, place)}
 
 
-def _model(item: object, folder: Path) -> Fields:
-    if isinstance(item, dict) and ("file" in item or "ratings" in item):
-        return _borrowed(item, folder)
+def _model(item: object, place: Place) -> Fields:
+    if isinstance(item, dict) and item.keys() & WHOLE_FORECASTS:
+        return _whole_forecast(item, place)
 
     model = _with_name(item)
+    if id := find_id(model["name"]):
+        keys = {key: value for key, value in model.items() if value != {}}  # as `params` may be
+        return _whole_forecast(keys | {"name": id, "recipe": id}, place)
     refuse_unknown(model, ModelSpec.__struct_fields__)
     if not isinstance(model.get("params", {}), dict) or not isinstance(model.get("label", ""), str):
         raise MmkitError(
             f"model '{model['name']}' needs a table as its params and text as its label"
         )
     if "params" in model:
-        model["params"] = _with_paths(model["params"], folder)
+        model["params"] = _with_paths(model["params"], place)
     if "features" in model:
-        model["features"] = [expand_feature(each, folder) for each in listed(model["features"])]
+        model["features"] = [expand_feature(each, place) for each in listed(model["features"])]
     return model
 
 
-def _borrowed(item: Fields, folder: Path) -> Fields:
-    """A member of the ensemble that is somebody's submission or ratings."""
+def _whole_forecast(item: Fields, place: Place) -> Fields:
+    """A member of the ensemble that is another recipe, or somebody's submission or ratings."""
     refuse_unknown(item, ModelSpec.__struct_fields__)
-    kind = "file" if "file" in item else "ratings"
+    kind = next(key for key in WHOLE_FORECASTS if key in item)
     if idle := [key for key in item if key not in (kind, "name", "label", "weight")]:
         raise MmkitError(
-            f"a member with '{kind}' learns nothing, so it takes a label and a weight, "
+            f"a member with '{kind}' is a whole forecast, so it takes a label and a weight, "
             f"but no '{idle[0]}'"
         )
 
+    if kind == "recipe":
+        recipe = _member_recipe(item["recipe"], item.get("name", "recipe"), place)
+        return _with_name({"name": recipe.name} | item | {"recipe": _fields_of(recipe)})
     if kind == "file":
-        file = path_of(item["file"], folder)
+        file = path_of(item["file"], place)
         return _with_name({"name": short_name(file)} | item | {"file": file})
-    ratings = _outside(item["ratings"], folder)
+    ratings = _outside(item["ratings"], place)
     return _with_name({"name": ratings["name"]} | item | {"ratings": ratings})
 
 
-def _outside(item: object, folder: Path) -> Fields:
+def _member_recipe(source: object, name: str, place: Place) -> Recipe:
+    if isinstance(source, Recipe):
+        return with_objects_kept(source)
+    if isinstance(source, dict):
+        return _from_keys(source, name, place.within())
+    if not isinstance(source, str | Path):
+        raise MmkitError("a member's 'recipe' is a name, a file or an experiment's ID")
+    return _open(source, place)
+
+
+def _outside(item: object, place: Place) -> Fields:
     table = _with_file(item)
     refuse_unknown(table, {*OutsideSpec.__struct_fields__, "file"} - {"files"})
-    table["files"] = [path_of(file, folder) for file in listed(table.pop("file", []))]
+    table["files"] = [path_of(file, place) for file in listed(table.pop("file", []))]
     if not table["files"]:
         raise MmkitError("an outside table needs a file")
 
@@ -314,9 +400,9 @@ def _outside(item: object, folder: Path) -> Fields:
     if table.get("gender", "both") == "both":
         table["gender"] = None
     if "aliases" in table:
-        table["aliases"] = path_of(table["aliases"], folder)
+        table["aliases"] = path_of(table["aliases"], place)
     if "decontaminate" in table:
-        table["decontaminate"] = _step(table["decontaminate"], folder)
+        table["decontaminate"] = _step(table["decontaminate"], place)
     return table
 
 
@@ -335,12 +421,12 @@ def _with_file(item: object) -> Fields:
     return dict(item) if isinstance(item, dict) else {"file": item}
 
 
-def _with_paths(options: Fields, folder: Path) -> Fields:
+def _with_paths(options: Fields, place: Place) -> Fields:
     """The options, with each file or DataFrame as a path that starts from the working folder."""
     located = dict(options)
     for key, value in options.items():
         if names_a_file(str(key)) and value is not None:
-            located[key] = path_of(value, folder)
+            located[key] = path_of(value, place)
         elif isinstance(value, pd.DataFrame):
             raise MmkitError(
                 f"a DataFrame can stand only for a file, and the option '{key}' is not one"
@@ -348,7 +434,7 @@ def _with_paths(options: Fields, folder: Path) -> Fields:
     return located
 
 
-def path_of(file: object, folder: Path) -> str:
+def path_of(file: object, place: Place) -> str:
     """A recipe names every table by a path, so one that was passed in memory is saved."""
     if isinstance(file, Forecast):
         return str(saved(memory_file(file.name, forecast_csv(file.table))))
@@ -356,7 +442,7 @@ def path_of(file: object, folder: Path) -> str:
         return str(saved(table_file(file)))
     if not isinstance(file, str | Path):
         raise MmkitError(f"{file!r} should be a path in quotes")
-    return str(folder / Path(file).expanduser())
+    return str(place.folder / Path(file).expanduser())
 
 
 def short_name(file: str) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
+from pathlib import PurePath
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -17,9 +18,15 @@ from msgspec.structs import force_setattr, replace
 from mmkit.data.conventions import Gender
 from mmkit.plugin.kinds import files_among
 
-Trials = Annotated[int, Meta(ge=0, le=100_000)]
+MOST_TRIALS = 100_000
+
+Trials = Annotated[int, Meta(ge=0, le=MOST_TRIALS)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
 Seed = Annotated[int, Meta(ge=0, lt=2**31)]
+Metric = Literal["brier", "log_loss"]
+
+TABLE_FEATURE = "from-table"
+"""The plugin that makes a feature of a user's table."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,6 +65,13 @@ class Step(_Stored, frozen=True):
     def files(self) -> list[str]:
         """The files that its options name."""
         return files_among(self.options)
+
+    @property
+    def title(self) -> str:
+        """What lists of features call it. A user's table goes by its file's name."""
+        if self.name == TABLE_FEATURE and self.files:
+            return PurePath(self.files[0]).stem
+        return self.name
 
 
 class OutsideSpec(_Stored, frozen=True):
@@ -99,14 +113,30 @@ class TrainingKeys(_Stored, frozen=True, kw_only=True):
         int | None,
         Key("The earliest season to train on.", default=0, metavar="YEAR"),
     ] = None
+    impute: Annotated[
+        bool | None,
+        Key("Estimate a feature in seasons that lack it, and learn from them too.", default=False),
+    ] = None
     trials: Annotated[
         Trials | None,
         Key("Optuna trials for each model; 0 keeps its defaults.", default=8),
     ] = None
 
 
+class SearchSpec(_Stored, frozen=True):
+    """The search that chose a tuned model's parameters, for a backtest to run again."""
+
+    trials: Trials
+    metric: Metric
+    seed: Seed = 0
+    fixed: dict[str, Any] = {}
+    """The parameters that it left alone."""
+    sampler: str = ""
+    """The class of the user's own sampler, if it had one."""
+
+
 class ModelSpec(TrainingKeys, frozen=True):
-    """A member of the ensemble: a model plugin, a submission `file` or `ratings`.
+    """A member of the ensemble: a model plugin, another `recipe`, a submission `file` or `ratings`.
 
     Its `features` and training keys are the recipe's wherever they are None.
     """
@@ -119,7 +149,9 @@ class ModelSpec(TrainingKeys, frozen=True):
     scale: Literal["raw", "season"] = "raw"
     tuned_through: int | None = None
     """The last season that `params` were chosen on; they may forecast only later ones."""
+    search: SearchSpec | None = None
     weight: Amount | None = None
+    recipe: Recipe | None = None
     file: str | None = None
     ratings: OutsideSpec | None = None
 
@@ -130,8 +162,13 @@ class ModelSpec(TrainingKeys, frozen=True):
 
     @property
     def learns(self) -> bool:
-        """Whether it is a model plugin, and not a borrowed forecast."""
-        return not (self.file or self.ratings)
+        """Whether it is a model plugin, which takes the recipe's features and training keys."""
+        return not (self.borrowed or self.recipe)
+
+    @property
+    def borrowed(self) -> bool:
+        """Whether it is somebody else's forecast."""
+        return bool(self.file or self.ratings)
 
     @property
     def files(self) -> list[str]:
@@ -142,6 +179,14 @@ class ModelSpec(TrainingKeys, frozen=True):
     def tuned_options(self) -> list[str]:
         """The options of its features that the search chooses, such as "elo.k"."""
         return [f"{step.name}.{option}" for step in self.features or [] for option in step.tune]
+
+    def untuned_for(self, season: int) -> ModelSpec:
+        """If it was tuned on this season or a later one, the model with its search to run again."""
+        if not self.search or (self.tuned_through or 0) < season:
+            return self
+        return replace(
+            self, params=self.search.fixed, trials=self.search.trials, tuned_through=None
+        )
 
     def with_options(self, params: Mapping[str, Any]) -> ModelSpec:
         """The model, with its features' tuned options taken from `params`."""
@@ -168,7 +213,11 @@ class Settings(TrainingKeys, frozen=True):
     ] = []
     models: Annotated[
         list[ModelSpec],
-        Key("Models, the recipe's labels, or submission files.", option="--model", metavar="NAME"),
+        Key(
+            "Models, the recipe's labels, experiments' IDs or submission files.",
+            option="--model",
+            metavar="NAME",
+        ),
     ] = []
     ensemble: Annotated[
         Step | str,
@@ -180,7 +229,7 @@ class Settings(TrainingKeys, frozen=True):
     ] = []
     # None, which is what a recipe file gets, stands for each year's competition's.
     metric: Annotated[
-        Literal["brier", "log_loss"] | None,
+        Metric | None,
         Key("What tuning, ensembles and calibration minimise. That year's by default."),
     ] = "log_loss"
 
@@ -240,9 +289,55 @@ class Recipe(_Stored, frozen=True):
             models.append(model)
         return replace(settings, outside=own_tables, models=models)
 
+    def to_toml(self) -> str:
+        """Write it as a recipe file. Its paths start from the working folder.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> print(mmkit.load_recipe(features="elo", models="logistic", half_life=5).to_toml())
+        features = [
+            "elo",
+        ]
+        models = [
+            "logistic",
+        ]
+        half_life = 5.0
+        """
+        from mmkit.recipes.writing import to_toml
+
+        return to_toml(self)
+
+    @property
+    def inner_recipes(self) -> list[Recipe]:
+        """Every recipe that is a member of its ensembles, or of theirs."""
+        models = [*self.men.models, *self.women.models]
+        members = [model.recipe for model in models if model.recipe]
+        return [*members, *(inner for member in members for inner in member.inner_recipes)]
+
+    def meaning(self, gender: Gender) -> list[object]:
+        """What it does for a gender, in a form that is equal however the keys were written."""
+        settings = self[gender]
+        models = [settings.resolved(model) if model.learns else model for model in settings.models]
+        return [models, settings.outside, settings.ensemble_step, settings.post, settings.metric]
+
     def as_written(self, gender: Gender) -> Settings:
         """One gender's settings, with any tables of the other gender that they list."""
         return self.men if gender == "men" else self.women
+
+    def features_of(self, gender: Gender) -> list[Step]:
+        """The features that any of one gender's models use, each once."""
+        settings = self[gender]
+        steps = []
+        for model in settings.models:
+            if model.recipe:
+                steps += model.recipe.features_of(gender)
+            elif model.learns:
+                steps += settings.resolved(model).features or []
+        return distinct_steps(steps)
 
     def tables_for(self, model: ModelSpec, gender: Gender) -> list[OutsideSpec]:
         """The outside tables that a model of this gender uses; if it is pooled, the other's too."""

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from mmkit.data.conventions import span_of
-from mmkit.experiment.backtest import Backtest
 from mmkit.experiment.comparison import Comparison
+from mmkit.experiment.records import Experiment
 from mmkit.report.page import METRIC_NAMES, Grid, Page, Section
+
+if TYPE_CHECKING:
+    from mmkit.experiment.backtest import Backtest
 
 COIN_FLIP = {"brier": "0.25", "log_loss": "0.69"}
 SHORTER = {"good teams, neutral court": "good, neutral"}
@@ -31,25 +36,44 @@ GROUPS = (
 
 def backtest_page(backtest: Backtest) -> Page:
     """Who did best, each entrant's verdict, and the scores behind those."""
-    comparison = backtest.comparison
-    differences = comparison.differences()
-    # A file that covers only some of the games has no mean to set beside the others'.
-    losses = comparison.losses.dropna(axis=1)
-    sections = [
-        _mean_scores(comparison, losses),
-        *_differences(backtest, differences, reference=losses.columns[0]),
-        _by_season(comparison, losses),
-    ]
-    answer = "\n".join(_answer(backtest, differences))
+    sections = comparison_sections(backtest.comparison, backtest.games == "regular")
+    if backtest.experiments:
+        sections.append(_recorded(backtest))
+    answer = "\n".join(_answer(backtest))
     return Page(_title(backtest), answer, sections, backtest.notes, partial(_json, backtest))
 
 
-def _json(backtest: Backtest) -> dict[str, object]:
-    comparison = backtest.comparison
+def comparison_sections(comparison: Comparison, regular: bool) -> list[Section]:
+    """The mean scores, the differences from the reference, and the scores by season."""
+    # A file that covers only some of the games has no mean to set beside the others'.
+    losses = comparison.losses.dropna(axis=1)
+    return [
+        _mean_scores(comparison, losses),
+        *_differences(comparison, regular),
+        _by_season(comparison, losses),
+    ]
+
+
+def comparison_lines(comparison: Comparison, tried: int) -> Iterator[str]:
+    """Who did best, and each entrant's verdict, which allows for so many ideas `tried`."""
+    differences = comparison.differences()
+    overall = differences[differences.who == "all"]
+    yield _headline(comparison, overall)
+    for row in overall.to_dict("records"):
+        yield _verdict(comparison, row["entrant"], row["games"], row["difference"], row["verdict"])
+        if row["entrant"] in comparison.like_with_like:
+            yield LIKE_WITH_LIKE
+    if tried > 1:
+        yield (
+            f"The recipes' verdicts and intervals allow for the {tried:,} ideas that have been "
+            "tried on these games, since the best of many gains by luck alone."
+        )
+
+
+def comparison_json(comparison: Comparison) -> dict[str, object]:
+    """What a backtest's JSON shares with that of several experiments."""
     return {
         "metric": comparison.metric,
-        "method": _method(backtest),
-        "simulated": backtest.simulated,
         "games": len(comparison.games),
         "overall": comparison.losses.mean().to_dict(),
         "by_gender": comparison.scores("Gender").to_dict(),
@@ -57,6 +81,73 @@ def _json(backtest: Backtest) -> dict[str, object]:
         "differences": comparison.differences().to_dict("records"),
         "suspects": dict(comparison.suspects),
         "like_with_like": list(comparison.like_with_like),
+    }
+
+
+def standings(rows: pd.DataFrame) -> pd.DataFrame:
+    """Experiments' rows, as pages show them."""
+    table = rows[["id", "name", "score", "difference"]].copy()
+    table["+/-"] = rows.high - rows.difference
+    table["verdict"] = rows.verdict.mask(rows.is_default, "")
+    table.loc[rows.is_default, ["difference", "+/-"]] = np.nan
+    return table
+
+
+def against_default(row: pd.Series[Any], experiment: Experiment) -> Iterator[str]:
+    """An experiment's verdict, in words."""
+    name = f"'{experiment.name}'"
+    if experiment.is_default:
+        return
+    if experiment.gap is None:
+        yield f"{name} has no verdict, since `default` could not forecast these games."
+        return
+    if row.verdict == "untested":
+        yield f"{name} is untested: it forecast every game as `default` did."
+        return
+
+    direction = "behind" if row.difference > 0 else "ahead of"
+    yield (
+        f"{name} is {abs(row.difference):.5f} {direction} `default`, give or take "
+        f"{row.high - row.difference:.5f}: {row.verdict}."
+    )
+    if experiment.suspect:
+        yield f"  {experiment.suspect}"
+    if experiment.like_with_like:
+        yield "  Some earlier games lack a feature, so for this both learnt only from the others."
+
+
+def _answer(backtest: Backtest) -> Iterator[str]:
+    yield from comparison_lines(backtest.comparison, backtest.tried)
+    differences = backtest.comparison.differences()
+    of_recipes = differences[
+        (differences.who == "all") & differences.entrant.isin(backtest.recipes)
+    ]
+    verdicts = list(of_recipes.verdict)
+
+    # Unless `default` was the reference, the lines above do not say how an idea stands against it.
+    experiments = list(backtest.experiments.values())
+    if experiments and not experiments[0].is_default:
+        for (_, row), experiment in zip(backtest.table.iterrows(), experiments, strict=True):
+            yield from against_default(row, experiment)
+        verdicts += list(backtest.table.verdict[~backtest.table.is_default])
+
+    if backtest.games == "tournaments" and "within noise" in verdicts:
+        yield ASK_THE_REGULAR_SEASON
+
+
+def _recorded(backtest: Backtest) -> Section:
+    table = pd.DataFrame({"id": backtest.table.id, "entrant": list(backtest.experiments)})
+    how_to_use = "`mmkit experiments` ranks them with the rest, and `--recipe ID` runs one again."
+    return Section("Recorded as", [Grid(table), how_to_use])
+
+
+def _json(backtest: Backtest) -> dict[str, object]:
+    rows = backtest.table.assign(entrant=list(backtest.experiments))
+    return comparison_json(backtest.comparison) | {
+        "method": _method(backtest),
+        "simulated": backtest.simulated,
+        "experiments": rows.to_dict("records"),
+        "tried": backtest.tried,
         "warnings": backtest.warnings,
     }
 
@@ -78,12 +169,13 @@ def _mean_scores(comparison: Comparison, losses: pd.DataFrame) -> Section:
     return Section(f"Mean {METRIC_NAMES[comparison.metric]}", [Grid(table)])
 
 
-def _differences(backtest: Backtest, differences: pd.DataFrame, reference: str) -> list[Section]:
-    how_to_read = [INTERVAL, GROUPS] if backtest.games == "regular" else [INTERVAL]
+def _differences(comparison: Comparison, regular: bool) -> list[Section]:
+    reference = comparison.forecasts.columns[0]
+    how_to_read = [INTERVAL, GROUPS] if regular else [INTERVAL]
     sections = []
-    for entrant, rows in differences.groupby("entrant", sort=False):
+    for entrant, rows in comparison.differences().groupby("entrant", sort=False):
         title = f"'{entrant}' against '{reference}'"
-        if entrant in backtest.comparison.like_with_like:
+        if entrant in comparison.like_with_like:
             title += ", both learning from the same games"
         table = pd.DataFrame(
             {
@@ -104,20 +196,6 @@ def _by_season(comparison: Comparison, losses: pd.DataFrame) -> Section:
     scores = comparison.scores("Season", "Gender")[losses.columns]
     table = scores.rename_axis(["season", "who"]).reset_index(allow_duplicates=True)
     return Section("By season", [Grid(table)])
-
-
-def _answer(backtest: Backtest, differences: pd.DataFrame) -> Iterator[str]:
-    comparison = backtest.comparison
-    overall = differences[differences.who == "all"]
-    yield _headline(comparison, overall)
-    for row in overall.to_dict("records"):
-        yield _verdict(comparison, row["entrant"], row["games"], row["difference"], row["verdict"])
-        if row["entrant"] in comparison.like_with_like:
-            yield LIKE_WITH_LIKE
-
-    undecided = (overall.verdict == "within noise") & overall.entrant.isin(backtest.recipes)
-    if backtest.games == "tournaments" and undecided.any():
-        yield ASK_THE_REGULAR_SEASON
 
 
 def _headline(comparison: Comparison, overall: pd.DataFrame) -> str:

@@ -293,7 +293,7 @@ def _reliability(season_runs: Sequence[SeasonRun], score: Score | None) -> list[
 def _model_sections(season_runs: Sequence[SeasonRun]) -> list[Section]:
     records = {}
     for season_run in season_runs:
-        for member in season_run.members:
+        for member in season_run.leaves:
             if member.record:
                 records[f"{season_run.gender}, {member.title}"] = member.record
     with_several = [season_run for season_run in season_runs if len(season_run.models) > 1]
@@ -302,10 +302,13 @@ def _model_sections(season_runs: Sequence[SeasonRun]) -> list[Section]:
 
 def _models(season_run: SeasonRun) -> Section:
     rows: list[tuple[object, ...]] = []
-    for member in season_run.members:
+    for member in season_run.leaves:
         if record := member.record:
-            params = describe_params(record.model.params)
-            rows.append((member.title, record.cv_log_loss, record.cv_brier, member.weight, params))
+            scores = (record.cv_log_loss, record.cv_brier)
+            chosen = describe_params(record.model.params)
+            if record.trials:
+                chosen += f" (the best of {counted(len(record.trials), 'trial')})"
+            rows.append((member.title, *scores, member.weight, chosen))
         else:
             rows.append((member.title, None, None, member.weight, "from a file"))
     if len(rows) > 1:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -14,11 +13,11 @@ import pandas as pd
 from mmkit.data.conventions import span_of
 from mmkit.data.metrics import log_loss_by_season
 from mmkit.forecasting.tuned_models import Record
-from mmkit.notes import Notes
 from mmkit.report.page import METRIC_NAMES, Chart, Grid, Page, Section, command_line, counted
 
 if TYPE_CHECKING:
     from mmkit.experiment.tune import Tuned
+    from mmkit.experiment.tuned import Models
 
 TUNING_SCORES = "These are tuning scores: the parameters were chosen on the same held-out seasons."
 CORRELATIONS = (
@@ -27,31 +26,48 @@ CORRELATIONS = (
 )
 
 
-def tuned_page(tuned: Tuned, options: Sequence[str | Path] = ()) -> Page:
-    """What a search found, and how to use it. `options` are those that `submit` needs too."""
+def tuned_page(tuned: Tuned) -> Page:
+    """What a search found, whether that beats the defaults, and how to use it."""
     lines = []
-    submit = ["mmkit", "submit", "--season", str(tuned.season), *options]
     for record in tuned.records:
         best = min(trial.loss for trial in record.trials if trial.loss is not None)
         lines.append(
             f"For the {record.gender}, the best of {counted(len(record.trials), 'trial')} has "
             f"{describe_params(record.model.params)}. Its {METRIC_NAMES[record.metric]} is "
-            f"{best:.4f}, against {record.trials[0].loss:.4f} for the defaults."
+            f"{best:.4f}."
         )
-        submit += ["--tuned", record.id]
+        lines += _verdict_lines(tuned.verdicts[tuned.verdicts.id == record.id])
 
-    studies = dict.fromkeys(tuned.studies)  # the genders of a pooled model share one
-    commands = [command_line("optuna-dashboard", study) for study in studies]
+    by_gender: dict[str, Record] = {record.gender: record for record in tuned.records}
     sections = [
-        Section("", [_records_grid(tuned.records)]),
-        Section("To inspect or use it", [*commands, command_line(*submit)]),
-        *tuning_history({record.gender: record for record in tuned.records}),
+        Section("", [_records_grid(tuned.records, tuned.verdicts)]),
+        *_importances(by_gender),
+        *(Section(title, commands) for title, commands in _next_steps(tuned).items()),
+        *tuning_history(by_gender),
     ]
     title = f"{tuned.model}, tuned for {tuned.season}"
     if tuned.records[0].simulated:
         title += " (SIMULATED)"
     answer = "\n".join([*lines, TUNING_SCORES])
     return Page(title, answer, sections, tuned.notes, partial(_tuned_json, tuned))
+
+
+def _next_steps(tuned: Tuned) -> dict[str, list[str]]:
+    ids = [record.id for record in tuned.records]
+    options = [*tuned.options, *(word for id in ids for word in ("--tuned", id))]
+    # A backtest takes both genders unless it is told which.
+    if len(ids) == 1 and "--gender" not in options:
+        options += ["--gender", tuned.records[0].gender]
+    backtest = command_line("mmkit", "backtest", *options)
+    submit = command_line("mmkit", "submit", "--season", tuned.season, *options)
+    studies = dict.fromkeys(tuned.studies)  # the genders of a pooled model share one
+    return {
+        "For an honest score, which runs the search again for each past season": [backtest],
+        "To see every trial (pip install optuna-dashboard)": [
+            command_line("optuna-dashboard", study) for study in studies
+        ],
+        "To enter it": [submit, f"From Python, give `submit` or `backtest` tuned={ids}"],
+    }
 
 
 def _tuned_json(tuned: Tuned) -> dict[str, object]:
@@ -62,33 +78,73 @@ def _tuned_json(tuned: Tuned) -> dict[str, object]:
             "cv_log_loss": record.cv_log_loss,
             "trials": len(record.trials),
             "study": study,
+            "importances": record.importances,
+            **_verdict_json(record, tuned.verdicts),
         }
         for record, study in zip(tuned.records, tuned.studies, strict=True)
     ]
     return {"models": models, "simulated": tuned.records[0].simulated}
 
 
-def records_page(records: Sequence[Record], unreadable: Sequence[str] = ()) -> Page:
-    """The list of tuned models, with a warning for each file that could not be read."""
-    notes = Notes(warnings=list(unreadable))
-    json = partial(_records_json, records)
-    if not records:
-        answer = "None yet. `mmkit submit` and `mmkit tune` record them."
-        return Page("Tuned models", answer, [], notes, json)
-    return Page("Tuned models", TUNING_SCORES, [Section("", [_records_grid(records)])], notes, json)
+def models_page(found: Models) -> Page:
+    """The list of tuned models; or one of them; or several, compared."""
+    if found.compared is not None:
+        return _comparison_page(found, found.compared)
+    if found.named:
+        return _record_page(found)
+
+    json = partial(_list_json, found)
+    if not found.records:
+        return Page("Tuned models", "None yet. `mmkit tune` makes one.", [], found.notes, json)
+    sections = [Section("", [_records_grid(found.records, found.verdicts)])]
+    return Page("Tuned models", TUNING_SCORES, sections, found.notes, json)
 
 
-def _records_json(records: Sequence[Record]) -> dict[str, object]:
+def _list_json(found: Models) -> dict[str, object]:
     models = []
-    for record in records:
-        fields = msgspec.structs.asdict(record)
+    for record in found.records:
+        fields = msgspec.structs.asdict(record) | _verdict_json(record, found.verdicts)
         fields["trials"] = len(record.trials)
-        del fields["out_of_fold"]
+        del fields["out_of_fold"], fields["by_defaults"]
         models.append(fields)
     return {"models": models}
 
 
-def _records_grid(records: Sequence[Record]) -> Grid:
+def _verdict_json(record: Record, verdicts: pd.DataFrame) -> dict[str, object]:
+    """Against its defaults. Each is None if the record lacks their forecasts."""
+    keys = ["difference", "low", "high", "verdict"]
+    rows = verdicts[verdicts.id == record.id]
+    return {key: rows[key].iloc[0] if len(rows) else None for key in keys}
+
+
+def _verdict_lines(verdicts: pd.DataFrame) -> Iterator[str]:
+    for row in verdicts.to_dict("records"):
+        if row["difference"] == 0:
+            yield f"  {row['id']} forecasts just as {row['against']}: within noise."
+            continue
+        direction = "behind" if row["difference"] > 0 else "ahead of"
+        luck = row["high"] - row["difference"]
+        yield (
+            f"  {row['id']} is {abs(row['difference']):.5f} {direction} {row['against']}. With so "
+            f"many trials, luck alone could give up to {luck:.5f}: {row['verdict']}."
+        )
+
+
+def _importances(records: Mapping[str, Record]) -> list[Section]:
+    shares = {
+        label: pd.Series(record.importances, dtype=float) for label, record in records.items()
+    }
+    table = pd.DataFrame(shares).dropna(axis=1, how="all")
+    if len(table) < 2:  # a lone parameter has all the importance, however little it matters
+        return []
+    headings = list(table.columns)
+    grid = Grid(table.reset_index(names="parameter"), dict.fromkeys(headings, ".0%"), headings)
+    note = "Each parameter's share in what told good trials from bad, as Optuna estimates it."
+    return [Section("Which parameters mattered", [grid, note])]
+
+
+def _records_grid(records: Sequence[Record], verdicts: pd.DataFrame) -> Grid:
+    verdict_of = dict(zip(verdicts.id, verdicts.verdict, strict=True))
     rows = [
         {
             "id": record.id,
@@ -98,7 +154,8 @@ def _records_grid(records: Sequence[Record]) -> Grid:
             "trials": len(record.trials),
             "CV log loss": record.cv_log_loss,
             "CV Brier": record.cv_brier,
-            "features": ", ".join(step.name for step in record.model.features or []),
+            "against defaults": verdict_of.get(record.id, ""),
+            "features": ", ".join(step.title for step in record.model.features or []),
             "parameters": describe_params(record.model.params),
         }
         for record in records
@@ -112,12 +169,13 @@ def _time_saved(record: Record) -> str:
     return f"{datetime.fromtimestamp(record.path.stat().st_mtime):%Y-%m-%d %H:%M}"
 
 
-def record_page(record: Record) -> Page:
-    """One tuned model."""
+def _record_page(found: Models) -> Page:
+    (record,) = found.records
     games = record.forecasts
     outside_files = [file for table in record.outside for file in table.files]
+    origin = f"{record.distribution} {record.version}".strip()
     facts = [
-        f"plugin: {record.model.name} ({record.distribution} {record.version})",
+        f"plugin: {record.model.name} ({origin})",
         f"parameters: {describe_params(record.model.params)}",
         f"inputs: {', '.join(record.columns)} ({record.model.inputs}, {record.model.scale})",
         f"outside files: {', '.join(outside_files) or 'none'}",
@@ -127,23 +185,36 @@ def record_page(record: Record) -> Page:
     ]
     by_season = log_loss_by_season(games)
     table = pd.DataFrame({"season": by_season.index, "log loss": by_season.to_numpy()})
-    sections = [Section("", facts), Section("CV by season", [Grid(table)])]
-    answer = f"CV log loss {record.cv_log_loss:.4f}, Brier {record.cv_brier:.4f}. {TUNING_SCORES}"
-    return Page(record.id, answer, sections, json=partial(msgspec.structs.asdict, record))
+    sections = [
+        Section("", facts),
+        *_importances({"share": record}),
+        Section("CV by season", [Grid(table)]),
+        *tuning_history({record.gender: record}),
+    ]
+    answer = [
+        f"CV log loss {record.cv_log_loss:.4f}, Brier {record.cv_brier:.4f}. {TUNING_SCORES}",
+        *_verdict_lines(found.verdicts),
+    ]
+
+    def json() -> dict[str, object]:
+        return msgspec.structs.asdict(record) | _verdict_json(record, found.verdicts)
+
+    return Page(record.id, "\n".join(answer), sections, found.notes, json)
 
 
-def comparison_page(records: Sequence[Record], compared: pd.DataFrame) -> Page:
-    """Several tuned models, as `compare_records` compared them."""
-    numbered = {str(number): record for number, record in enumerate(records, 1)}
+def _comparison_page(found: Models, compared: pd.DataFrame) -> Page:
+    numbered = {str(number): record for number, record in enumerate(found.records, 1)}
     table = compared.set_axis(["games", "log loss", "Brier", *numbered], axis=1)
     names = [_labelled(f"{number} {record.id}", record) for number, record in numbered.items()]
     table.insert(0, "model", names)
-    return Page(
-        "Tuned models, on the games that they share",
-        TUNING_SCORES,
-        [Section("", [Grid(table), CORRELATIONS])],
-        json=lambda: {"models": compared.to_dict("index")},
-    )
+
+    def json() -> dict[str, object]:
+        differences = found.verdicts.to_dict("records")
+        return {"models": compared.to_dict("index"), "differences": differences}
+
+    title = "Tuned models, on the games that they share"
+    answer = "\n".join([TUNING_SCORES, *_verdict_lines(found.verdicts)])
+    return Page(title, answer, [Section("", [Grid(table), CORRELATIONS])], found.notes, json)
 
 
 def describe_params(params: Mapping[str, object]) -> str:
@@ -165,7 +236,9 @@ def tuning_history(records: Mapping[str, Record]) -> list[Section]:
     if not series:
         return []
     chart = Chart("trial", "CV loss above the best, x 1000", series)
-    note = "Trial 0 is the model's defaults. Pruned trials are not shown."
+    note = (
+        "Trial 0 is the model's defaults, where its space holds them. Pruned trials are not shown."
+    )
     return [Section("Tuning history", [chart, note], detail=True)]
 
 

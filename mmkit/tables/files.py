@@ -12,6 +12,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -22,7 +23,7 @@ import pandas as pd
 
 from mmkit.errors import MmkitError
 from mmkit.notes import protect, record, recorded
-from mmkit.storage import STATE, DiskFile, absolute, expanded, write
+from mmkit.storage import STATE, DiskFile, absolute, expanded, holds, write
 
 T = TypeVar("T")
 
@@ -84,8 +85,11 @@ class File:
     @property
     def label(self) -> str:
         """What messages call it."""
-        is_saved_frame = self.basename == FRAME_FILE and f"{STATE.name}/" in self.name
-        return FRAME_LABEL if is_saved_frame else self.name
+        if f"{STATE.name}/tables/" not in self.name:
+            return self.name
+        if self.basename == FRAME_FILE:
+            return FRAME_LABEL
+        return f"{FRAME_LABEL} of {PurePosixPath(self.name).stem}"
 
     @cached_property
     def fingerprint(self) -> str:
@@ -220,9 +224,13 @@ def split_columns(path: str | Path) -> tuple[Path, str]:
     return Path(whole[: columns.start()]), columns[0]
 
 
-def saved(file: File) -> Path:
+def saved(file: File, name: str = FRAME_FILE) -> Path:
     """Keep a table that was passed in memory, so that a manifest can name it like any file."""
-    path = STATE / "tables" / file.fingerprint / FRAME_FILE
+    return saved_as(STATE / "tables" / file.fingerprint / name, file)
+
+
+def saved_as(path: Path, file: File) -> Path:
+    """Keep a file under a path that stands for its content. Gives where it went."""
     try:
         return _write_once(path, file)
     except MmkitError:  # the working folder is read-only
@@ -230,7 +238,11 @@ def saved(file: File) -> Path:
 
 
 def read_stored(
-    path: Path, kind: type[T], newest: int, migrate: Callable[[Any], Any] | None = None
+    path: Path,
+    kind: type[T],
+    newest: int,
+    migrate: Callable[[Any], Any] | None = None,
+    what: str = "",
 ) -> T:
     """Open one of mmkit's own JSON files. One of an earlier format goes through `migrate`."""
     content = local_file(path, protected=False).read()
@@ -245,8 +257,8 @@ def read_stored(
             stored = migrate(stored)
         return msgspec.convert(stored, kind)
     except (msgspec.DecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-        what = kind.__name__.lower()
-        raise MmkitError(f"{path} is damaged, or is not a {what}: {error}.") from error
+        what = what or f"a {kind.__name__.lower()}"
+        raise MmkitError(f"{path} is damaged, or is not {what}: {error}.") from error
 
 
 class _Versioned(msgspec.Struct):
@@ -310,9 +322,11 @@ def _is_hidden(parts: tuple[str, ...]) -> bool:
 
 
 def _write_once(path: Path, file: File) -> Path:
-    if os.path.exists(path):  # noqa: PTH110 (Path.exists raises in a folder that is forbidden)
-        return path
-    return write(path, file.read())
+    content = file.read()
+    with suppress(OSError):  # the folder may be forbidden
+        if holds(path, content):
+            return path
+    return write(path, content)
 
 
 @cache

@@ -17,13 +17,13 @@ from mmkit.data.metrics import seed_benchmark
 from mmkit.data.ratings import plain_ratings
 from mmkit.data.snapshot import FinishedSeason
 from mmkit.forecasting.ensembles import fit_ensemble
-from mmkit.forecasting.features import compute_feature, ordered_pairs
+from mmkit.forecasting.features import Features, compute_feature, ordered_pairs, serving
 from mmkit.forecasting.folds import fit
 from mmkit.forecasting.postprocessing import apply_postprocessor
 from mmkit.forecasting.training import Training
 from mmkit.outside.repair import apply_decontaminator
 from mmkit.plugin.kinds import PairFeature
-from mmkit.plugin.registry import Registered
+from mmkit.plugin.registry import Registered, Registry
 
 SEASON = 2016
 PAST_SEASONS = range(2011, SEASON)
@@ -47,6 +47,8 @@ class Probe:
     day: int = DEADLINE
     season: int = SEASON
     """For a feature; other kinds are tried only on the simulated league."""
+    registry: Registry | None = None
+    """The other plugins, which a feature may use."""
 
     def answers(self, league: League) -> pd.DataFrame:
         """Indexed by TeamID or by TeamA and TeamB, and by Season where there are several."""
@@ -58,7 +60,8 @@ class Probe:
             "decontamination": _ask_decontaminator,
         }
         ask = by_kind[self.entry.plugin.kind]
-        return ask(self, league).sort_index()
+        with serving(Features.of_league(league, self.registry or Registry())):
+            return ask(self, league).sort_index()
 
     def through(self, wrapper: Callable[..., Any]) -> Probe:
         """The same probe, calling `wrapper(function, *arguments)` in place of the function."""

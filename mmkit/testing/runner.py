@@ -113,7 +113,7 @@ def check_registered(
     data: Data = None,
 ) -> list[CheckResult]:
     """Check several of a registry's plugins, each with its options."""
-    probes = [Probe(entry, options) for entry, options in plugins]
+    probes = [Probe(entry, options, registry=registry) for entry, options in plugins]
     dataset = _real_data(data, registry) if any(map(_may_have_own_table, probes)) else None
 
     results: list[CheckResult] = []

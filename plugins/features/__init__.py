@@ -15,6 +15,7 @@ from .pomeroy import pomeroy
 from .power_ratings import bradley_terry, lrmc, moore, ridge_rating
 from .seeding import home_court, seed
 from .strength import strength, strength_parts
+from .table import table
 
 ELO_RANGES = {"k": (8, 80), "home_edge": (0, 150), "carry_over": (0.3, 1)}
 
@@ -40,4 +41,5 @@ def mmkit_features() -> list[mmkit.Feature]:
         mmkit.Feature("lrmc", lrmc),
         mmkit.Feature("experience", experience),
     ]
-    return [replace(feature, cache=True) for feature in features]
+    cached = [replace(feature, cache=True) for feature in features]
+    return [*cached, mmkit.Feature("from-table", table)]  # which is as quick as the cache

@@ -6,7 +6,7 @@ import pytest
 from running import edited, run
 
 import mmkit
-from mmkit.experiment.comparison import margin_of_error
+from mmkit.experiment.comparison import Gap
 from mmkit.experiment.schedules import Schedule
 from mmkit.forecasting.forecast import open_setups
 from mmkit.forecasting.game_sets import weeks
@@ -240,8 +240,8 @@ def test_intervals_cover_about_95_percent_when_games_share_teams_and_weeks():
         )
         by_team = random.normal(0, 0.3, (4, 40))[week[:, None] // 6, teams].sum(axis=1)
         gaps = pd.Series(by_team + random.normal(0, 0.2, 24)[week] + random.normal(size=len(teams)))
-        covered.append(abs(gaps.mean()) < margin_of_error(gaps, games))
-        naive.append(abs(gaps.mean()) < margin_of_error(gaps, games[["Season"]]))
+        covered.append(abs(gaps.mean()) < Gap.of(gaps, games).margin())
+        naive.append(abs(gaps.mean()) < Gap.of(gaps, games[["Season"]]).margin())
     assert abs(np.mean(covered) - 0.95) < 0.06  # three standard errors
     assert np.mean(naive) < 0.8
 

@@ -101,6 +101,7 @@ def test_built_ins_that_read_a_file_pass(simulated):
         "odds": ("file", f"Season,Gender,Team,Opponent,Spread\n2016,men,{top},{bottom},-12.5\n"),
         "adjust": ("file", f"Season,Gender,Team,Points\n2016,men,{top},-3\n"),
         "override": ("file", f"Season,Gender,Winner,Loser\n2016,men,{bottom},{top}\n"),
+        "from-table": ("file", pre.assign(DayNum=0, Season=pre.Season + 1).to_csv(index=False)),
         "model-2": ("pre_file", pre.to_csv(index=False)),
     }
     assert set(files) == {entry.plugin.name for entry in mmkit.Registry().plugins if entry.needs}

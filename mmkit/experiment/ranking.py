@@ -1,0 +1,368 @@
+"""Rank, compare, annotate and delete recorded experiments. Nothing here fits a model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any, Literal, get_args
+
+import numpy as np
+import pandas as pd
+
+from mmkit.data.conventions import OneOrMore, listed
+from mmkit.errors import MmkitError, some, unknown
+from mmkit.experiment.comparison import Comparison
+from mmkit.experiment.records import (
+    GAME,
+    REGULAR_GAME,
+    Experiment,
+    Games,
+    Tried,
+    add_note,
+    checked_note,
+    ideas_tried,
+    read_experiment,
+    remove,
+)
+from mmkit.notes import Result, noted, notice, warn
+from mmkit.recipes.recorded import experiment_ids, find_id
+from mmkit.recipes.writing import written_recipe
+
+Order = Literal["score", "difference", "time", "name"]
+Named = OneOrMore[str | Experiment]
+
+COLUMNS = [
+    *("id", "name", "note", "features", "models", "time"),
+    *("scored_on", "games", "metric", "score"),
+    *("difference", "low", "high", "verdict", "is_default", "tried"),
+]
+CHECKSUM_SHOWN = 8  # characters
+
+
+@dataclass(frozen=True)
+class Experiments(Result):
+    """What `experiments` returns.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each experiment: its id, name, note, features, models and time; the games that it
+        was scored_on, their number, the metric and its score; its difference from `default`, with
+        an interval from low to high and a verdict; and how many ideas those allow for (tried).
+        Only scores with the same scored_on can be compared.
+    records : list of Experiment
+        In the same order. Each has its `recipe` and its `forecasts`.
+    named : bool
+        Whether they were asked for by ID.
+    search : str
+        The words that they all match.
+    comparison : Comparison or None
+        If any were named: their forecasts of the games that they share, by ID.
+    changes : DataFrame
+        If several were named: a row for each key or file in which they differ, and a column for
+        each ID.
+    """
+
+    table: pd.DataFrame
+    records: list[Experiment] = field(repr=False)
+    named: bool = False
+    search: str = ""
+    comparison: Comparison | None = field(default=None, repr=False)
+    changes: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+
+
+@noted
+def experiments(ids: Named = (), *, search: str = "", sort: Order = "score") -> Experiments:
+    """Rank the recipes that have been backtested in the working folder; or show or compare some.
+
+    Verdicts allow for every idea that was tried on the same games. A damaged record is left out,
+    with a warning.
+
+    Parameters
+    ----------
+    ids : str or list of str, optional
+        One to show, or several to compare with the first. The start of an ID is enough, and so
+        is a name that only one experiment has.
+    search : str, optional
+        Rank only those that have all of these words in their ID, name, notes, recipe or games.
+    sort : {"score", "difference", "time", "name"}, default "score"
+        The order among experiments on the same games. By score, the suspect ones come last.
+
+    Returns
+    -------
+    Experiments
+        Its `table` is a DataFrame.
+
+    Examples
+    --------
+    >>> data = mmkit.simulate()
+    >>> tried = mmkit.backtest(2016, data, gender="men", add_features="seed", note="do seeds help?")
+    >>> mmkit.experiments(search="seeds", sort="name").table[["name", "games", "verdict"]]
+            name  games       verdict
+    0    default     63  within noise
+    1  with seed     63  within noise
+    """
+    if sort not in get_args(Order):
+        raise unknown("order", str(sort), get_args(Order))
+    if named := _ids(ids):
+        if search:
+            raise MmkitError("Name some experiments, or search for them, but not both.")
+        return _side_by_side([read_experiment(id) for id in named])
+
+    everything = list(_readable())
+    words = search.casefold().split()
+    found = [each for each in everything if _matches(each, words)]
+    ranked = _in_order(found, sort)
+
+    tried = {}
+    for experiment in ranked:
+        if experiment.games.id not in tried:
+            tried[experiment.games.id] = ideas_tried(experiment.games)
+            _check(experiment.games)
+    table = table_of([(experiment, tried[experiment.games.id]) for experiment in ranked])
+    return Experiments(table, ranked, search=search)
+
+
+def annotate_experiments(ids: Named, note: str) -> list[Experiment]:
+    """Give experiments a note. Their earlier notes are kept, and can still be searched for.
+
+    Parameters
+    ----------
+    ids : str or list of str
+        As for `experiments`.
+    note : str
+        An empty one deletes all of their notes.
+
+    Returns
+    -------
+    list of Experiment
+    """
+    note = checked_note(note)
+    return [add_note(id, note) for id in _required(ids)]
+
+
+def delete_experiments(ids: Named) -> list[str]:
+    """Delete experiments, with their copies of files. They still count as ideas that were tried.
+
+    Entries and other experiments that were made from them have copies of their own.
+
+    Parameters
+    ----------
+    ids : str or list of str
+        As for `experiments`.
+
+    Returns
+    -------
+    list of str
+        Their whole IDs.
+    """
+    found = _required(ids)
+    for id in found:
+        remove(id)
+    return found
+
+
+def table_of(judged: Sequence[tuple[Experiment, Tried]]) -> pd.DataFrame:
+    """The rows of a ranking. Each experiment comes with the ideas that its verdict allows for."""
+    rows = []
+    for experiment, tried in judged:
+        gender = experiment.games.genders[0]
+        recipe = experiment.recipe
+        row = {
+            "id": experiment.id,
+            "name": experiment.name,
+            "note": experiment.note,
+            "features": ", ".join(step.title for step in recipe.features_of(gender)),
+            "models": ", ".join(model.title for model in recipe[gender].models),
+            "time": experiment.time,
+            "scored_on": _scored_on(experiment),
+            "games": experiment.games.count,
+            "metric": experiment.metric,
+            "score": experiment.score,
+            "is_default": experiment.is_default,
+            "tried": tried.ideas,
+        }
+        rows.append(row | _against_default(experiment, tried))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _against_default(experiment: Experiment, tried: Tried) -> dict[str, object]:
+    gap = experiment.gap
+    if gap is None:
+        return {"difference": np.nan, "low": np.nan, "high": np.nan, "verdict": "untested"}
+
+    margin = gap.margin(tried.independent)
+    is_suspect = bool(experiment.suspect) and gap.difference < 0
+    return {
+        "difference": gap.difference,
+        "low": gap.difference - margin,
+        "high": gap.difference + margin,
+        "verdict": gap.verdict(margin, is_suspect, is_recipe=not experiment.is_default),
+    }
+
+
+def _scored_on(experiment: Experiment) -> str:
+    """Equal only where scores can be compared. Two editions may differ in a few games."""
+    words = [str(experiment.games)]
+    if experiment.metric != "brier":
+        words.append("log loss")
+    if experiment.leave_one_out:
+        words.append("LEAVE-ONE-SEASON-OUT")
+    return f"{', '.join(words)} [{experiment.games.id[:6]}]"
+
+
+def _readable() -> Iterator[Experiment]:
+    for id in experiment_ids():
+        try:
+            yield read_experiment(id)
+        except MmkitError as error:
+            warn(f"{id} is left out. {error} Run its backtest again, or delete it.")
+
+
+def _check(games: Games) -> None:
+    try:
+        games.read()
+    except MmkitError as error:
+        warn(str(error))
+
+
+def _matches(experiment: Experiment, words: list[str]) -> bool:
+    if not words:
+        return True
+    about = [experiment.id, experiment.name, *experiment.notes, str(experiment.games)]
+    about += [experiment.commit or "", str(written_recipe(experiment.recipe))]
+    text = " ".join(about).casefold()
+    return all(word in text for word in words)
+
+
+def _in_order(found: list[Experiment], sort: Order) -> list[Experiment]:
+    """Grouped by their games, with the group of the latest experiment first."""
+    groups: dict[str, list[Experiment]] = {}
+    for experiment in sorted(found, key=lambda each: each.time, reverse=True):
+        groups.setdefault(_scored_on(experiment), []).append(experiment)
+
+    def place(experiment: Experiment) -> Any:
+        is_suspect = experiment.suspect is not None
+        if sort == "score":
+            return is_suspect, experiment.score, not experiment.is_default
+        if sort == "difference":
+            return is_suspect, experiment.gap.difference if experiment.gap else np.inf
+        return experiment.name.casefold() if sort == "name" else 0  # they are in order of time
+
+    return [experiment for group in groups.values() for experiment in sorted(group, key=place)]
+
+
+def _required(ids: Named) -> list[str]:
+    found = _ids(ids)
+    if not found:
+        raise MmkitError("Name an experiment by its ID. `mmkit experiments` lists them.")
+    return found
+
+
+def _ids(ids: Named) -> list[str]:
+    """The whole IDs that a user means, each once."""
+    texts = [each.id if isinstance(each, Experiment) else str(each) for each in listed(ids)]
+    return list(dict.fromkeys(find_id(text) or _id_of_name(text) for text in texts))
+
+
+def _id_of_name(name: str) -> str:
+    everything = list(_readable())
+    matches = [experiment.id for experiment in everything if experiment.name == name]
+    if not matches:
+        raise unknown("experiment", name, {experiment.name for experiment in everything})
+    if len(matches) > 1:
+        raise MmkitError(f"Several experiments are called '{name}': {some(matches)}. Give an ID.")
+    return matches[0]
+
+
+def _side_by_side(records: list[Experiment]) -> Experiments:
+    tried = [ideas_tried(experiment.games) for experiment in records]
+    games, forecasts = _on_common_games(records)
+    comparison = Comparison(
+        games,
+        forecasts,
+        records[0].metric,
+        recipes=list(forecasts.columns),
+        suspects={each.id: each.suspect for each in records if each.suspect},
+        # They were picked from a ranking, so the same luck is at work.
+        tried=max(each.independent for each in tried),
+    )
+    table = table_of(list(zip(records, tried, strict=True)))
+    if len(records) == 1:
+        return Experiments(table, records, named=True, comparison=comparison)
+
+    for experiment in records:
+        if experiment.leave_one_out:
+            warn(f"{experiment.id} also learnt from later seasons, which no real entry could do.")
+        if experiment.like_with_like:
+            notice(
+                f"{experiment.id} learnt from fewer seasons, for lack of a feature. Here it counts "
+                "as it is; in the ranking, `default` is held to the same seasons."
+            )
+    return Experiments(table, records, True, comparison=comparison, changes=_changes(records))
+
+
+def _on_common_games(records: list[Experiment]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The games that all of them forecast, and a column of chances for each."""
+    columns = REGULAR_GAME if all(each.games.regular for each in records) else GAME
+    by_game = {}
+    for experiment in records:
+        table = experiment.forecasts
+        meeting = table.groupby(columns).cumcount()  # two teams may meet twice on one day
+        by_game[experiment.id] = table.assign(Meeting=meeting).set_index([*columns, "Meeting"])
+
+    first = by_game[records[0].id]
+    chances = pd.DataFrame({id: table.Pred.reindex(first.index) for id, table in by_game.items()})
+    shared = chances.notna().all(axis=1)
+    if not shared.any() or len({each.games.regular for each in records}) > 1:
+        games = "; ".join(f"{each.id} has the {each.games}" for each in records)
+        raise MmkitError(
+            f"These experiments have no games in common: {games}. To score them on the same ones, "
+            "give each ID to `mmkit backtest` as a --recipe."
+        )
+    if any(each.games.count > shared.sum() for each in records):
+        notice(f"They are compared on the {shared.sum():,} games that they all forecast.")
+
+    games_shared = first[shared].drop(columns="Pred").reset_index(columns)
+    return games_shared.reset_index(drop=True), chances[shared].reset_index(drop=True)
+
+
+def _changes(records: list[Experiment]) -> pd.DataFrame:
+    facts = pd.DataFrame({each.id: pd.Series(_facts(each), dtype=object) for each in records})
+    facts = facts.reindex(list(dict.fromkeys(key for each in records for key in _facts(each))))
+    facts = facts.fillna("")
+    return facts[facts.nunique(axis=1) > 1]
+
+
+def _facts(experiment: Experiment) -> dict[str, str]:
+    """All that decides its forecasts, in words."""
+    written = written_recipe(experiment.recipe)
+    facts: dict[str, str] = {}
+    for key, value in written.items():
+        if key in ("men", "women"):
+            facts |= {f"{own} ({key})": _in_words(each) for own, each in value.items()}
+        else:
+            facts[key] = _in_words(value)
+
+    for path, checksum in experiment.inputs.files.items():
+        facts[f"version of {PurePath(path).name}"] = checksum[:CHECKSUM_SHOWN]
+    for package in experiment.installed:
+        facts[f"version of {package.module}"] = package.code[:CHECKSUM_SHOWN]
+    facts["version of mmkit"] = experiment.version
+    for gender, fingerprint in experiment.data_fingerprints.items():
+        facts[f"{gender}'s data"] = fingerprint[:CHECKSUM_SHOWN]
+    return facts
+
+
+def _in_words(value: object) -> str:
+    """Such as "strength, elo(k=20)"."""
+    if isinstance(value, list):
+        return ", ".join(map(_in_words, value))
+    if not isinstance(value, dict):
+        return str(value)
+    if "recipe" in value:  # its name leads to the rest
+        value = {key: each for key, each in value.items() if key != "recipe"}
+    options = [f"{key}={_in_words(each)}" for key, each in value.items() if key != "name"]
+    name = str(value.get("name", ""))
+    return f"{name}({'; '.join(options)})" if options else name

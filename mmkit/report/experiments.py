@@ -1,0 +1,208 @@
+"""The pages and the JSON of `experiments`: the ranking, one experiment, and several compared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from textwrap import shorten
+from typing import Any
+
+import msgspec
+import pandas as pd
+
+from mmkit.errors import MmkitError
+from mmkit.experiment.comparison import Comparison
+from mmkit.experiment.ranking import Experiments
+from mmkit.experiment.records import Experiment
+from mmkit.report import backtest
+from mmkit.report.page import METRIC_NAMES, Grid, Page, Section, command_line, counted
+
+ROWS_SHOWN = 30  # for each set of games; HTML and JSON have them all
+WIDEST_CELL = 60  # characters
+FORMATS = {"difference": "+z.5f", "+/-": ".5f"}
+HOW_TO_READ = (
+    "Lower is better. The difference is from `default` on the same games, and one within its +/- "
+    "is no more than luck could give the best of so many ideas."
+)
+
+
+def experiments_page(found: Experiments) -> Page:
+    """Whichever of the three the user asked for."""
+    if not found.named:
+        return _ranking_page(found)
+    assert found.comparison
+    if len(found.records) == 1:
+        return _record_page(found, found.comparison)
+    return _comparison_page(found, found.comparison)
+
+
+def _rows_as_json(found: Experiments) -> dict[str, object]:
+    return {"experiments": found.table.to_dict("records"), "warnings": found.warnings}
+
+
+# The ranking
+
+
+def _ranking_page(found: Experiments) -> Page:
+    json = partial(_rows_as_json, found)
+    if found.table.empty:
+        answer = "None yet. `mmkit backtest` records each recipe that it runs."
+        if found.search:
+            answer = f"None matches '{found.search}'."
+        return Page("Experiments", answer, [], found.notes, json)
+
+    groups = [rows for _, rows in found.table.groupby("scored_on", sort=False)]
+    sections = [section for rows in groups for section in _group_sections(rows)]
+    example = groups[0].id.iloc[0]
+    commands = [
+        command_line("mmkit", "experiments", example),
+        command_line("mmkit", "submit", "--recipe", example),
+    ]
+    sections.append(Section("To see one, or to enter it", commands))
+
+    title = counted(len(found.table), "experiment")
+    if found.search:
+        title += f" matching '{found.search}'"
+    lines = [line for rows in groups for line in _standing(rows)]
+    return Page(title, "\n".join([*lines, HOW_TO_READ]), sections, found.notes, json)
+
+
+def _best_idea(rows: pd.DataFrame) -> pd.Series[Any] | None:
+    """The row that does best against `default`, of those that can be trusted."""
+    ideas = rows[rows.verdict.isin(["better", "within noise", "worse"]) & ~rows.is_default]
+    return ideas.nsmallest(1, "difference").iloc[0] if len(ideas) else None
+
+
+def _standing(rows: pd.DataFrame) -> Iterator[str]:
+    """What one set of games says, in a line or two."""
+    games = _capitalised(rows.scored_on.iloc[0])
+    if better := int((rows.verdict == "better").sum()):
+        yield f"{games}: {counted(better, 'idea')} clearly better than `default`."
+    else:
+        yield f"{games}: nothing here is clearly better than `default`."
+
+    best = _best_idea(rows)
+    if best is not None:
+        direction = "behind" if best.difference > 0 else "ahead"
+        yield (
+            f"  The best idea, '{best['name']}' ({best.id}), is {abs(best.difference):.5f} "
+            f"{direction}. With {counted(best.tried, 'idea')} tried, luck alone could give it a "
+            f"lead of {best.high - best.difference:.5f}."
+        )
+
+
+def _group_sections(rows: pd.DataFrame) -> Iterator[Section]:
+    first = rows.iloc[0]
+    table = backtest.standings(rows)
+    table["run"] = [_local(time.to_pydatetime()) for time in rows.time]
+    if rows.note.any():
+        table["note"] = rows.note
+
+    shown = table.head(ROWS_SHOWN).copy()
+    for column in shown.columns.intersection(["name", "note"]):
+        shown[column] = [shorten(text, WIDEST_CELL, placeholder="...") for text in shown[column]]
+    parts: list[str | Grid] = [Grid(shown, FORMATS)]
+    if hidden := len(table) - len(shown):
+        parts.append(f"{hidden:,} more follow. Find them with --search, --sort or --report.")
+
+    title = f"{_capitalised(first.scored_on)}, {first.games:,} games"
+    yield Section(title, parts)
+    whole = table.assign(features=rows.features, models=rows.models)
+    yield Section(f"{title}: in full", [Grid(whole, FORMATS)], detail=True)
+
+
+def _local(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M}"
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+# One experiment
+
+
+def _record_page(found: Experiments, comparison: Comparison) -> Page:
+    (experiment,) = found.records
+    row = found.table.iloc[0]
+    answer = [
+        f"{_capitalised(METRIC_NAMES[row.metric])} {row.score:.4f} on {row.games:,} games: "
+        f"{row.scored_on}.",
+        *backtest.against_default(row, experiment),
+    ]
+    by_season = comparison.scores("Season", "Gender").set_axis(["score"], axis=1)
+    sections = [
+        Section("", list(_facts(experiment))),
+        Section("Recipe", [_recipe_text(experiment)]),
+        Section("By season", [Grid(by_season.rename_axis(["season", "who"]).reset_index())]),
+        Section("To enter it", [command_line("mmkit", "submit", "--recipe", experiment.id)]),
+    ]
+
+    def json() -> dict[str, object]:
+        return _rows_as_json(found) | {"record": msgspec.to_builtins(experiment)}
+
+    title = f"{experiment.id}: {experiment.name}"
+    return Page(title, "\n".join(answer), sections, found.notes, json)
+
+
+def _facts(experiment: Experiment) -> Iterator[str]:
+    for note in reversed(experiment.notes):
+        yield f"note: {note}"
+    yield f"run: {_local(experiment.time)}, with mmkit {experiment.version}"
+    if experiment.commit:
+        yield f"git commit: {experiment.commit}"
+    fingerprints = [f"{gender} {each[:8]}" for gender, each in experiment.data_fingerprints.items()]
+    yield f"data: {experiment.data} ({', '.join(fingerprints)})"
+    for path in experiment.inputs.files:
+        yield f"kept: {path}, as {experiment.copy_of(path)}"
+    for package in experiment.installed:
+        yield f"installed plugin: {package.module} {package.version}"
+
+
+def _recipe_text(experiment: Experiment) -> str:
+    try:
+        return experiment.recipe.to_toml().strip()
+    except MmkitError as error:
+        return f"{error} --json has it."
+
+
+# Several experiments
+
+
+def _with_names(comparison: Comparison, records: list[Experiment]) -> Comparison:
+    """Entrants go by their names in place of their IDs, if those tell them apart."""
+    names = {experiment.id: experiment.name for experiment in records}
+    if len(set(names.values())) < len(names):
+        return comparison
+    return replace(
+        comparison,
+        forecasts=comparison.forecasts.rename(columns=names),
+        recipes=list(names.values()),
+        suspects={names[id]: cause for id, cause in comparison.suspects.items()},
+    )
+
+
+def _comparison_page(found: Experiments, comparison: Comparison) -> Page:
+    regular = found.records[0].games.regular
+    labelled = _with_names(comparison, found.records)
+    names = found.table[["id", "name", "note"]]
+    changes: str | Grid = "Nothing but the games that they were scored on."
+    if len(found.changes):
+        changes = Grid(found.changes.reset_index(names=""))
+    sections = [
+        Section("", [Grid(names)]),
+        Section("What differs", [changes]),
+        *backtest.comparison_sections(labelled, regular),
+    ]
+    answer = list(backtest.comparison_lines(labelled, int(found.table.tried.max())))
+
+    def json() -> dict[str, object]:
+        changes = {"changes": found.changes.to_dict("index")}
+        return backtest.comparison_json(comparison) | changes | _rows_as_json(found)
+
+    title = f"{len(found.records)} experiments, on the games that they share"
+    if found.records[0].games.simulated:
+        title += " (SIMULATED)"
+    return Page(title, "\n".join(answer), sections, found.notes, json)

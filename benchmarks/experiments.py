@@ -48,7 +48,7 @@ def store_copies(experiment):
     forecasts = records.packed(experiment.forecasts.Pred.to_numpy())
     for number in range(STORED - len(mmkit.experiments().table)):
         copy = replace(experiment, id=f"x{number:09x}", score=random.uniform(0.17, 0.18))
-        records.save(copy, forecasts, {}, summary_of(random.normal(size=1000)))
+        records.save(copy, forecasts, {}, {}, summary_of(random.normal(size=1000)))
 
 
 def seconds_in_python():

@@ -21,7 +21,7 @@ from mmkit.data.forecast import Forecast
 from mmkit.data.league import League
 from mmkit.data.metrics import LOSSES
 from mmkit.errors import MmkitError, unknown
-from mmkit.experiment.comparison import Comparison, Gap
+from mmkit.experiment.comparison import Comparison
 from mmkit.experiment.entrants import Default, Entrant, like_with_like, run_entrant
 from mmkit.experiment.leaks import find_suspects
 from mmkit.experiment.ranking import table_of
@@ -45,7 +45,7 @@ from mmkit.recipes.schema import ModelSpec, OutsideSpec, Recipe, Settings, Step,
 from mmkit.tables.files import TableSource
 from mmkit.tables.headers import distinct
 
-Games = Literal["tournaments", "regular"]
+KindOfGames = Literal["tournaments", "regular"]
 BETTING_LINE = "betting line"
 TERMS_OF_THE_BACKTEST = ("trials", "metric")
 """Keys that are the same for every entrant, and so are in no entrant's name."""
@@ -70,10 +70,10 @@ class Backtest(Result):
     experiments : dict of str to Experiment
         The record of each recipe, which `submit` takes as its recipe.
     table : DataFrame
-        Those records' rows as `experiments` gives them, with their verdicts against `default`.
+        A row for each of those, laid out as in `experiments`, with its verdict against `default`.
     tried : int
-        How many ideas the verdicts allow for. If any recipe seems better, that is all that have
-        been tried on these games.
+        How many ideas the verdicts allow for. If any recipe seems better or worse, that is all
+        that have been tried on these games.
     """
 
     comparison: Comparison
@@ -94,7 +94,7 @@ def backtest(
     recipes: OneOrMore[RecipeSource] = ("default",),
     files: OneOrMore[Forecast | TableSource] = (),
     *,
-    games: Games = "tournaments",
+    games: KindOfGames = "tournaments",
     gender: str | None = None,
     add_features: Any = None,
     note: str | None = None,
@@ -147,8 +147,8 @@ def backtest(
     metric = str(options.get("metric") or "brier")
     if metric not in LOSSES:
         raise unknown("metric", metric, LOSSES)
-    if games not in get_args(Games):
-        raise unknown("kind of games", games, get_args(Games))
+    if games not in get_args(KindOfGames):
+        raise unknown("kind of games", games, get_args(KindOfGames))
     note = checked_note(note or "")
     regular = games == "regular"
     files = [file for file in listed(files) if file is not None]
@@ -247,16 +247,17 @@ def _submissions_and_benchmark(submissions: list[Forecast], schedule: Schedule) 
 
 
 def _luck_to_allow_for(comparison: Comparison, experiments: list[Experiment]) -> Tried:
-    """To be called better, a recipe must stand out from all the ideas tried on these games."""
-    others = comparison.recipes[1:]
-    gaps = [experiment.gap for experiment in experiments if experiment.gap]
-    if not experiments or not experiments[0].is_default:
-        gaps += [Gap.of(comparison.gaps(name), comparison.games) for name in others]
-    if not any(gap.difference < -gap.margin() for gap in gaps):
-        return Tried(1, 1)
-    if not experiments:  # they could not be recorded
-        return Tried(len(others), len(others))
-    return ideas_tried(experiments[0].games)
+    """To be called better or worse, a recipe must stand out from all ideas tried on these games."""
+    alone = Tried(1, 1)
+    differences = comparison.differences()
+    of_recipes = differences[differences.entrant.isin(comparison.recipes)]
+    against_default = table_of([(experiment, alone) for experiment in experiments])
+    if not {"better", "worse"} & {*of_recipes.verdict, *against_default.verdict}:
+        return alone  # and a long registry need not be read
+    if experiments:
+        return ideas_tried(experiments[0].games)
+    unrecorded = len(comparison.recipes) - 1
+    return Tried(unrecorded, unrecorded)
 
 
 def _warn_of_leaks(comparison: Comparison) -> None:

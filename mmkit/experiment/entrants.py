@@ -47,9 +47,10 @@ class Default:
     """What `default` makes of a backtest's games, whether or not it is one of the entrants."""
 
     def __init__(self, entrants: Iterable[Entrant], schedule: Schedule, setup: Setup) -> None:
-        self.recipe = load_recipe("default")
+        # The user's sources may have added to its data.
+        self.recipe = load_recipe("default", plugins=setup.data.plugin_files)
         self.schedule = schedule
-        self.setup = replace(setup, recipe=self.recipe, registry=Registry())
+        self.setup = replace(setup, recipe=self.recipe, registry=Registry(self.recipe.plugins))
 
         first, *others = entrants
         self.is_first = self.is_same_as(first)
@@ -176,4 +177,4 @@ def _limits(season_run: SeasonRun, other: SeasonRun) -> Limits:
 
 
 def _games_wanted(model: Trained) -> tuple[object, ...]:
-    return model.spec.train_on, model.spec.pooled, model.spec.first_season
+    return model.spec.train_on, model.spec.pooled, model.spec.first_season, model.spec.impute

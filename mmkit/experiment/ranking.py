@@ -329,9 +329,8 @@ def _on_common_games(records: list[Experiment]) -> tuple[pd.DataFrame, pd.DataFr
 
 
 def _changes(records: list[Experiment]) -> pd.DataFrame:
-    facts = pd.DataFrame({each.id: pd.Series(_facts(each), dtype=object) for each in records})
-    facts = facts.reindex(list(dict.fromkeys(key for each in records for key in _facts(each))))
-    facts = facts.fillna("")
+    ids = [experiment.id for experiment in records]
+    facts = pd.DataFrame(map(_facts, records), ids).fillna("").T
     return facts[facts.nunique(axis=1) > 1]
 
 
@@ -341,9 +340,9 @@ def _facts(experiment: Experiment) -> dict[str, str]:
     facts: dict[str, str] = {}
     for key, value in written.items():
         if key in ("men", "women"):
-            facts |= {f"{own} ({key})": _in_words(each) for own, each in value.items()}
+            facts |= {f"{own} ({key})": _spelled_out(each) for own, each in value.items()}
         else:
-            facts[key] = _in_words(value)
+            facts[key] = _spelled_out(value)
 
     for path, checksum in experiment.inputs.files.items():
         facts[f"version of {PurePath(path).name}"] = checksum[:CHECKSUM_SHOWN]
@@ -355,14 +354,14 @@ def _facts(experiment: Experiment) -> dict[str, str]:
     return facts
 
 
-def _in_words(value: object) -> str:
+def _spelled_out(value: object) -> str:
     """Such as "strength, elo(k=20)"."""
     if isinstance(value, list):
-        return ", ".join(map(_in_words, value))
+        return ", ".join(map(_spelled_out, value))
     if not isinstance(value, dict):
         return str(value)
     if "recipe" in value:  # its name leads to the rest
         value = {key: each for key, each in value.items() if key != "recipe"}
-    options = [f"{key}={_in_words(each)}" for key, each in value.items() if key != "name"]
+    options = [f"{key}={_spelled_out(each)}" for key, each in value.items() if key != "name"]
     name = str(value.get("name", ""))
     return f"{name}({'; '.join(options)})" if options else name

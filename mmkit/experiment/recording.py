@@ -29,7 +29,7 @@ from mmkit.experiment.luck import summary_of
 from mmkit.experiment.records import Experiment, Games, packed, read_experiment, save, save_games
 from mmkit.forecasting.pipeline import Setup
 from mmkit.notes import Files, notice, warn
-from mmkit.plugin.copies import EXPERIMENTS, FILES
+from mmkit.plugin.copies import EXPERIMENTS
 from mmkit.plugin.registry import PluginFile
 from mmkit.recipes.kept import KeptFiles, targets_of, with_paths
 from mmkit.recipes.reading import CUSTOM
@@ -42,8 +42,8 @@ LEAKS_ALLOWED = "It was allowed to use tables that hold the games' results."
 
 
 @dataclass(frozen=True)
-class Kept:
-    """A recipe as an experiment keeps it."""
+class AsRun:
+    """A recipe, with the files and the installed plugins that it used."""
 
     recipe: Recipe
     read: Files
@@ -52,9 +52,9 @@ class Kept:
     """The files of the `installed` plugins, by their places among the copies."""
 
     @classmethod
-    def of(cls, setup: Setup, read: Files) -> Kept:
+    def of(cls, setup: Setup, read: Files) -> AsRun:
         """It names only the plugin files that it needs, since every entrant is given them all."""
-        offered = [*setup.registry.files, *setup.registry.kept]
+        offered = [*setup.registry.files, *setup.registry.object_files]
         needed = [file for file in offered if _is_needed(file, setup)]
         paths = {file.path.resolve() for file in needed}
         plugins = [path for path in setup.recipe.plugins if expanded(path).resolve() in paths]
@@ -80,6 +80,11 @@ class Kept:
     def inputs(self) -> KeptFiles:
         """The list of its files."""
         return KeptFiles.of(self.recipe, self.read)
+
+    @property
+    def contents(self) -> dict[str, bytes]:
+        """Each file's content, by its checksum."""
+        return {file.checksum: file.hold() for file in self.read.values()}
 
     @property
     def identity(self) -> str:
@@ -126,8 +131,8 @@ class Recorder:
             return self._record_default(notes)
 
         assert entrant.setup
-        kept = Kept.of(entrant.setup, entrant.read)
-        experiment = self._new(_lasting_name(kept.recipe), kept, entrant.chances, notes)
+        as_run = AsRun.of(entrant.setup, entrant.read)
+        experiment = self._new(_lasting_name(as_run.recipe), as_run, entrant.chances, notes)
 
         suspect = self.comparison.suspects.get(name)
         if entrant.setup.allow_leaks:
@@ -141,18 +146,16 @@ class Recorder:
             experiment = replace(experiment, gap=gap, like_with_like=name in pair.like_with_like)
             summary = None if gap.unchanged else summary_of(np.asarray(gaps, np.float64))
 
-        contents = kept.inputs.contents_among(kept.read)
-        files = {experiment.copy_of(path): content for path, content in contents.items()}
-        files |= {experiment.folder / FILES / path: each for path, each in kept.packages.items()}
-        return save(experiment, packed(entrant.chances), files, summary)
+        return save(experiment, packed(entrant.chances), as_run.contents, as_run.packages, summary)
 
     def _record_default(self, notes: list[str]) -> Experiment:
         chances = self.default.chances
         assert chances is not None
-        kept = Kept(self.default.recipe, read={}, installed=[], packages={})
-        experiment = self._new("default", kept, chances, notes)
+        as_run = AsRun.of(self.default.setup, read={})
+        experiment = self._new("default", as_run, chances, notes)
         level = Gap(len(chances), difference=0, error=0, freedom=None, unchanged=True)
-        return save(replace(experiment, is_default=True, gap=level), packed(chances), {}, None)
+        experiment = replace(experiment, is_default=True, gap=level)
+        return save(experiment, packed(chances), as_run.contents, as_run.packages, summary=None)
 
     def _beside_default(self, name: str, entrant: Entrant) -> Comparison | None:
         """A comparison in which `default` is the reference."""
@@ -170,7 +173,7 @@ class Recorder:
         games = self.comparison.games
         return Comparison(games, forecasts, self.comparison.metric, like_with_like=pairs)
 
-    def _new(self, name: str, kept: Kept, chances: Floats, notes: list[str]) -> Experiment:
+    def _new(self, name: str, as_run: AsRun, chances: Floats, notes: list[str]) -> Experiment:
         """An experiment that has yet to be judged.
 
         Its ID rests on its forecasts, and not on the data's fingerprint. So it outlasts a download
@@ -179,15 +182,15 @@ class Recorder:
         setup = self.default.setup
         metric = self.comparison.metric
         forecasts = packed(chances)
-        identity = digest(kept.identity, self._games.id, metric, setup.leave_one_out, forecasts)
+        identity = digest(as_run.identity, self._games.id, metric, setup.leave_one_out, forecasts)
         return Experiment(
             format=FORMAT,
             id=f"x{identity[:9]}",
             name=name,
             notes=notes,
-            recipe=replace(kept.recipe, name=name),
-            inputs=kept.inputs,
-            installed=kept.installed,
+            recipe=replace(as_run.recipe, name=name),
+            inputs=as_run.inputs,
+            installed=as_run.installed,
             time=datetime.now(UTC),
             commit=self._commit,
             version=__version__,

@@ -36,7 +36,7 @@ from mmkit.errors import MmkitError
 from mmkit.experiment.comparison import Gap
 from mmkit.experiment.luck import BATCHES, Summary, independent_ideas
 from mmkit.notes import warn
-from mmkit.plugin.copies import EXPERIMENTS
+from mmkit.plugin.copies import EXPERIMENTS, FILES
 from mmkit.recipes.recorded import FORMAT, RECORD, Recorded
 from mmkit.recipes.schema import Metric
 from mmkit.tables.files import read_stored
@@ -225,19 +225,30 @@ def save_games(games: Games, table: pd.DataFrame) -> None:
 
 
 def save(
-    experiment: Experiment, forecasts: bytes, files: Mapping[Path, bytes], summary: Summary | None
+    experiment: Experiment,
+    forecasts: bytes,
+    files: Mapping[str, bytes],
+    packages: Mapping[Path, bytes],
+    summary: Summary | None,
 ) -> Experiment:
-    """Write a record. If it is there already, that one gains the note and is mended."""
-    contents = {experiment.folder / FORECASTS: forecasts, **files}
-    if summary is not None:
-        contents[experiment.games.folder / f"{experiment.id}.npy"] = _npy(summary)
+    """Write a record. If it is there already, that one gains the note and is mended.
 
-    experiment.folder.mkdir(parents=True, exist_ok=True)
-    with storage.locked(experiment.folder):
+    `files` has the content of its inputs by their checksums, and `packages` by their places.
+    """
+    folder = experiment.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    with storage.locked(folder):
         with suppress(MmkitError):
-            first = read_stored(experiment.folder / RECORD, Experiment, FORMAT)
-            experiment = _run_again(first, experiment)
-        contents[experiment.folder / RECORD] = _json(experiment)
+            experiment = _run_again(read_stored(folder / RECORD, Experiment, FORMAT), experiment)
+
+        contents = {folder / FILES / place: content for place, content in packages.items()}
+        for path, checksum in experiment.inputs.files.items():
+            contents[experiment.copy_of(path)] = files[checksum]
+        contents[folder / FORECASTS] = forecasts
+        if summary is not None:
+            contents[experiment.games.folder / f"{experiment.id}.npy"] = _npy(summary)
+        contents[folder / RECORD] = _json(experiment)
+
         new = {path: each for path, each in contents.items() if not storage.holds(path, each)}
         storage.write_together(new)
     return experiment
@@ -286,13 +297,13 @@ def ideas_tried(games: Games) -> Tried:
 
 
 def _run_again(first: Experiment, again: Experiment) -> Experiment:
-    """The first run names and dates it. The latest knows where its files are, and judges it."""
+    """The first run describes it. The latest judges it, since `default` may have changed."""
     return replace(
-        again,
-        name=first.name,
+        first,
         notes=_with_notes(first.notes, again.notes),
-        time=first.time,
-        commit=first.commit,
+        gap=again.gap,
+        like_with_like=again.like_with_like,
+        suspect=again.suspect,
     )
 
 

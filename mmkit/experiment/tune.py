@@ -248,7 +248,7 @@ class _Studies:
 
         trials = [Trial.of(trial) for trial in study.trials]
         trained = self._pipeline.finish_training(search.folds, trials)
-        record = self._record(trained, importances(study, search.fixed))
+        record = self._record(trained, importances(study, search.fixed), path)
         if not self._pipeline.setup.allow_leaks:
             record.save()
         self.records.append(record)
@@ -270,7 +270,7 @@ class _Studies:
         # A sampler remembers what it has drawn, so each gender gets its own.
         return replace(search, sampler=deepcopy(self._sampler))
 
-    def _record(self, trained: Trained, importances: dict[str, float]) -> Record:
+    def _record(self, trained: Trained, importances: dict[str, float], study: Path) -> Record:
         """Its ID rests on what was found. So a longer search that finds no better keeps it."""
         record = trained.record
         by_defaults = trained.folds.out_of_fold(trained.spec.params)
@@ -279,7 +279,7 @@ class _Studies:
         assert record.model.search
         sampler = type(self._sampler).__name__ if self._sampler else ""
         search = msgspec.structs.replace(record.model.search, sampler=sampler)
-        identity = digest(trained.fingerprint, record.metric, search.fixed, sampler)
+        identity = digest(trained.fingerprint, record.metric, study.name)
         name, _, _ = record.id.rpartition("-")
         return msgspec.structs.replace(
             record,

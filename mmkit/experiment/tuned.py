@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -17,6 +16,7 @@ from mmkit.forecasting.tuned_models import Record, load_record, read_record, rec
 from mmkit.notes import Result, noted, notice, warn
 
 DEFAULTS = "its defaults"
+ROUNDING = 1e-7  # another release's solver may move a loss by this much
 VERDICT_COLUMNS = ["id", "against", "games", "difference", "low", "high", "verdict"]
 
 
@@ -68,7 +68,8 @@ def models(ids: OneOrMore[str | Record] = (), *, everything: bool = False) -> Mo
     named = [each if isinstance(each, Record) else load_record(str(each)) for each in listed(ids)]
     records = list({record.id: record for record in named}.values())
     if len(records) > 1:
-        return Models(records, _against_the_first(records), True, compare_records(records))
+        compared = compare_records(records)
+        return Models(records, _against_the_first(records), named=True, compared=compared)
 
     records = records or tuned_models(everything)
     return Models(records, against_defaults(records), named=bool(named))
@@ -189,7 +190,8 @@ def _latest_stages(records: list[Record]) -> list[Record]:
 def _starts_with(record: Record, start: Record) -> bool:
     if (record.gender, record.model.name) != (start.gender, start.model.name):
         return False
-    return all(
-        ours.params == theirs.params and math.isclose(ours.loss or 0, theirs.loss or 0)
-        for ours, theirs in zip(record.trials, start.trials, strict=False)
-    )
+    for ours, theirs in zip(record.trials, start.trials, strict=False):
+        same_loss = abs((ours.loss or 0) - (theirs.loss or 0)) < ROUNDING
+        if ours.params != theirs.params or not same_loss:
+            return False
+    return True

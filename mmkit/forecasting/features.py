@@ -86,7 +86,7 @@ class Features:
         self._computed: dict[str, cache.Arrays] = {}
         self._folder = Path.cwd()
         self._in_hand: list[str] = []
-        self._uses_of_others = 0
+        self._has_served_the_users_own = False
 
     @classmethod
     def of_league(cls, league: League, registry: Registry) -> Features:
@@ -165,7 +165,8 @@ class Features:
         # The plugin that asks may be running in an experiment's folder of copies.
         with chdir(self._folder):
             feature.check_options(options)
-            self._uses_of_others += not feature.built_in or bool(step.files)
+            if step.files or not feature.built_in:
+                self._has_served_the_users_own = True
             columns = self.columns(step, game_set)
 
         if not columns:
@@ -184,11 +185,13 @@ class Features:
         """From the cache, if the plugin allows it."""
         if key in self._in_hand:
             raise MmkitError(f"The feature '{feature.plugin.name}' needs its own values.")
-        uses_before = self._uses_of_others
 
         def stands_alone() -> bool:
-            """The key says nothing of the user's other features or their files."""
-            return self._uses_of_others == uses_before
+            """The key says nothing of the user's other features or their files.
+
+            `snapshot.derive` may pass one on unseen, so any use in the run casts doubt.
+            """
+            return feature.built_in or not self._has_served_the_users_own
 
         self._in_hand.append(key)
         try:

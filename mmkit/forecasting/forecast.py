@@ -19,7 +19,6 @@ from mmkit.forecasting.tuned_models import Record, load_record, with_tuned
 from mmkit.kaggle.submissions import Layout, plan
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import noted, notice, track, warn
-from mmkit.plugin.kinds import Plugin
 from mmkit.plugin.registry import PluginSource, Registry
 from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.objects import objects_of, with_plugins
@@ -144,7 +143,7 @@ def make_run(
 def _with_used_objects(recipe: Recipe, registry: Registry) -> Recipe:
     """An object's file counts as read, and so is kept with an entry, only if it was used."""
     unused = []
-    for file in registry.kept:
+    for file in registry.object_files:
         if registry.has_used(file):
             local_file(file.path)
         else:
@@ -185,7 +184,8 @@ def _load(source: RecipeSource, options: Options) -> tuple[Recipe, Registry, Reg
     """The recipe has the options' changes, and names a file for every plugin that it was given."""
     changes = {key: value for key, value in options.items() if key not in RUN_KEYWORDS}
     records = _records(options)
-    recipe = with_tuned(load_recipe(source, **changes), records)
+    with_changes = load_recipe(source, **changes)
+    recipe = with_tuned(with_changes, records)
     ignored = [key for key in SET_BY_TUNING if changes.get(key) is not None]
     if records and ignored:
         warn(
@@ -193,20 +193,30 @@ def _load(source: RecipeSource, options: Options) -> tuple[Recipe, Registry, Reg
             f"so it ignores the new {some(ignored)}."
         )
 
-    given = listed(options.get("plugins") or ())
+    recipe, registry = _with_registry(recipe, listed(options.get("plugins") or ()))
+    # A member has its own plugins, but for any object that it could not keep.
+    given_again = [each for each in registry.unkept if each not in objects_of(with_changes)]
+    members_files = dict.fromkeys(tuple(member.plugins) for member in recipe.inner_recipes)
+    members = {files: Registry([*files, *given_again]) for files in members_files}
+    return recipe, registry, members
+
+
+def _with_registry(recipe: Recipe, given: list[PluginSource]) -> tuple[Recipe, Registry]:
+    """The recipe as it can be stored, with a file for each of its plugins; and those plugins."""
     plugins: list[PluginSource] = [*recipe.plugins, *objects_of(recipe), *given]
     registry = Registry(plugins)
-    replaced = {file.path for file in registry.files if registry.replaces(file)}
-    kept_objects = registry.keep_objects()
+    object_files = registry.keep_objects()
 
-    files = [str(plugin) for plugin in plugins if isinstance(plugin, str | Path)]
-    files = [file for file in files if expanded(file).resolve() not in replaced]
-    recipe = with_plugins(recipe, [*files, *map(str, kept_objects)])
+    replaced = [file for file in registry.files if registry.replaces(file)]
+    for file in replaced:
+        if file.path.parent.name not in [path.parent.name for path in object_files]:
+            name = file.plugins[0].plugin.name
+            warn(f"'{name}' is the object that you passed, and differs from the recipe's own.")
 
-    given_objects: list[PluginSource] = [plugin for plugin in given if isinstance(plugin, Plugin)]
-    members_files = dict.fromkeys(tuple(member.plugins) for member in recipe.inner_recipes)
-    members = {files: Registry([*files, *given_objects]) for files in members_files}
-    return recipe, registry, members
+    gone = {file.path for file in replaced}
+    paths = [plugin for plugin in plugins if isinstance(plugin, str | Path)]
+    files = [str(path) for path in paths if expanded(path).resolve() not in gone]
+    return with_plugins(recipe, [*files, *map(str, object_files)]), registry
 
 
 def _joined(registries: list[Registry]) -> Registry:

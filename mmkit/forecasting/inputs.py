@@ -162,7 +162,9 @@ class Inputs:
         # The columns of a user's table keep their names, unless something else has them.
         plugins = [each.name for each in self._steps]
         earlier = [each.title for each in self._steps[: self._steps.index(step)]]
-        marks = earlier.count(step.title) or int(column in [*plugins, VENUE, WOMEN])
+        marks = earlier.count(step.title)
+        if column in [*plugins, VENUE, WOMEN]:
+            marks += 1
         return column + "'" * marks
 
     def _columns_of(self, step: Step, with_notes: bool) -> Columns:

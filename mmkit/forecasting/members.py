@@ -101,7 +101,9 @@ class Trained:
         search = self.spec.search
         if self.trials:
             metric = cast(Metric, self.folds.metric)
-            search = SearchSpec(len(self.trials), metric, self.folds.seed, self.spec.params)
+            search = SearchSpec(
+                len(self.trials), metric, self.folds.seed, self.spec.params, self.spec.tuned_through
+            )
         spec = msgspec.structs.replace(
             self.spec,
             label="",

@@ -1,7 +1,7 @@
 """Run a search's trials with Optuna, and prune them season by season.
 
-The trials are the same however the search is run or resumed. `tune` keeps the finished ones in a
-study, which is one of Optuna's journals, so that it can be stopped at any time.
+With mmkit's own sampler, the trials are the same however the search is run or resumed. `tune` keeps
+the finished ones in a study, which is one of Optuna's journals, so that it can be stopped.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
@@ -65,7 +66,7 @@ def run_trials(
     """Yield the trials after those `finished`, until there are `total` or the time is up."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = _Study.in_memory()
-    if len(finished) >= total:
+    if len(finished) >= total or any(each.user_attrs.get("exhausted") for each in finished):
         return
     if search.sampler and len(finished) > 1:
         search.sampler.reseed_rng()  # or it would draw the finished trials again
@@ -91,6 +92,8 @@ def run_trials(
             else:
                 trial = study.tell(candidate.trial, state=TrialState.PRUNED)
             if trial.number >= len(finished):
+                if study.is_exhausted:
+                    trial.set_user_attr("exhausted", True)
                 yield trial
         if study.is_exhausted:
             return
@@ -241,6 +244,8 @@ def study_path(search: Search, name: str) -> Path:
     identity = digest(search.folds.fingerprint(search.fixed), space, scores)
     stem = storage.file_name(name)
     if search.sampler:
+        # Another grid or another seed is another search. The pickle is only hashed.
+        identity = digest(identity, cloudpickle.dumps(search.sampler))
         return STUDIES / f"{type(search.sampler).__name__}-{stem}-{identity[:8]}.log"
     path = STUDIES / f"{stem}-{identity[:8]}.log"
     if path.exists():

@@ -16,6 +16,7 @@ from mmkit.errors import MmkitError, some, unknown
 from mmkit.forecasting.search import Trial
 from mmkit.notes import notice
 from mmkit.plugin.copies import is_a_copy
+from mmkit.recipes.objects import objects_of
 from mmkit.recipes.schema import ModelSpec, OutsideSpec, Recipe, Settings
 from mmkit.tables.files import read_stored
 
@@ -151,7 +152,8 @@ def _migrated(record: dict[str, Any]) -> dict[str, Any]:
     }
     search = {"trials": len(tried), "metric": record["metric"], "seed": record["seed"]}
     model = record["model"] | {"search": search | {"fixed": fixed}}
-    return record | {"format": FORMAT, "model": model}
+    # Nor did they say who made it. `submit` and `backtest` had this many trials, and `tune` 50.
+    return record | {"format": FORMAT, "model": model, "in_passing": len(tried) == 8}
 
 
 def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
@@ -171,9 +173,7 @@ def with_tuned(recipe: Recipe, tuned: Iterable[Record]) -> Recipe:
     if not records:
         return recipe
 
-    # Two notebooks' estimators may share a name, so each then needs plugins of its own.
-    kept = {tuple(record.plugin_files) for record in records if _has_objects(record)}
-    apart = len(kept) > 1
+    apart = _may_clash(recipe, records)
 
     halves = {}
     for gender in GENDERS:
@@ -188,8 +188,16 @@ def with_tuned(recipe: Recipe, tuned: Iterable[Record]) -> Recipe:
     return replace(recipe, name="tuned", plugins=list(dict.fromkeys(plugins)), **halves)
 
 
-def _has_objects(record: Record) -> bool:
-    return any(is_a_copy(Path(file)) for file in record.plugin_files)
+def _may_clash(recipe: Recipe, records: list[Record]) -> bool:
+    """Two functions or estimators may share a name. Each record then needs plugins of its own."""
+
+    def copies(files: list[str]) -> frozenset[str]:
+        return frozenset(file for file in files if is_a_copy(Path(file)))
+
+    of_records = {copies(record.plugin_files) for record in records} - {frozenset()}
+    if len(of_records) != 1:
+        return len(of_records) > 1
+    return bool(objects_of(recipe)) or not copies(recipe.plugins) <= of_records.pop()
 
 
 def _as_recipes(records: list[Record]) -> tuple[list[ModelSpec], list[OutsideSpec]]:

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
+from mmkit.cache import digest
 from mmkit.errors import MmkitError
-from mmkit.storage import ELSEWHERE, STATE, absolute, place_in_copy
+from mmkit.notes import notice, warn
+from mmkit.plugin.estimators import Copier
+from mmkit.plugin.kinds import Plugin
+from mmkit.storage import ELSEWHERE, STATE, absolute, file_name, place_in_copy
+from mmkit.tables.files import memory_file, saved_as
 
 OBJECTS = STATE / "plugins"
 """Plugins that were passed as objects, each written out as a file."""
@@ -15,9 +21,58 @@ FILES = "files"
 """In an experiment's folder: a copy of as much of the working folder as it read."""
 
 
+class _Unkept(NamedTuple):
+    plugin: Plugin
+    is_ambiguous: bool
+
+
+_unkept: dict[str, _Unkept] = {}
+"""The objects that no file can hold, by their stand-ins' folders. So they last for the session."""
+
+
 def is_a_copy(path: Path) -> bool:
     """Whether a plugin's file or folder is one that mmkit wrote."""
     return any(_is(parent, OBJECTS) or _is(parent, EXPERIMENTS) for parent in path.parents)
+
+
+def is_object_folder(folder: Path) -> bool:
+    """Whether it holds a plugin that had no file of its own: an object, or an installed one."""
+    return _is(folder.parent, OBJECTS)
+
+
+def write_object(plugin: Plugin) -> tuple[Path, bool]:
+    """Write a plugin object as a file. Gives its path, and whether it is more than a stand-in."""
+    from mmkit.plugin.scripts import script_of
+
+    text, obstacle = script_of(plugin)
+    folder = OBJECTS / digest(text)[:12]
+    if obstacle:
+        notice(f"'{plugin.name}' cannot be kept beyond this session, as {obstacle}.")
+        earlier = _unkept.get(folder.name)
+        is_one_of_several = earlier and (earlier.is_ambiguous or _differ(earlier.plugin, plugin))
+        _unkept[folder.name] = _Unkept(plugin, bool(is_one_of_several))
+
+    # No module can have this name, so a model called "xgboost" does not import itself.
+    name = f"kept-{file_name(plugin.name)}.py"
+    return saved_as(folder / name, memory_file(name, text)), not obstacle
+
+
+def object_behind(path: Path) -> Plugin | None:
+    """The object for which a file stands in, if this process wrote that."""
+    found = _unkept.get(path.parent.name) if is_object_folder(path.parent) else None
+    if found and found.is_ambiguous:
+        warn(
+            f"'{found.plugin.name}' was not kept, and this session has had several with the same "
+            "source. The latest is used. To use another, pass it in `plugins`."
+        )
+    return found.plugin if found else None
+
+
+def _differ(one: Plugin, other: Plugin) -> bool:
+    """Each run makes a new copy of an estimator, so those are compared by how they print."""
+    if isinstance(one.function, Copier) and isinstance(other.function, Copier):
+        return repr(one.function.estimator) != repr(other.function.estimator)
+    return one.function is not other.function
 
 
 def working_folder_of(folder: Path) -> Path | None:

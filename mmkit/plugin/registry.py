@@ -22,13 +22,19 @@ import pluggy
 from mmkit.cache import digest, source_digest
 from mmkit.data.conventions import OneOrMore, listed
 from mmkit.errors import MmkitError, PluginError, unknown
-from mmkit.notes import notice, recording
-from mmkit.plugin.copies import OBJECTS, is_a_copy, working_folder_of
+from mmkit.notes import recording
+from mmkit.plugin.copies import (
+    is_a_copy,
+    is_object_folder,
+    object_behind,
+    working_folder_of,
+    write_object,
+)
 from mmkit.plugin.hooks import HOOKS, Hooks
 from mmkit.plugin.kinds import Feature, Plugin, Source
 from mmkit.plugin.registered import Key, P, Registered, cause_of
-from mmkit.storage import DiskFile, file_name
-from mmkit.tables.files import local_file, memory_file, saved_as
+from mmkit.storage import DiskFile
+from mmkit.tables.files import local_file
 
 __all__ = ["PluginSource", "Registered", "Registry"]
 
@@ -75,8 +81,10 @@ class Registry:
         The Python files among `extra`.
     objects : list of Plugin
         The plugin objects among `extra`.
-    kept : list of PluginFile
+    object_files : list of PluginFile
         The files that `keep_objects` has written for those.
+    unkept : list of Plugin
+        The objects whose files are only stand-ins.
     used : set of (str, str)
         The kind and name of each plugin that `get` has been asked for.
 
@@ -91,7 +99,8 @@ class Registry:
         self.failures: list[Failure] = []
         self.files: list[PluginFile] = []
         self.objects: list[Plugin] = []
-        self.kept: list[PluginFile] = []
+        self.object_files: list[PluginFile] = []
+        self.unkept: list[Plugin] = []
         self.used: set[Key] = set()
         for point in sorted(entry_points(group="mmkit"), key=lambda point: point.value):
             self._add_installed(point)
@@ -111,15 +120,15 @@ class Registry:
         given = {plugin.key for plugin in self.objects}
         copies = [entry for file in self.files if is_a_copy(file.path) for entry in file.plugins]
         winners = [entry for entry in copies if entry.key not in given]
-        kept = {entry.key for entry in winners}
+        taken = {entry.key for entry in winners}
 
         others = [entry for entry in self.plugins if not any(entry is each for each in copies)]
-        self.plugins = [entry for entry in others if entry.key not in kept] + winners
+        self.plugins = [entry for entry in others if entry.key not in taken] + winners
 
     def replaces(self, file: PluginFile) -> bool:
         """Whether a file is a kept plugin that the registry has been given anew, as an object."""
         given = {plugin.key for plugin in self.objects}
-        is_kept_object = is_a_copy(file.path) and len(file.plugins) == 1
+        is_kept_object = is_object_folder(file.path.parent) and len(file.plugins) == 1
         return is_kept_object and file.plugins[0].key in given
 
     def keep_objects(self) -> list[Path]:
@@ -127,25 +136,18 @@ class Registry:
 
         This run goes on using the object itself. A source is not kept, as its data is not either.
         """
-        from mmkit.plugin.scripts import script_of
-
         for place, entry in enumerate(self.plugins):
             plugin = entry.plugin
             if isinstance(plugin, Source) or not any(plugin is each for each in self.objects):
                 continue
-            text, obstacle = script_of(plugin)
-            code = digest(text)
-            if obstacle:
-                notice(
-                    f"'{plugin.name}' cannot be kept with entries and experiments, as {obstacle}."
-                )
-            else:  # unlike a pickle's, this hash is the same in the next session
-                self.plugins[place] = replace(entry, code=code)
-
-            name = f"{file_name(plugin.name)}.py"
-            path = saved_as(OBJECTS / code[:12] / name, memory_file(name, text))
-            self.kept.append(PluginFile(path, [self.plugins[place]], [DiskFile(path)]))
-        return [file.path for file in self.kept]
+            path, is_whole = write_object(plugin)
+            if not is_whole:
+                self.unkept.append(plugin)
+            elif not plugin.cache:
+                # Unlike a pickle's, this hash is the same in the next session, so studies go on.
+                self.plugins[place] = replace(entry, code=path.parent.name)
+            self.object_files.append(PluginFile(path, [self.plugins[place]], [DiskFile(path)]))
+        return [file.path for file in self.object_files]
 
     def has_used(self, file: PluginFile) -> bool:
         """Whether any plugin of a file has been used. Every source is tried, so none counts."""
@@ -312,6 +314,8 @@ def _load_file(path: Path) -> PluginFile:
                 plugins = _offered(module)
     except (Exception, SystemExit) as error:
         raise PluginError(f"The plugin file {path} failed to load.\n{cause_of(error)}") from error
+    if alive := object_behind(path):
+        plugins = [alive]
     code = digest([file.checksum for file in read.values()])
     registered = [Registered(plugin, path.name, "", code, neighbours) for plugin in plugins]
     return PluginFile(path, registered, list(read.values()))
@@ -329,7 +333,7 @@ class Neighbours:
         names = {path.stem for path in folder.iterdir() if path.suffix == ".py" or path.is_dir()}
         # A stray file must not hide the standard library, or anything that is installed.
         names -= {*sys.stdlib_module_names, "mmkit", "mmkit_plugins", "__main__"}
-        if not is_a_copy(folder):  # which may be of an installed package
+        if not is_object_folder(folder):  # which may hold the copy of an installed package
             names = {name for name in names if not PathFinder.find_spec(name, _INSTALLED_LIBRARIES)}
         self._names = names
         self.working_folder = working_folder_of(folder)

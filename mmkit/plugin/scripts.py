@@ -18,6 +18,8 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from importlib.machinery import PathFinder
+from numbers import Real
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -34,6 +36,8 @@ Definition = ast.FunctionDef | ast.Lambda
 MOST_VALUES = 500_000  # in all of a plugin's tables and lists
 # People share entries, so text under a name like these is never written down.
 SECRET_NAME = re.compile("key|token|secret|passw|pwd|credential|auth|cookie", re.IGNORECASE)
+COLUMN_NAME = re.compile("Season|DayNum|Gender|[WL]?Team(ID|A|B)?")  # so KEYS may be a table's
+QUERY_VARIABLE = re.compile(r"@(\w+)")  # as in pandas' `query("DayNum > @start")`
 
 TEMPLATE = """\
 # mmkit wrote this file from a plugin that it was given as an object.
@@ -85,16 +89,19 @@ def script_of(plugin: Plugin) -> Script:
 def _stand_in(plugin: Plugin, hook: str, obstacle: str) -> Script:
     """It has the function's source as a comment, and raises an error if it is used."""
     source = ""
-    if isinstance(plugin.function, FunctionType):
+    if isinstance(plugin.function, Copier):
+        params = plugin.function.estimator.get_params()
+        source = repr({name: each for name, each in params.items() if isinstance(each, Real)})
+    elif isinstance(plugin.function, FunctionType):
         with suppress(_Obstacle):
-            source = textwrap.indent(ast.unparse(_definition(plugin.function)), "# ")
+            source = ast.unparse(_definition(plugin.function))
 
     kind = f"mmkit.{type(plugin).__name__}"
     message = (
         f"The {plugin.kind} '{plugin.name}' could not be kept, as {obstacle}. "
         f"Pass it again from Python, as a {kind} of that name in `plugins`."
     )
-    definitions = STAND_IN.format(source=source, message=message)
+    definitions = STAND_IN.format(source=textwrap.indent(source, "# "), message=message)
     expression = f"{kind}({plugin.name!r}, missing)"
     return Script(TEMPLATE.format(definitions=definitions, hook=hook, plugin=expression), obstacle)
 
@@ -159,7 +166,8 @@ class _Writer:
         return self._installed(value, name)
 
     def _named(self, name: str, value: object) -> str:
-        if isinstance(value, str | bytes) and SECRET_NAME.search(name):
+        is_text = isinstance(value, str | bytes)
+        if is_text and SECRET_NAME.search(name) and not COLUMN_NAME.fullmatch(str(value)):
             raise _Obstacle(f"it uses `{name}`, which may be a secret")
         return self._expression(value, name)
 
@@ -174,7 +182,7 @@ class _Writer:
                 pairs.append(f"{self._expression(key, name)}: {written}")
             return "{" + ", ".join(pairs) + "}"
 
-        items = [self._expression(item, name) for item in value]
+        items = [self._named(name, item) for item in value]
         if isinstance(value, set | frozenset):  # their order changes from one session to the next
             items.sort()
         as_list = f"[{', '.join(items)}]"
@@ -187,19 +195,20 @@ class _Writer:
             return array if isinstance(value, np.ndarray) else f"{array}[()]"
 
         pandas = self._import("pandas")
+        label = "" if isinstance(value, pd.DataFrame) else self._expression(value.name, name)
         if isinstance(value, pd.MultiIndex):
             levels = [value.get_level_values(level) for level in range(value.nlevels)]
             return f"{pandas}.MultiIndex.from_arrays({self._expression(levels, name)})"
         if isinstance(value, pd.RangeIndex):
             ends = f"{value.start}, {value.stop}, {value.step}"
-            return f"{pandas}.RangeIndex({ends}, name={value.name!r})"
+            return f"{pandas}.RangeIndex({ends}, name={label})"
         if isinstance(value, pd.Index):
-            return f"{pandas}.Index({self._values(value, name)}, name={value.name!r})"
+            return f"{pandas}.Index({self._values(value, name)}, name={label})"
 
         index = self._table(value.index, name)
         if isinstance(value, pd.Series):
             values = self._values(value, name)
-            return f"{pandas}.Series({values}, name={value.name!r}, index={index})"
+            return f"{pandas}.Series({values}, name={label}, index={index})"
         columns = [f"{pandas}.Series({self._values(each, name)})" for _, each in value.items()]
         side_by_side = f"{pandas}.DataFrame(dict(enumerate([{', '.join(columns)}])))"
         headings = self._table(value.columns, name)
@@ -213,6 +222,9 @@ class _Writer:
 
     def _estimator(self, estimator: Any) -> str:
         kind = type(estimator)
+        # `set_output` and `set_fit_request` leave settings that are not among the parameters.
+        if vars(estimator).keys() & {"_sklearn_output_config", "_metadata_request"}:
+            raise _Obstacle(f"its {kind.__name__} has settings besides its parameters")
         parameters = inspect.signature(kind).parameters
         chosen = {}
         for name, value in estimator.get_params(deep=False).items():
@@ -260,6 +272,7 @@ class _Writer:
         if isinstance(node, ast.FunctionDef) and not self._claim(node.name, function):
             return node.name
 
+        _require_plain(function)
         for name, value in _variables(function).items():
             self._bind(name, value, function.__code__)
         self._fix_defaults(node, function)
@@ -275,7 +288,7 @@ class _Writer:
             for attribute in {each for inner in _nested(code) for each in inner.co_names}:
                 if f"{value.__name__}.{attribute}" in sys.modules:
                     self._import(f"{value.__name__}.{attribute}")
-        if self._bound.get(name, self) is value:
+        if name in self._bound and self._bound[name] is value:
             return
         expression = self._named(name, value)
         if self._claim(name, value):
@@ -301,7 +314,10 @@ def _is_installed(module: str | None) -> bool:
         return False
     if top in ("mmkit", "mmkit_plugins", *sys.stdlib_module_names):
         return True
-    folders = Path(getattr(sys.modules.get(top), "__file__", None) or "").parts
+    file = getattr(sys.modules.get(top), "__file__", None)
+    if top not in sys.modules and (spec := PathFinder.find_spec(top)):
+        file = spec.origin
+    folders = Path(file or "").parts
     return "site-packages" in folders or "dist-packages" in folders
 
 
@@ -312,13 +328,35 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
+def _steps(function: FunctionType) -> list[dis.Instruction]:
+    return [step for code in _nested(function.__code__) for step in dis.get_instructions(code)]
+
+
+def _require_plain(function: FunctionType) -> None:
+    """Refuse what a function may depend on besides its source and its variables."""
+    name = function.__name__
+    if vars(function):
+        raise _Obstacle(f"`{name}` has attributes of its own")
+    for step in _steps(function):
+        if step.opname == "IMPORT_NAME" and not _is_installed(step.argval):
+            raise _Obstacle(f"`{name}` imports `{step.argval}`, which is not installed")
+        if step.opname == "LOAD_GLOBAL" and step.argval in ("eval", "exec", "globals"):
+            raise _Obstacle(f"`{name}` calls `{step.argval}`")
+        if step.opname == "STORE_GLOBAL":
+            raise _Obstacle(f"`{name}` changes the global `{step.argval}`")
+
+
 def _variables(function: FunctionType) -> dict[str, object]:
     """The values that a function takes from outside itself, by name."""
-    variables = {}
-    for code in _nested(function.__code__):
-        for step in dis.get_instructions(code):
-            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in function.__globals__:
-                variables[step.argval] = function.__globals__[step.argval]
+    names = []
+    for step in _steps(function):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            names.append(step.argval)
+        elif step.opname == "LOAD_CONST" and isinstance(step.argval, str):
+            names += QUERY_VARIABLE.findall(step.argval)
+
+    outside = function.__globals__
+    variables = {name: outside[name] for name in names if name in outside}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # it has no value yet
             variables[name] = cell.cell_contents

@@ -160,7 +160,7 @@ def restoring(
 
 @contextmanager
 def _working_in(folder: Path) -> Iterator[None]:
-    """The one place where mmkit changes the working folder, which all threads share.
+    """Change the working folder, which all threads share, for the whole of a rerun.
 
     A plugin may call `open("budgets.csv")` itself, and nothing else can lead that to a copy.
     Another process would not do: a rerun is given live plugins, and returns live models.

@@ -139,6 +139,7 @@ class Objects:
         names = {entry.plugin.name for entry in Registry().plugins}
         for gender in GENDERS:
             names |= {step.name for step in self._recipe.features_of(gender)}
+            names |= {model.name for model in self._recipe[gender].models}
         return names
 
 

@@ -110,7 +110,7 @@ def recorded_recipe(id: str) -> Recipe:
         for package in recorded.installed
         if package.loader
     ]
-    return _with_plugins(with_paths(recipe, copies), loaders)
+    return _adding_plugins(with_paths(recipe, copies), loaders)
 
 
 def copy_package(entry: Registered[Plugin]) -> tuple[Installed, dict[Path, bytes]]:
@@ -148,13 +148,13 @@ def _require_whole_copies(recorded: Recorded) -> None:
             )
 
 
-def _with_plugins(recipe: Recipe, files: list[str]) -> Recipe:
+def _adding_plugins(recipe: Recipe, files: list[str]) -> Recipe:
     """The recipe, and every recipe among its members, with these plugin files too."""
     halves = {}
     for gender in GENDERS:
         settings = recipe.as_written(gender)
         models = [
-            replace(model, recipe=_with_plugins(model.recipe, files)) if model.recipe else model
+            replace(model, recipe=_adding_plugins(model.recipe, files)) if model.recipe else model
             for model in settings.models
         ]
         halves[gender] = replace(settings, models=models)

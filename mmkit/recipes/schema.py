@@ -131,6 +131,8 @@ class SearchSpec(_Stored, frozen=True):
     seed: Seed = 0
     fixed: dict[str, Any] = {}
     """The parameters that it left alone."""
+    fixed_through: int | None = None
+    """The last season that those were chosen on, by an earlier search."""
     sampler: str = ""
     """The class of the user's own sampler, if it had one."""
 
@@ -184,8 +186,9 @@ class ModelSpec(TrainingKeys, frozen=True):
         """If it was tuned on this season or a later one, the model with its search to run again."""
         if not self.search or (self.tuned_through or 0) < season:
             return self
+        search = self.search
         return replace(
-            self, params=self.search.fixed, trials=self.search.trials, tuned_through=None
+            self, params=search.fixed, trials=search.trials, tuned_through=search.fixed_through
         )
 
     def with_options(self, params: Mapping[str, Any]) -> ModelSpec:

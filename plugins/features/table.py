@@ -36,7 +36,7 @@ def table(snapshot: mmkit.Snapshot, file: str) -> pd.DataFrame:
             "was known: 0 if it was known before the season."
         )
 
-    latest = rows.numbers[known].groupby(rows.keys.TeamID[known]).last()
+    latest = rows.numbers[known].groupby(rows.keys.TeamID[known]).last(skipna=False)
     return latest if latest.notna().any(axis=None) else pd.DataFrame()
 
 

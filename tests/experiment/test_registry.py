@@ -233,7 +233,7 @@ def test_an_entry_is_made_from_a_record_whatever_became_of_its_files(backtest, c
         for name in FILES:
             Path(name).unlink()
     assert np.array_equal(chances(experiment.id), expected)
-    assert last(backtest(recipes=experiment.id)).id == experiment.id
+    assert last(backtest(recipes=experiment.id)) == experiment
 
 
 def test_a_changed_file_that_cannot_be_led_to_its_copy_is_refused(backtest, chances):
@@ -329,6 +329,13 @@ def test_the_ranking_compares_like_with_like(backtest, small, recipes):
     table = mmkit.experiments().table
     assert table.score.nunique() == 2
     assert table.verdict[~table.is_default].item() == "untested"
+
+
+def test_imputing_is_tested_against_not_imputing(backtest, small):
+    seeds = small["men"].table("seeds").query("Season >= 2013")
+    short = mmkit.load_recipe(add_features=seeds.assign(Seed=seeds.Seed.str[1:3].astype(int)))
+    result = backtest(recipes=[short, mmkit.load_recipe(short, impute=True)])
+    assert result.comparison.differences().verdict[0] != "untested"
 
 
 def test_a_backtest_allows_for_earlier_ideas_before_it_says_better(backtest):

@@ -86,7 +86,9 @@ def test_a_sampler_chooses_the_trials_and_repeats_none_when_resumed(tune):
     grid = optuna.samplers.GridSampler({"penalty": [2.0, 30.0, 400.0]})
     tried = [trial.params["penalty"] for trial in tune(sampler=grid, trials=50).records[0].trials]
     assert set(tried) == {1, 2, 30, 400}
-    assert len(tried) < 10
+    assert len(tune(sampler=grid, trials=50).study.trials) == len(tried) < 10
+    other_grid = optuna.samplers.GridSampler({"penalty": [7.0]})
+    assert tune(sampler=other_grid, trials=2).study.trials[1].params == {"penalty": 7}
 
     for trials in (3, 8):
         tuned = tune(sampler=optuna.samplers.RandomSampler(0), trials=trials)
@@ -143,6 +145,29 @@ def test_the_printed_commands_work_from_a_notebook(small_folder, cli):
     assert (fit["params"], fit["columns"]) == (tuned.records[0].model.params, ["function"])
 
 
+def test_a_tuned_model_keeps_its_function_beside_a_new_one_of_that_name(tune, small):
+    records = tune(features=lambda s: s.feature("elo", k=80), trials=2).records
+
+    def score(**changes):
+        result = mmkit.backtest(2016, small, gender="men", tuned=records, **changes)
+        return result.table.score.iloc[-1]
+
+    assert score(features=lambda s: s.feature("elo", k=2)) == pytest.approx(score())
+
+
+def test_models_of_two_genders_cannot_be_compared(tune):
+    with pytest.raises(mmkit.MmkitError, match="share no training games"):
+        mmkit.models(tune(gender="both", trials=1).records)
+
+
+def test_an_estimator_of_your_own_class_lasts_the_session(tune, small):
+    class Mine(Ridge):
+        pass
+
+    records = tune(Mine(), space=SPACE, trials=1).records
+    assert isinstance(mmkit.forecast(2016, small, tuned=records).estimator(), Mine)
+
+
 def test_two_estimators_of_one_class_make_an_ensemble(tune, small):
     records = [
         tune(Ridge(alpha), space={"fit_intercept": [False]}, trials=1).records[0]
@@ -153,8 +178,9 @@ def test_two_estimators_of_one_class_make_an_ensemble(tune, small):
     assert together.to_numpy() == pytest.approx(np.mean(apart, axis=0), abs=2e-6)
 
 
-def test_a_record_of_format_1_can_be_backtested():
-    shutil.copytree(Path(__file__).parent.parent / "stored/models", ".mmkit/models")
+@pytest.mark.parametrize(("folder", "trials"), [("models", 2), ("models-1413349", 3)])
+def test_a_record_of_an_earlier_format_can_be_backtested(folder, trials):
+    shutil.copytree(Path(__file__).parent.parent / "stored" / folder, ".mmkit/models")
     (record,) = mmkit.tuned_models()
-    assert (record.model.search.trials, record.model.search.fixed) == (2, {})
+    assert (record.model.search.trials, record.model.search.fixed) == (trials, {})
     assert "logistic, tuned" in mmkit.backtest(2007, gender="men", tuned=record).recipes

@@ -160,7 +160,7 @@ def test_objects_are_kept_with_entries_and_experiments(small_folder, table, cli)
     assert "Reproduced byte for byte." in mmkit.reproduce("entry").notices
 
 
-def test_what_cannot_be_kept_is_named_and_can_be_passed_again(small):
+def test_what_cannot_be_kept_is_named_and_can_be_passed_again(small, monkeypatch):
     def secretive(snapshot):
         return wins(snapshot) * len(API_KEY)
 
@@ -170,6 +170,8 @@ def test_what_cannot_be_kept_is_named_and_can_be_passed_again(small):
     assert not any(API_KEY.encode() in content for content in stored)
 
     id = result.table.id.item()
+    assert "secretive" in mmkit.forecast(2016, small, id).features()
+    monkeypatch.setattr("mmkit.plugin.copies._unkept", {})  # as in a new session
     with pytest.raises(mmkit.MmkitError, match="Pass it again"):
         mmkit.forecast(2016, small, id)
     again = mmkit.forecast(2016, small, id, plugins=mmkit.Feature("secretive", secretive))
@@ -185,6 +187,49 @@ def test_a_fitted_estimator_and_an_edited_source_are_not_mistaken_for_kept():
     assert script_of(feature).obstacle is None
     Path("ideas.py").write_text("def idea(snapshot):\n    return snapshot.season  - 1\n")
     assert "has been edited" in script_of(feature).obstacle
+
+
+def imports_a_neighbour(snapshot):
+    import running
+
+    return running
+
+
+def with_an_attribute(snapshot):
+    return with_an_attribute.power
+
+
+with_an_attribute.power = 2
+AUTH = ("me", "hunter2")
+START = 3
+
+
+@pytest.mark.parametrize(
+    ("plugin", "cause"),
+    [
+        (mmkit.Feature("x", imports_a_neighbour), "not installed"),
+        (mmkit.Feature("x", with_an_attribute), "attributes"),
+        (mmkit.Feature("x", lambda s: AUTH), "secret"),
+        (mmkit.Feature("x", lambda s: globals()["START"]), "calls `globals`"),
+        (
+            mmkit.Model.of(make_pipeline(StandardScaler(), Ridge()).set_output(transform="pandas")),
+            "settings besides",
+        ),
+    ],
+)
+def test_what_a_file_would_get_wrong_is_not_called_kept(plugin, cause):
+    assert cause in script_of(plugin).obstacle
+
+
+def test_a_querys_variables_and_a_rows_name_survive_the_file():
+    frame = pd.DataFrame({"a": [1, 5]}, index=[2015, 2016])
+    row = frame.iloc[1]
+    assert through_a_file(lambda: frame.query("a > @START").loc[row.name].a)() == 5
+
+
+def test_a_model_may_have_the_name_of_its_library(small):
+    model = mmkit.Model.of(Ridge(), name="sklearn")
+    assert run(small, recipe=run(small, models=model).recipe, models="sklearn").estimator()
 
 
 def through_a_file(function):

@@ -260,6 +260,7 @@ def _progress_lines(items: Iterable[T], label: str, total: int | None, delay: fl
     due = time.monotonic() + delay
     for number, item in enumerate(items, 1):
         if time.monotonic() >= due:
-            print(f"{label}: {number} of {total}", file=sys.stderr)
+            out_of = "" if total is None else f" of {total}"
+            print(f"{label}: {number}{out_of}", file=sys.stderr)
             due = time.monotonic() + NEXT_LINE_SECONDS
         yield item

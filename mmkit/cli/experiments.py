@@ -9,7 +9,7 @@ import click
 
 import mmkit
 from mmkit.cli import options
-from mmkit.cli.output import show, tell_notes
+from mmkit.cli.output import show, show_text
 from mmkit.cli.recipes import parse_model, parse_step, recipe_keys, without_unset_keys
 from mmkit.recipes.reading import named_recipes
 from mmkit.recipes.recorded import find_id
@@ -62,7 +62,7 @@ def explain(teams: tuple[str, ...], report: Path | None, as_json: bool, **given:
     "lone_models",
     metavar="NAME",
     multiple=True,
-    help="Also the first recipe with this model alone. Experiments' IDs make one ensemble.",
+    help="Also the first recipe with this model alone. With any experiment's ID, one ensemble.",
 )
 @click.option(
     "--add-feature",
@@ -104,19 +104,28 @@ def backtest(
     Each recipe is recorded; see `mmkit experiments`.
     """
     entrants = [mmkit.load_recipe(recipe) for recipe in recipes or ["default"]]
-    members = {}
-    for text in lone_models:
-        model = parse_model(text)
-        if find_id(model.get("name", "")):
-            members[text] = model
-        else:
-            entrants.append(mmkit.load_recipe(entrants[0], models=model, name=text))
-    if members:
-        name = " + ".join(members)
-        entrants.append(mmkit.load_recipe(entrants[0], models=members.values(), name=name))
-
+    entrants += _with_models(entrants[0], lone_models)
     result = mmkit.backtest(recipes=entrants, **without_unset_keys(given))
     show(page_of(result), as_json, report)
+
+
+def _with_models(first: mmkit.Recipe, texts: tuple[str, ...]) -> list[mmkit.Recipe]:
+    """An entrant for each model. But experiments have had their own, so those are combined."""
+    models = [parse_model(text) for text in texts]
+    ids = [find_id(model.get("name", "")) for model in models]
+    if not any(ids):
+        pairs = zip(models, texts, strict=True)
+        return [mmkit.load_recipe(first, models=model, name=text) for model, text in pairs]
+    if len(models) == 1:
+        return [mmkit.load_recipe(str(ids[0]))]
+
+    # In a fixed order, so that the same ensemble is one experiment however it is typed.
+    members = {id or text: model for id, text, model in zip(ids, texts, models, strict=True)}
+    if len(members) < len(models):
+        raise click.UsageError("A member of the ensemble is given twice.")
+    names = sorted(members)
+    in_order = [members[name] for name in names]
+    return [mmkit.load_recipe(first, models=in_order, name=" + ".join(names))]
 
 
 @click.command()
@@ -162,15 +171,16 @@ def experiments(
 @click.argument("recipe", metavar="[NAME|FILE|ID]", required=False)
 @recipe_keys()
 @click.option("--plugin", "plugins", type=options.PATH, multiple=True, help="A file of plugins.")
-def recipes(recipe: str | None, plugins: tuple[Path, ...], **given: Any) -> None:
+@options.as_json
+def recipes(recipe: str | None, plugins: tuple[Path, ...], as_json: bool, **given: Any) -> None:
     """List the installed recipes; or print any recipe as TOML, with the options' changes.
 
     Paths in it start from the working folder, so save it there.
     """
     changes = without_unset_keys(given)
     if recipe or changes or plugins:
-        text = mmkit.load_recipe(recipe or "default", plugins=plugins, **changes).to_toml()
-        tell_notes()
-        click.echo(text, nl=False)
+        loaded = mmkit.load_recipe(recipe or "default", plugins=plugins, **changes)
+        show_text(loaded.to_toml(), {"recipe": loaded}, as_json)
     else:
-        click.echo("\n".join(named_recipes()))
+        names = list(named_recipes())
+        show_text("".join(f"{name}\n" for name in names), {"recipes": names}, as_json)

@@ -27,16 +27,24 @@ def show(page: Page, as_json: bool, report: Path | None = None) -> None:
         click.echo(printable(f"Wrote {written}"), err=True)
 
     if as_json:
-        encoded = msgspec.json.encode(page.json(), enc_hook=_plain)
-        json_stream = click.get_current_context().obj
-        click.echo(msgspec.json.format(encoded).decode(), json_stream)
+        _print_json(page.json())
     else:
         click.echo(to_text(page))
 
 
-def tell_notes() -> None:
-    """Print what has been noted, for a command whose result is no page."""
+def show_text(text: str, json: object, as_json: bool) -> None:
+    """Print a result that is a file's content, and so has no title."""
     _tell(gathered(), title="")
+    if as_json:
+        _print_json(json)
+    else:
+        click.echo(text, nl=False)
+
+
+def _print_json(value: object) -> None:
+    encoded = msgspec.json.encode(value, enc_hook=_plain)
+    json_stream = click.get_current_context().obj
+    click.echo(msgspec.json.format(encoded).decode(), json_stream)
 
 
 def _tell(notes: Notes, title: str) -> None:

@@ -211,7 +211,7 @@ def _prepared(setup: Setup, schedule: Schedule) -> Callable[[], Entrant]:
     """Check a recipe now, and give the function that runs it. Both steps read its files."""
     with recording() as read_first:
         pipeline = schedule.pipeline(setup)
-    _name_other_samplers(setup.recipe)
+    _name_other_samplers(setup.recipe, int(schedule.games.Season.min()))
 
     def run() -> Entrant:
         with recording(read_first.values()) as read:
@@ -221,9 +221,10 @@ def _prepared(setup: Setup, schedule: Schedule) -> Callable[[], Entrant]:
     return run
 
 
-def _name_other_samplers(recipe: Recipe) -> None:
+def _name_other_samplers(recipe: Recipe, first_season: int) -> None:
     for model in [*recipe.men.models, *recipe.women.models]:
-        if model.search and model.search.sampler:
+        is_searched_again = model.untuned_for(first_season) != model
+        if is_searched_again and model.search and model.search.sampler:
             notice(
                 f"'{model.title}' was tuned with a {model.search.sampler}, which no record can "
                 "hold. Its search is run again with mmkit's own sampler."

@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
+from mmkit.cache import digest
 from mmkit.data.conventions import OneOrMore, listed
 from mmkit.errors import MmkitError, some, unknown
 from mmkit.experiment.comparison import Comparison
@@ -33,11 +34,13 @@ Order = Literal["score", "difference", "time", "name"]
 Named = OneOrMore[str | Experiment]
 
 COLUMNS = [
-    *("id", "name", "note", "features", "models", "time"),
+    *("id", "name", "note", "features", "models", "time", "data"),
     *("scored_on", "games", "metric", "score"),
-    *("difference", "low", "high", "verdict", "is_default", "tried"),
+    *("difference", "low", "high", "verdict", "like_with_like", "is_default", "tried"),
 ]
-CHECKSUM_SHOWN = 8  # characters
+# In characters.
+CHECKSUM_SHOWN = 8
+LONGEST_CODE = 160
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,11 @@ class Experiments(Result):
     Attributes
     ----------
     table : DataFrame
-        A row for each experiment: its id, name, note, features, models and time; the games that it
-        was scored_on, their number, the metric and its score; its difference from `default`, with
-        an interval from low to high and a verdict; and how many ideas those allow for (tried).
-        Only scores with the same scored_on can be compared.
+        A row for each experiment: its id, name, note, features, models and time, and a hash of its
+        data; the games that it was scored_on, their number, the metric and its score; and its
+        difference from `default`, with an interval from low to high, a verdict, and how many ideas
+        those allow for (tried). Only scores with the same scored_on can be compared. A difference
+        is like_with_like if `default` was held to the seasons that the experiment learnt from.
     records : list of Experiment
         In the same order. Each has its `recipe` and its `forecasts`.
     named : bool
@@ -180,6 +184,8 @@ def table_of(judged: Sequence[tuple[Experiment, Tried]]) -> pd.DataFrame:
             "games": experiment.games.count,
             "metric": experiment.metric,
             "score": experiment.score,
+            "data": digest(experiment.data_fingerprints)[:CHECKSUM_SHOWN],
+            "like_with_like": experiment.like_with_like,
             "is_default": experiment.is_default,
             "tried": tried.ideas,
         }
@@ -331,12 +337,36 @@ def _on_common_games(records: list[Experiment]) -> tuple[pd.DataFrame, pd.DataFr
 def _changes(records: list[Experiment]) -> pd.DataFrame:
     ids = [experiment.id for experiment in records]
     facts = pd.DataFrame(map(_facts, records), ids).fillna("").T
-    return facts[facts.nunique(axis=1) > 1]
+    changes = facts[facts.nunique(axis=1) > 1]
+    return pd.concat([changes, _changed_code(records)])
+
+
+def _changed_code(records: list[Experiment]) -> pd.DataFrame:
+    """For each plugin file that they all have: the first lines that only some of them have."""
+    codes = [_code(experiment) for experiment in records]
+    rows = {}
+    for name in sorted(set.intersection(*map(set, codes))):
+        shared = set.intersection(*(set(code[name]) for code in codes))
+        own = [[line for line in code[name] if line not in shared] for code in codes]
+        if any(own):
+            rows[f"lines of {name}"] = [" | ".join(lines)[:LONGEST_CODE] for lines in own]
+    return pd.DataFrame.from_dict(rows, "index", columns=[each.id for each in records])
+
+
+def _code(experiment: Experiment) -> dict[str, list[str]]:
+    """The lines of its copy of each Python file, by the file's name."""
+    code = {}
+    for copy in map(experiment.copy_of, experiment.inputs.files):
+        if copy.suffix == ".py" and copy.is_file():
+            lines = copy.read_text("utf-8", errors="replace").splitlines()
+            code[copy.name] = [line.strip() for line in lines]
+    return code
 
 
 def _facts(experiment: Experiment) -> dict[str, str]:
     """All that decides its forecasts, in words."""
     written = written_recipe(experiment.recipe)
+    written.pop("plugins", None)  # they are among its files, below
     facts: dict[str, str] = {}
     for key, value in written.items():
         if key in ("men", "women"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import subprocess
 import zlib
 from collections.abc import Mapping
@@ -29,7 +30,9 @@ from mmkit.experiment.luck import summary_of
 from mmkit.experiment.records import Experiment, Games, packed, read_experiment, save, save_games
 from mmkit.forecasting.pipeline import Setup
 from mmkit.notes import Files, notice, warn
-from mmkit.plugin.copies import EXPERIMENTS
+from mmkit.plugin.copies import EXPERIMENTS, is_unkept
+from mmkit.plugin.estimators import Copier, describe
+from mmkit.plugin.kinds import Plugin
 from mmkit.plugin.registry import PluginFile
 from mmkit.recipes.kept import KeptFiles, targets_of, with_paths
 from mmkit.recipes.reading import CUSTOM
@@ -47,6 +50,8 @@ class AsRun:
 
     recipe: Recipe
     read: Files
+    plugins: list[Plugin]
+    """Those that it used."""
     installed: list[Installed]
     packages: dict[Path, bytes]
     """The files of the `installed` plugins, by their places among the copies."""
@@ -63,18 +68,18 @@ class AsRun:
         plugin_files = [*needed, *(file for registry in members for file in registry.files)]
         code = {disk.path: disk for file in plugin_files for disk in file.read}
 
-        modules = {}
+        used = []
         for registry in [setup.registry, *members]:
-            for entry in registry.plugins:
-                if entry.module and not entry.built_in and entry.key in registry.used:
-                    modules[entry.module] = entry
+            used += [entry for entry in registry.plugins if entry.key in registry.used]
+        modules = {entry.module: entry for entry in used if entry.module and not entry.built_in}
         installed = []
         packages: dict[Path, bytes] = {}
         for entry in modules.values():
             package, files = copy_package(entry)
             installed.append(package)
             packages |= files
-        return cls(replace(setup.recipe, plugins=plugins), read | code, installed, packages)
+        recipe = replace(setup.recipe, plugins=plugins)
+        return cls(recipe, read | code, [entry.plugin for entry in used], installed, packages)
 
     @cached_property
     def inputs(self) -> KeptFiles:
@@ -132,7 +137,8 @@ class Recorder:
 
         assert entrant.setup
         as_run = AsRun.of(entrant.setup, entrant.read)
-        experiment = self._new(_lasting_name(as_run.recipe), as_run, entrant.chances, notes)
+        experiment = self._new(_lasting_name(as_run), as_run, entrant.chances, notes)
+        _warn_if_not_repeated(experiment, _experiment_called(entrant.name))
 
         suspect = self.comparison.suspects.get(name)
         if entrant.setup.allow_leaks:
@@ -200,6 +206,7 @@ class Recorder:
             leave_one_out=setup.leave_one_out,
             metric=cast(Metric, metric),
             score=float(LOSSES[metric](chances, self.comparison.games.Won).mean()),
+            unkept=[plugin.name for plugin in as_run.plugins if is_unkept(plugin)],
             checksum=zlib.crc32(forecasts),
             is_default=False,
             gap=None,
@@ -226,13 +233,38 @@ def _is_needed(file: PluginFile, setup: Setup) -> bool:
     return adds_to_the_data or setup.registry.has_used(file)
 
 
-def _lasting_name(recipe: Recipe) -> str:
-    """One that still says something next week, as an ID or "custom" does not."""
-    if recipe.name == CUSTOM:
+def _lasting_name(as_run: AsRun) -> str:
+    """One that still says something next week, as an ID, "custom" or "Ridge" does not."""
+    recipe = as_run.recipe
+    name = recipe.name
+    if name == CUSTOM:
         models = ", ".join(model.title for model in recipe["men"].models)
         features = ", ".join(step.title for step in recipe.features_of("men"))
-        return f"{models} on {features}"
+        name = f"{models} on {features}"
+
+    longer = {}
+    for id in ID.findall(name):
+        if source := _experiment_called(id):
+            longer[id] = source.name
+    for plugin in as_run.plugins:
+        if isinstance(plugin.function, Copier):
+            longer[plugin.name] = describe(plugin.function.estimator)
+    return re.sub(r"[\w-]+", lambda word: longer.get(word[0], word[0]), name)
+
+
+def _experiment_called(name: str) -> Experiment | None:
+    """The experiment that a recipe was loaded from, if it goes by an ID."""
     with suppress(MmkitError):
-        if ID.fullmatch(recipe.name):
-            return read_experiment(recipe.name).name
-    return recipe.name
+        if ID.fullmatch(name):
+            return read_experiment(name)
+    return None
+
+
+def _warn_if_not_repeated(experiment: Experiment, source: Experiment | None) -> None:
+    if source is None or source.games != experiment.games:
+        return
+    if source.checksum != experiment.checksum:
+        warn(
+            f"{source.id} now forecasts its games differently, and is recorded as {experiment.id}. "
+            "An option, the data, a library or something that it did not keep has changed."
+        )

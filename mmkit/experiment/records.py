@@ -142,6 +142,8 @@ class Experiment(Recorded, frozen=True, kw_only=True):
         Whether that difference is of the two when they learn from the same games.
     suspect : str or None
         Why it is too good to be honest, if it is.
+    unkept : list of str
+        The plugin objects that it used and could not keep. A later session must pass them again.
     checksum : int
         The CRC-32 of its file of forecasts.
     format : int
@@ -162,6 +164,7 @@ class Experiment(Recorded, frozen=True, kw_only=True):
     is_default: bool
     gap: Gap | None
     like_with_like: bool
+    unkept: list[str]
     checksum: int
 
     def __repr__(self) -> str:

@@ -119,7 +119,8 @@ def tune(
     space : dict or callable, optional
         Where to search, for an estimator or a `Model`: see `Model.of`.
     sampler : optuna.samplers.BaseSampler, optional
-        It chooses every trial but the first, which has the defaults. A seeded TPE by default.
+        It chooses every trial but the first, which has those defaults that lie in the space.
+        A seeded TPE by default.
     **options
         The other parameters below. Most replace a key of the recipe, as in `load_recipe`.
 

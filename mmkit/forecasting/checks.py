@@ -69,6 +69,11 @@ def _check_settings(recipe: Recipe, gender: Gender, registry: Registry, features
         _check_features(model, gender, tables, features)
         _check_tuning(model)
         _check_tables(model, recipe, gender)
+    for step in recipe.repeated_steps(gender):
+        warn(
+            f"'{step.name}' applies {some(step.files)} a second time, since a member of the "
+            "ensemble has that step too. Leave it out of one of them."
+        )
     for step in settings.post:
         registry.get(Postprocessor, step.name).check_options(step.options)
         for file in step.files:

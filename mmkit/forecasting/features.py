@@ -156,6 +156,8 @@ class Features:
         self, snapshot: Snapshot, name: str, options: Options
     ) -> pd.Series[float] | pd.DataFrame:
         """One feature, for the use of another."""
+        if not isinstance(name, str):
+            raise MmkitError("`snapshot.feature` takes a name. Call a function of yours directly.")
         feature = self._registry.get(Feature, name)
         if isinstance(feature.plugin, PairFeature):
             raise MmkitError(f"'{name}' is about pairs of teams, so a snapshot cannot give it.")
@@ -201,7 +203,9 @@ class Features:
             self._in_hand.pop()
 
     def _key(self, step: Step, gender: Gender, *more: object) -> str:
-        code = self._registry.get(Feature, step.name).fingerprint_with(step.options)
+        feature = self._registry.get(Feature, step.name)
+        # That reads the feature's files, and only a key that outlasts the run needs it.
+        code = feature.fingerprint_with(step.options) if feature.plugin.cache else ""
         data = self._data[gender].fingerprint
         return cache.digest("feature", step.name, step.options, code, data, *more)
 

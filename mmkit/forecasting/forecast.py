@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from mmkit.data.conventions import Seasons, listed
+from mmkit.data.conventions import Seasons, listed, spans
 from mmkit.data.dataset import Dataset, data_status
 from mmkit.errors import MmkitError, some
 from mmkit.forecasting.game_sets import GameSet
 from mmkit.forecasting.pipeline import Pipeline, Registries, SeasonRun, Setup
+from mmkit.forecasting.registries import joined, member_registries, with_registry, with_used_objects
 from mmkit.forecasting.run import Fit, Run
 from mmkit.forecasting.tuned_models import Record, load_record, with_tuned
 from mmkit.kaggle.submissions import Layout, plan
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import noted, notice, track, warn
-from mmkit.plugin.registry import PluginSource, Registry
+from mmkit.plugin.registry import Registry
 from mmkit.recipes.keywords import takes_keywords
-from mmkit.recipes.objects import objects_of, with_plugins
 from mmkit.recipes.reading import CHANGES, RecipeSource, load_recipe
-from mmkit.recipes.schema import INHERITED, Key, Recipe
-from mmkit.storage import expanded
-from mmkit.tables.files import local_file
+from mmkit.recipes.schema import INHERITED, TABLE_FEATURE, Key, Recipe
 from mmkit.workers import Workers
 
 Options = Mapping[str, Any]
@@ -136,19 +132,9 @@ def make_run(
             season_runs.append(pipeline.forecast(game_set, _params_for(game_set, pinned)))
 
     _name_changed_models(records, season_runs)
-    as_run = _with_used_objects(pipeline.recipe, setup.registry)
+    _warn_of_absent_ideas(setup, season_runs)
+    as_run = with_used_objects(pipeline.recipe, setup.registry)
     return Run(as_run, setup.data, layout, season_runs, setup.leave_one_out, setup.allow_leaks)
-
-
-def _with_used_objects(recipe: Recipe, registry: Registry) -> Recipe:
-    """An object's file counts as read, and so is kept with an entry, only if it was used."""
-    unused = []
-    for file in registry.object_files:
-        if registry.has_used(file):
-            local_file(file.path)
-        else:
-            unused.append(str(file.path))
-    return with_plugins(recipe, [path for path in recipe.plugins if path not in unused])
 
 
 @contextmanager
@@ -159,7 +145,7 @@ def open_setups(
     loaded = [_load(source, options) for source, options in recipes]
     registries = [registry for _, registry, _ in loaded]
     registries += [registry for _, _, members in loaded for registry in members.values()]
-    dataset = load_data(data, teams, _joined(registries))
+    dataset = load_data(data, teams, joined(registries))
     # What a plugin derived in an earlier run may rest on a file or setting that has since changed.
     leagues = {gender: league.afresh() for gender, league in dataset.leagues.items()}
     dataset = replace(dataset, leagues=leagues)
@@ -184,8 +170,7 @@ def _load(source: RecipeSource, options: Options) -> tuple[Recipe, Registry, Reg
     """The recipe has the options' changes, and names a file for every plugin that it was given."""
     changes = {key: value for key, value in options.items() if key not in RUN_KEYWORDS}
     records = _records(options)
-    with_changes = load_recipe(source, **changes)
-    recipe = with_tuned(with_changes, records)
+    recipe = with_tuned(load_recipe(source, **changes), records)
     ignored = [key for key in SET_BY_TUNING if changes.get(key) is not None]
     if records and ignored:
         warn(
@@ -193,42 +178,9 @@ def _load(source: RecipeSource, options: Options) -> tuple[Recipe, Registry, Reg
             f"so it ignores the new {some(ignored)}."
         )
 
-    recipe, registry = _with_registry(recipe, listed(options.get("plugins") or ()))
-    # A member has its own plugins, but for any object that it could not keep.
-    given_again = [each for each in registry.unkept if each not in objects_of(with_changes)]
-    members_files = dict.fromkeys(tuple(member.plugins) for member in recipe.inner_recipes)
-    members = {files: Registry([*files, *given_again]) for files in members_files}
-    return recipe, registry, members
-
-
-def _with_registry(recipe: Recipe, given: list[PluginSource]) -> tuple[Recipe, Registry]:
-    """The recipe as it can be stored, with a file for each of its plugins; and those plugins."""
-    plugins: list[PluginSource] = [*recipe.plugins, *objects_of(recipe), *given]
-    registry = Registry(plugins)
-    object_files = registry.keep_objects()
-
-    replaced = [file for file in registry.files if registry.replaces(file)]
-    for file in replaced:
-        if file.path.parent.name not in [path.parent.name for path in object_files]:
-            name = file.plugins[0].plugin.name
-            warn(f"'{name}' is the object that you passed, and differs from the recipe's own.")
-
-    gone = {file.path for file in replaced}
-    paths = [plugin for plugin in plugins if isinstance(plugin, str | Path)]
-    files = [str(path) for path in paths if expanded(path).resolve() not in gone]
-    return with_plugins(recipe, [*files, *map(str, object_files)]), registry
-
-
-def _joined(registries: list[Registry]) -> Registry:
-    """Every recipe's plugins once, so that the data is read with all of their sources."""
-    plugins = {}
-    for registry in registries:
-        for entry in registry.plugins:
-            plugins[entry.plugin.kind, entry.plugin.name, entry.code] = entry
-    joined = copy.copy(registries[0])
-    joined.plugins = list(plugins.values())
-    joined.files = [file for registry in registries for file in registry.files]
-    return joined
+    given = listed(options.get("plugins") or ())
+    recipe, registry = with_registry(recipe, given, changes)
+    return recipe, registry, member_registries(recipe, given)
 
 
 def reusable(options: Options) -> dict[str, Any]:
@@ -278,6 +230,22 @@ def _name_changed_models(records: list[Record], season_runs: list[SeasonRun]) ->
                 f"{record.id} keeps its parameters, but its games, inputs or code have changed "
                 "since it was tuned."
             )
+
+
+def _warn_of_absent_ideas(setup: Setup, season_runs: list[SeasonRun]) -> None:
+    """A built-in that a season lacks gets a notice. One's own table or function deserves more."""
+    objects = {plugin.name for plugin in setup.registry.objects}
+    seasons: dict[tuple[str, str], set[int]] = {}
+    for season_run in season_runs:
+        steps = setup.recipe.features_of(season_run.gender)
+        own = {step.title for step in steps if step.name in (TABLE_FEATURE, *objects)}
+        absent = {name for leaf in season_run.leaves if leaf.inputs for name in leaf.inputs.absent}
+        for name in sorted(own & absent):
+            seasons.setdefault((name, season_run.gender), set()).add(season_run.season)
+    for (name, gender), lacking in seasons.items():
+        warn(
+            f"'{name}' has too few values for the {gender} of {spans(lacking)}, so it is not used."
+        )
 
 
 def warn_of_idle_steps(recipe: Recipe, season_runs: list[SeasonRun]) -> None:

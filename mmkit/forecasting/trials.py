@@ -30,6 +30,7 @@ from mmkit.notes import track
 from mmkit.plugin.estimators import suggest_between
 from mmkit.plugin.kinds import Model
 from mmkit.plugin.registry import Registered
+from mmkit.recipes.schema import MOST_TRIALS
 
 STUDIES = storage.STATE / "studies"
 BATCH = 4  # trials asked for at once; fixed, so that the number of workers cannot change the result
@@ -201,7 +202,8 @@ def resume(search: Search, total: int, path: Path) -> optuna.Study:
             study.set_user_attr("metric", search.folds.metric)
         finished = study.trials
         new_trials = run_trials(search, total, finished)
-        for trial in track(new_trials, "Trials", total - len(finished), at_once=True):
+        to_go = None if total == MOST_TRIALS else total - len(finished)  # or until the time is up
+        for trial in track(new_trials, "Trials", to_go, at_once=True):
             study.add_trial(trial)
 
         # Trials that a user adds must not reach the journal, where they would pass for ours.

@@ -205,6 +205,7 @@ def _as_recipes(records: list[Record]) -> tuple[list[ModelSpec], list[OutsideSpe
     members = []
     for record in records:
         models, tables = _as_members([record])
+        models = [replace(model, label="") for model in models]
         settings = Settings(models=models, outside=tables, metric=None)
         recipe = Recipe(record.id, settings, settings, record.plugin_files, record.seed)
         members.append(ModelSpec(record.model.name, label=record.id, recipe=recipe))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -47,8 +48,11 @@ def write_object(plugin: Plugin) -> tuple[Path, bool]:
     text, obstacle = script_of(plugin)
     folder = OBJECTS / digest(text)[:12]
     if obstacle:
-        notice(f"'{plugin.name}' cannot be kept beyond this session, as {obstacle}.")
+        cause = f"'{plugin.name}' cannot be kept beyond this session, as {obstacle}."
+        notice(cause)
         earlier = _unkept.get(folder.name)
+        if earlier is None:  # a notebook shows notices only if asked, and by then it may be late
+            logging.getLogger("mmkit").warning(cause)
         is_one_of_several = earlier and (earlier.is_ambiguous or _differ(earlier.plugin, plugin))
         _unkept[folder.name] = _Unkept(plugin, bool(is_one_of_several))
 
@@ -66,6 +70,11 @@ def object_behind(path: Path) -> Plugin | None:
             "source. The latest is used. To use another, pass it in `plugins`."
         )
     return found.plugin if found else None
+
+
+def is_unkept(plugin: Plugin) -> bool:
+    """Whether a plugin is an object that will be gone when this process ends."""
+    return any(plugin is found.plugin for found in _unkept.values())
 
 
 def _differ(one: Plugin, other: Plugin) -> bool:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from mmkit.errors import MmkitError
 
 if TYPE_CHECKING:
@@ -31,7 +33,10 @@ class Copier:
         from sklearn.base import clone
 
         fresh = clone(self.estimator)
-        fresh.set_params(**_unset_params(fresh, seed) | params)
+        try:
+            fresh.set_params(**_unset_params(fresh, seed) | params)
+        except ValueError as error:  # it names the parameter, and lists the right ones
+            raise MmkitError(str(error)) from error
         return fresh
 
     @property
@@ -50,6 +55,26 @@ class Copier:
 def is_estimator(thing: object) -> bool:
     """Whether it has scikit-learn's interface. A class of estimators has, too."""
     return hasattr(thing, "fit") and hasattr(thing, "get_params")
+
+
+def chosen_params(estimator: Any) -> dict[str, Any]:
+    """Those of its own parameters that are not at their defaults."""
+    defaults: dict[str, Any] = {}
+    for kind in reversed(type(estimator).__mro__):  # XGBoost's pass most on to their base class
+        parameters = inspect.signature(vars(kind).get("__init__", lambda: None)).parameters
+        defaults |= {name: parameter.default for name, parameter in parameters.items()}
+    params = estimator.get_params(deep=False)
+    return {name: each for name, each in params.items() if repr(each) != repr(defaults.get(name))}
+
+
+def describe(value: Any) -> str:
+    """An estimator in short, such as "Ridge(alpha=5)"."""
+    if steps := getattr(value, "steps", None):
+        return " > ".join(describe(step) for _, step in steps)
+    if is_estimator(value):
+        params = [f"{name}={describe(each)}" for name, each in chosen_params(value).items()]
+        return f"{type(value).__name__}({', '.join(params)})"
+    return repr(value) if isinstance(value, int | float | str) else "..."
 
 
 def model_fields(estimator: Any, space: Space | None) -> dict[str, Any]:
@@ -108,6 +133,8 @@ def _suggest(trial: Trial, name: str, values: Any) -> Any:
             return suggest_between(trial, name, low, high)
         case list() | range():
             return trial.suggest_categorical(name, list(values))
+        case np.ndarray():
+            return trial.suggest_categorical(name, values.tolist())
         case CategoricalDistribution():
             return trial.suggest_categorical(name, values.choices)
         case IntDistribution():
@@ -135,6 +162,8 @@ def _unset_params(estimator: Any, seed: int) -> dict[str, Any]:
             wanted["random_seed"] = seed
         if not params.keys() & CATBOOST_LOGGING:
             wanted["silent"] = True
+    if library.startswith("lightgbm") and "verbosity" not in params:
+        wanted = {"verbose": -1}
 
     for name in params:
         _, _, own_name = name.rpartition("__")  # a Pipeline puts its steps' names in front

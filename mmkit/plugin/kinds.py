@@ -218,8 +218,9 @@ class Model(Plugin):
             Any with scikit-learn's interface, such as a `Pipeline` or XGBoost's.
         space : dict or callable, optional
             Where to tune it. For each parameter: (low, high), a list of choices, or one of
-            Optuna's distributions. A range of floats that spans a factor of ten is searched on a
-            log scale. Or else `space(trial)`, which returns a dict of parameters.
+            Optuna's distributions. Write (0.0, 1.0) for floats, since two integers give whole
+            numbers. A range of floats that spans a factor of ten is searched on a log scale.
+            Or else `space(trial)`, which returns a dict of parameters.
         name : str, optional
             That of its class by default.
 

@@ -62,6 +62,11 @@ class PluginFile:
     read: list[DiskFile]
     """The file itself, and the modules and tables that were read to load it."""
 
+    @property
+    def keys(self) -> set[Key]:
+        """The kind and name of each of its plugins."""
+        return {entry.key for entry in self.plugins}
+
 
 class Registry:
     """The plugins that are installed, and any others that are given. Each run has its own.
@@ -83,8 +88,6 @@ class Registry:
         The plugin objects among `extra`.
     object_files : list of PluginFile
         The files that `keep_objects` has written for those.
-    unkept : list of Plugin
-        The objects whose files are only stand-ins.
     used : set of (str, str)
         The kind and name of each plugin that `get` has been asked for.
 
@@ -100,7 +103,6 @@ class Registry:
         self.files: list[PluginFile] = []
         self.objects: list[Plugin] = []
         self.object_files: list[PluginFile] = []
-        self.unkept: list[Plugin] = []
         self.used: set[Key] = set()
         for point in sorted(entry_points(group="mmkit"), key=lambda point: point.value):
             self._add_installed(point)
@@ -116,20 +118,13 @@ class Registry:
         self._settle_copies()
 
     def _settle_copies(self) -> None:
-        """A plugin that mmkit kept wins over the user's later version, unless that is an object."""
-        given = {plugin.key for plugin in self.objects}
+        """A plugin that mmkit kept wins over an installed one, and loses to an object."""
         copies = [entry for file in self.files if is_a_copy(file.path) for entry in file.plugins]
-        winners = [entry for entry in copies if entry.key not in given]
-        taken = {entry.key for entry in winners}
-
-        others = [entry for entry in self.plugins if not any(entry is each for each in copies)]
-        self.plugins = [entry for entry in others if entry.key not in taken] + winners
-
-    def replaces(self, file: PluginFile) -> bool:
-        """Whether a file is a kept plugin that the registry has been given anew, as an object."""
+        copied = {entry.key for entry in copies}
         given = {plugin.key for plugin in self.objects}
-        is_kept_object = is_object_folder(file.path.parent) and len(file.plugins) == 1
-        return is_kept_object and file.plugins[0].key in given
+        losers = [entry for entry in self.plugins if entry.module and entry.key in copied]
+        losers += [entry for entry in copies if entry.key in given]
+        self.plugins = [each for each in self.plugins if not any(each is one for one in losers)]
 
     def keep_objects(self) -> list[Path]:
         """Write each plugin object out as a file, for entries and experiments to keep.
@@ -141,9 +136,7 @@ class Registry:
             if isinstance(plugin, Source) or not any(plugin is each for each in self.objects):
                 continue
             path, is_whole = write_object(plugin)
-            if not is_whole:
-                self.unkept.append(plugin)
-            elif not plugin.cache:
+            if is_whole and not plugin.cache:
                 # Unlike a pickle's, this hash is the same in the next session, so studies go on.
                 self.plugins[place] = replace(entry, code=path.parent.name)
             self.object_files.append(PluginFile(path, [self.plugins[place]], [DiskFile(path)]))

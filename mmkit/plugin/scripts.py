@@ -19,7 +19,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from importlib.machinery import PathFinder
-from numbers import Real
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -27,7 +26,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mmkit.plugin.estimators import Copier, is_estimator
+from mmkit.plugin.estimators import Copier, chosen_params, describe, is_estimator
 from mmkit.plugin.hooks import HOOKS
 from mmkit.plugin.kinds import Plugin
 
@@ -90,8 +89,7 @@ def _stand_in(plugin: Plugin, hook: str, obstacle: str) -> Script:
     """It has the function's source as a comment, and raises an error if it is used."""
     source = ""
     if isinstance(plugin.function, Copier):
-        params = plugin.function.estimator.get_params()
-        source = repr({name: each for name, each in params.items() if isinstance(each, Real)})
+        source = describe(plugin.function.estimator)
     elif isinstance(plugin.function, FunctionType):
         with suppress(_Obstacle):
             source = ast.unparse(_definition(plugin.function))
@@ -225,13 +223,7 @@ class _Writer:
         # `set_output` and `set_fit_request` leave settings that are not among the parameters.
         if vars(estimator).keys() & {"_sklearn_output_config", "_metadata_request"}:
             raise _Obstacle(f"its {kind.__name__} has settings besides its parameters")
-        parameters = inspect.signature(kind).parameters
-        chosen = {}
-        for name, value in estimator.get_params(deep=False).items():
-            default = parameters[name].default if name in parameters else None
-            if repr(value) != repr(default):
-                chosen[name] = value
-        return f"{self._installed(kind, kind.__name__)}({self._keywords(chosen)})"
+        return f"{self._installed(kind, kind.__name__)}({self._keywords(chosen_params(estimator))})"
 
     def _installed(self, value: Any, name: str) -> str:
         """The shortest path to something that an installed library offers."""

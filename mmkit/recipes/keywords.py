@@ -7,10 +7,11 @@ import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from mmkit.recipes.schema import Key, Step
+from mmkit.recipes.schema import Key, ModelSpec, Step
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+FEATURES = "str, dict, DataFrame, function, Feature or a list of them"
 RETURNS = "Returns\n-------"
 
 
@@ -38,7 +39,8 @@ def takes_keywords(keys: Mapping[str, Key]) -> Callable[[F], F]:
 
 def _documented(key: Key) -> str:
     meaning = textwrap.fill(key.help, 96, initial_indent="    ", subsequent_indent="    ")
-    return f"{key.name} : {_in_words(key.type)}, optional\n{meaning}"
+    kind = FEATURES if key.name.endswith("features") else _in_words(key.type)
+    return f"{key.name} : {kind}, optional\n{meaning}"
 
 
 def _in_words(kind: Any) -> str:
@@ -46,6 +48,8 @@ def _in_words(kind: Any) -> str:
         return kind
     if get_origin(kind) is Literal:
         return "{" + ", ".join(map(repr, get_args(kind))) + "}"
+    if get_args(kind) == (ModelSpec,):
+        return "str, dict, estimator, Model, Recipe or a list of them"
     if get_origin(kind) is list:
         return "str, dict or a list of them"
     if kind is Step:

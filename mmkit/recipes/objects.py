@@ -13,8 +13,8 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from mmkit.data.conventions import GENDERS, listed
-from mmkit.errors import MmkitError
+from mmkit.data.conventions import listed
+from mmkit.errors import MmkitError, some
 from mmkit.plugin.estimators import is_estimator
 from mmkit.plugin.kinds import Ensemble, Feature, Model, PairFeature, Plugin, Postprocessor
 from mmkit.plugin.registry import Registry
@@ -31,7 +31,9 @@ KINDS: dict[str, type[Plugin]] = {
     "ensemble": Ensemble,
     "post": Postprocessor,
 }
-KEY_COLUMNS = ("season", "year", "gender", "team", "teamid", "teamname", "daynum")
+SEASON_COLUMNS = {"season", "year", "yr"}
+TEAM_COLUMNS = {"teamid", "team", "teamname", "school"}
+KEY_COLUMNS = {*SEASON_COLUMNS, *TEAM_COLUMNS, "gender", "daynum"}
 LONGEST_FILE_NAME = 40
 
 
@@ -136,11 +138,8 @@ class Objects:
 
     @cached_property
     def _in_use(self) -> set[str]:
-        names = {entry.plugin.name for entry in Registry().plugins}
-        for gender in GENDERS:
-            names |= {step.name for step in self._recipe.features_of(gender)}
-            names |= {model.name for model in self._recipe[gender].models}
-        return names
+        installed = {entry.plugin.name for entry in Registry().plugins}
+        return installed | self._recipe.plugin_names
 
 
 def _name_of_function(function: Callable[..., Any]) -> str:
@@ -159,6 +158,15 @@ def _saved_table(frame: pd.DataFrame) -> str:
     if frame.columns.nlevels > 1:  # as `agg` leaves them
         headings = ["_".join(map(str, filter(None, levels))) for levels in frame.columns]
         frame = frame.set_axis(headings, axis=1)
-    numbers = [str(name) for name in frame.columns if plain(str(name)) not in KEY_COLUMNS]
+    headings = [str(name) for name in [*frame.index.names, *frame.columns] if name is not None]
+    for needed, spellings in {"Season": SEASON_COLUMNS, "TeamID": TEAM_COLUMNS}.items():
+        if not spellings & set(map(plain, headings)):
+            raise MmkitError(
+                f"a DataFrame that is a feature needs a column or an index called {needed}. "
+                f"This one has {some(headings, 12) or 'none'}."
+            )
+
+    numeric = frame.select_dtypes(["number", "bool"]).columns
+    numbers = [str(name) for name in numeric if plain(str(name)) not in KEY_COLUMNS]
     name = file_name("-".join(numbers))[:LONGEST_FILE_NAME] or "table"
     return str(saved(table_file(frame), f"{name}.csv"))

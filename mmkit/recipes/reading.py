@@ -139,7 +139,9 @@ def _faults_in(place: str) -> Iterator[None]:
     except (MmkitError, msgspec.ValidationError) as error:
         # msgspec writes where the fault is as `$.men.trials`.
         cause = re.sub(r"\$\.((wo)?men\.)?", "", str(error))
-        raise MmkitError(f"In {place}: {cause.removeprefix(f'In {place}: ')}") from error
+        if f"In {place}: " not in cause:  # as it is already if recipes lead round in a circle
+            cause = f"In {place}: {cause}"
+        raise MmkitError(cause) from error
 
 
 def named_recipes() -> dict[str, Path]:
@@ -240,8 +242,21 @@ def _changed(recipe: Recipe, changes: Fields) -> Recipe:
         fields["name"] = changes.get("name", CUSTOM)
 
     changed = msgspec.convert(fields, Recipe)
+    if "models" in changes and "post" not in changes:
+        changed = _without_repeated_steps(changed)
     _warn_of_idle_changes(changed, changes, recipe.name)
     return changed
+
+
+def _without_repeated_steps(recipe: Recipe) -> Recipe:
+    """A new member that is a recipe may already have an injury report, which must count once."""
+    halves = {}
+    for gender in GENDERS:
+        settings = recipe.as_written(gender)
+        repeated = recipe.repeated_steps(gender)
+        post = [step for step in settings.post if step not in repeated]
+        halves[gender] = msgspec.structs.replace(settings, post=post)
+    return msgspec.structs.replace(recipe, **halves)
 
 
 def _change_settings(
@@ -343,8 +358,8 @@ def _model(item: object, place: Place) -> Fields:
 
     model = _with_name(item)
     if id := find_id(model["name"]):
-        keys = {key: value for key, value in model.items() if value != {}}  # as `params` may be
-        return _whole_forecast(keys | {"name": id, "recipe": id}, place)
+        options = model.pop("params", {})  # where the command line puts them
+        return _whole_forecast(model | options | {"name": id, "recipe": id}, place)
     refuse_unknown(model, ModelSpec.__struct_fields__)
     if not isinstance(model.get("params", {}), dict) or not isinstance(model.get("label", ""), str):
         raise MmkitError(

@@ -144,7 +144,7 @@ def _require_whole_copies(recorded: Recorded) -> None:
         if not copy.is_file() or checksum(copy.read_bytes()) != expected:
             raise MmkitError(
                 f"The experiment {recorded.id} needs {path} as it was, and its copy, {copy}, has "
-                "been changed or deleted."
+                "been changed or deleted. Put either one back."
             )
 
 

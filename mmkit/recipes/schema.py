@@ -321,6 +321,16 @@ class Recipe(_Stored, frozen=True):
         members = [model.recipe for model in models if model.recipe]
         return [*members, *(inner for member in members for inner in member.inner_recipes)]
 
+    @property
+    def plugin_names(self) -> set[str]:
+        """Those of its own features, models, ensembles and post-processing steps."""
+        names = set()
+        for settings in (self.men, self.women):
+            names |= {step.name for step in [*settings.post, settings.ensemble_step]}
+            for model in map(settings.resolved, settings.models):
+                names |= {model.name, *(step.name for step in model.features or [])}
+        return names
+
     def meaning(self, gender: Gender) -> list[object]:
         """What it does for a gender, in a form that is equal however the keys were written."""
         settings = self[gender]
@@ -330,6 +340,16 @@ class Recipe(_Stored, frozen=True):
     def as_written(self, gender: Gender) -> Settings:
         """One gender's settings, with any tables of the other gender that they list."""
         return self.men if gender == "men" else self.women
+
+    def repeated_steps(self, gender: Gender) -> list[Step]:
+        """Its post-processing steps with a file that a member of its ensemble has applied too."""
+
+        def identity(step: Step) -> tuple[str, ...]:
+            # An experiment may name its copy of the file.
+            return step.name, *(PurePath(file).name for file in step.files)
+
+        inner = {identity(step) for member in self.inner_recipes for step in member[gender].post}
+        return [step for step in self[gender].post if step.files and identity(step) in inner]
 
     def features_of(self, gender: Gender) -> list[Step]:
         """The features that any of one gender's models use, each once."""

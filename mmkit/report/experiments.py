@@ -17,11 +17,15 @@ from mmkit.experiment.comparison import Comparison
 from mmkit.experiment.ranking import Experiments
 from mmkit.experiment.records import Experiment
 from mmkit.report import backtest
-from mmkit.report.page import METRIC_NAMES, Grid, Page, Section, command_line, counted
+from mmkit.report.page import METRIC_NAMES, Grid, Page, Section, command_line, counted, in_words
 
 ROWS_SHOWN = 30  # for each set of games; HTML and JSON have them all
-WIDEST_CELL = 60  # characters
+WIDEST_CELL = 90  # characters
 FORMATS = {"difference": "+z.5f", "+/-": ".5f"}
+LIKE_WITH_LIKE = (
+    "* A feature's short history cost it some seasons to learn from, so its difference is from "
+    "`default` without them too."
+)
 HOW_TO_READ = (
     "Lower is better. The difference is from `default` on the same games, and one within its +/- "
     "is no more than luck could give the best of so many ideas."
@@ -86,10 +90,11 @@ def _standing(rows: pd.DataFrame) -> Iterator[str]:
     best = _best_idea(rows)
     if best is not None:
         direction = "behind" if best.difference > 0 else "ahead"
+        standing = f"{abs(best.difference):.5f} {direction}"
+        yield f"  The best, '{best['name']}' ({best.id}), is {standing}."
         yield (
-            f"  The best idea, '{best['name']}' ({best.id}), is {abs(best.difference):.5f} "
-            f"{direction}. With {counted(best.tried, 'idea')} tried, luck alone could give it a "
-            f"lead of {best.high - best.difference:.5f}."
+            f"  With {counted(best.tried, 'idea')} tried, luck alone could give a lead of "
+            f"{best.high - best.difference:.5f}, so it needs more than that."
         )
 
 
@@ -97,6 +102,10 @@ def _group_sections(rows: pd.DataFrame) -> Iterator[Section]:
     first = rows.iloc[0]
     table = backtest.standings(rows)
     table["run"] = [_local(time.to_pydatetime()) for time in rows.time]
+    table["verdict"] = table.verdict.mask(rows.like_with_like, table.verdict + " *")
+    has_several_data = rows.is_default.sum() > 1
+    if has_several_data:
+        table["data"] = rows["data"]
     if rows.note.any():
         table["note"] = rows.note
 
@@ -104,6 +113,10 @@ def _group_sections(rows: pd.DataFrame) -> Iterator[Section]:
     for column in shown.columns.intersection(["name", "note"]):
         shown[column] = [shorten(text, WIDEST_CELL, placeholder="...") for text in shown[column]]
     parts: list[str | Grid] = [Grid(shown, FORMATS)]
+    if rows.like_with_like.any():
+        parts.append(LIKE_WITH_LIKE)
+    if has_several_data:
+        parts.append("The data differs, so each is compared with `default` on its own.")
     if hidden := len(table) - len(shown):
         parts.append(f"{hidden:,} more follow. Find them with --search, --sort or --report.")
 
@@ -137,7 +150,7 @@ def _record_page(found: Experiments, comparison: Comparison) -> Page:
         Section("", list(_facts(experiment))),
         Section("Recipe", [_recipe_text(experiment)]),
         Section("By season", [Grid(by_season.rename_axis(["season", "who"]).reset_index())]),
-        Section("To enter it", [command_line("mmkit", "submit", "--recipe", experiment.id)]),
+        Section("To enter it", [_how_to_enter(experiment)]),
     ]
 
     def json() -> dict[str, object]:
@@ -145,6 +158,16 @@ def _record_page(found: Experiments, comparison: Comparison) -> Page:
 
     title = f"{experiment.id}: {experiment.name}"
     return Page(title, "\n".join(answer), sections, found.notes, json)
+
+
+def _how_to_enter(experiment: Experiment) -> str:
+    if not experiment.unkept:
+        return command_line("mmkit", "submit", "--recipe", experiment.id)
+    names = in_words([f"'{name}'" for name in experiment.unkept])
+    return (
+        f"It could not keep {names}, so it runs only from Python. After the session that made it, "
+        f"pass those again: mmkit.submit(recipe={experiment.id!r}, plugins=[...])"
+    )
 
 
 def _facts(experiment: Experiment) -> Iterator[str]:

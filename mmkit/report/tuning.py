@@ -12,6 +12,7 @@ import pandas as pd
 
 from mmkit.data.conventions import span_of
 from mmkit.data.metrics import log_loss_by_season
+from mmkit.forecasting.training import MIN_SEASONS
 from mmkit.forecasting.tuned_models import Record
 from mmkit.report.page import METRIC_NAMES, Chart, Grid, Page, Section, command_line, counted
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from mmkit.experiment.tune import Tuned
     from mmkit.experiment.tuned import Models
 
+LATEST = 10  # seasons, for the backtest that is suggested
 TUNING_SCORES = "These are tuning scores: the parameters were chosen on the same held-out seasons."
 CORRELATIONS = (
     "Numbered columns are correlations of out-of-fold forecasts: "
@@ -30,7 +32,7 @@ def tuned_page(tuned: Tuned) -> Page:
     """What a search found, whether that beats the defaults, and how to use it."""
     lines = []
     for record in tuned.records:
-        best = min(trial.loss for trial in record.trials if trial.loss is not None)
+        best = record.cv_brier if record.metric == "brier" else record.cv_log_loss
         lines.append(
             f"For the {record.gender}, the best of {counted(len(record.trials), 'trial')} has "
             f"{describe_params(record.model.params)}. Its {METRIC_NAMES[record.metric]} is "
@@ -58,7 +60,8 @@ def _next_steps(tuned: Tuned) -> dict[str, list[str]]:
     # A backtest takes both genders unless it is told which.
     if len(ids) == 1 and "--gender" not in options:
         options += ["--gender", tuned.records[0].gender]
-    backtest = command_line("mmkit", "backtest", *options)
+    searched = tuned.records[0].seasons[MIN_SEASONS:][-LATEST:] or [tuned.season]
+    backtest = command_line("mmkit", "backtest", "--season", span_of(searched), *options)
     submit = command_line("mmkit", "submit", "--season", tuned.season, *options)
     studies = dict.fromkeys(tuned.studies)  # the genders of a pooled model share one
     return {

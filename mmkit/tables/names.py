@@ -240,7 +240,8 @@ class TeamNames:
         return MmkitError(
             f"{file}: no {self.gender}'s team is called {some(map(repr, lost.Name), 3)}. "
             "Correct the names, or check these guesses and save them as an aliases file "
-            f"(--aliases, or a step's aliases_file):\n{listing.rstrip()}"
+            "(--aliases, an outside table's FILE:aliases=PATH, or a step's aliases_file)"
+            f":\n{listing.rstrip()}"
         )
 
     def describe(self, name: str) -> str:

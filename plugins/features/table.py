@@ -10,7 +10,8 @@ import mmkit
 
 DEADLINE = 133
 TEAM = {"Team": ("TeamID", "TeamName", "School")}
-WHO_AND_WHEN = mmkit.SCOPE_COLUMNS | {"TeamID": (), "DayNum": ("Day",)}
+WHO_AND_WHEN = mmkit.SCOPE_COLUMNS | {"TeamID": (), "DayNum": ()}
+NO_NUMBER = r"[a-z]|\d[-/:]\d"  # a word; or a date, a time or a record such as 20-5
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,12 @@ class Rows:
     """Season and TeamID; and DayNum, if the table has it."""
 
 
-def table(snapshot: mmkit.Snapshot, file: str) -> pd.DataFrame:
-    """Your own numbers, by Season and TeamID, and by DayNum if they change during a season."""
-    rows = _first(snapshot).derive(_read, file)
+def table(snapshot: mmkit.Snapshot, file: str, gender: str | None = None) -> pd.DataFrame:
+    """Your own numbers, by Season and TeamID, and by DayNum if they change during a season.
+
+    `gender` says whose they are, if the table has only names to go by.
+    """
+    rows = _first(snapshot).derive(_read, file, gender)
     known = rows.keys.Season == snapshot.season
     if "DayNum" in rows.keys:
         known &= rows.keys.DayNum <= snapshot.day
@@ -36,7 +40,8 @@ def table(snapshot: mmkit.Snapshot, file: str) -> pd.DataFrame:
             "was known: 0 if it was known before the season."
         )
 
-    latest = rows.numbers[known].groupby(rows.keys.TeamID[known]).last(skipna=False)
+    teams = rows.keys.TeamID[known].drop_duplicates(keep="last")
+    latest = rows.numbers.loc[teams.index].set_axis(teams.to_numpy())
     return latest if latest.notna().any(axis=None) else pd.DataFrame()
 
 
@@ -47,12 +52,12 @@ def _first(snapshot: mmkit.Snapshot) -> mmkit.Snapshot:
     return snapshot
 
 
-def _read(snapshot: mmkit.Snapshot, file: str) -> Rows:
+def _read(snapshot: mmkit.Snapshot, file: str, gender: str | None) -> Rows:
     sheet = mmkit.read_sheet(file, TEAM, WHO_AND_WHEN)
     teams = "TeamID" if "TeamID" in sheet.cells else "Team"
     if "Season" not in sheet.cells:
         raise sheet.missing("Season")
-    sheet = sheet.only(mmkit.genders_of(sheet, teams) == snapshot.gender)
+    sheet = sheet.only(mmkit.genders_of(sheet, teams, gender) == snapshot.gender)
 
     keys = pd.DataFrame({"Season": mmkit.seasons_of(sheet)})
     keys["TeamID"] = mmkit.TeamNames(snapshot).match(sheet.text(teams), keys.Season)
@@ -80,8 +85,8 @@ def _numbers(sheet: mmkit.Sheet, columns: list[str]) -> pd.DataFrame:
         words = sheet.text(name)[~sheet.empty(name)].str.lower()
         if words.isin(["true", "false"]).all():
             numbers[name] = (words == "true").astype(float)
-        elif words.str.contains("[a-z]").all():
-            mmkit.notice(f"{sheet.name}: the column {name} holds text, and is left out.")
+        elif words.str.contains(NO_NUMBER).all():
+            mmkit.notice(f"{sheet.name}: the column {name} holds text or dates, and is left out.")
         else:
             numbers[name] = sheet.numbers(name, required=False)
     if not numbers:

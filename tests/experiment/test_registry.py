@@ -245,6 +245,30 @@ def test_a_changed_file_that_cannot_be_led_to_its_copy_is_refused(backtest, chan
         chances(experiment.id)
 
 
+def test_todays_plugin_is_used_only_if_it_is_named_again(backtest, chances, small):
+    write(FILES)
+    experiment = last(backtest(features="wins", plugins="mine.py"))
+    write({"helper.py": "POWER = 2"})
+    today = {"features": "wins", "plugins": "mine.py"}
+    assert np.array_equal(chances(experiment.id, **today), chances(**today))
+    renewed = last(backtest(recipes=experiment.id, **today))
+    expected = chances(**today)
+    write({"helper.py": "POWER = 3"})
+    assert np.array_equal(chances(renewed.id), expected)
+    old = mmkit.forecast(2016, small, experiment.id, plugins="mine.py")
+    assert any("uses its own copy of mine.py" in warning for warning in old.warnings)
+
+
+def test_a_members_adjustment_is_not_applied_twice(backtest, chances, small):
+    team = small["men"].field(2016).teams[0]
+    write({"news.csv": f"Season,Team,Points\n2016,{team},-3\n"})
+    post = {"name": "adjust", "file": "news.csv"}
+    id = last(backtest(post=post)).id
+    assert chances(id, models=id) == pytest.approx(chances(id), abs=1e-6)
+    twice = mmkit.forecast(2016, small, models=id, post=post)
+    assert any("a second time" in warning for warning in twice.warnings)
+
+
 def test_an_edited_copy_is_refused(backtest, chances):
     write(FILES)
     experiment = last(backtest(features="wins", plugins="mine.py"))
@@ -296,8 +320,8 @@ def test_an_ensemble_of_two_versions_of_one_plugin(backtest, chances, cli, small
 
     fitted = ["--model", ids[0], "--model", ids[1]]
     result = json.loads(cli("backtest", "--season", 2016, *data, *fitted, "--json").stdout)
-    assert list(result["overall"])[:2] == ["default", " + ".join(ids)]
-    together = chances(models=ids)
+    assert list(result["overall"])[:2] == ["default", " + ".join(sorted(ids))]
+    together = chances(models=sorted(ids))
     teams = small["men"].field(2016).teams[:2]
     matchup = mmkit.explain(*teams, season=2016, data=small, models=ids).matchup
     assert matchup.reasons.Points.sum() == pytest.approx(matchup.margin)

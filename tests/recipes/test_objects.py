@@ -67,6 +67,7 @@ def test_a_frame_is_the_same_feature_in_any_shape(small, table):
         table.set_index(["Season", "TeamID"]).wins,
         table.groupby(["Season", "TeamID"]).agg({"wins": ["max"]}),
         table.assign(Team=names, Gender="men", League="A").drop(columns="TeamID"),
+        {"name": table.assign(TeamID=names, Saved=pd.Timestamp("2016-03-14")), "gender": "men"},
     ]
     for shape in shapes:
         assert np.array_equal(chances(small, features=shape), expected)
@@ -90,8 +91,8 @@ def test_a_frame_without_days_is_refused_for_the_regular_season(small, table):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda table: table.drop(columns="Season"), "no column for Season"),
-        (lambda table: table.drop(columns="TeamID"), "no column for Team"),
+        (lambda table: table.drop(columns="Season"), "an index called Season"),
+        (lambda table: table.drop(columns="TeamID"), "an index called TeamID"),
         (lambda table: table.drop(columns="wins"), "no column of numbers"),
         (lambda table: pd.concat([table, table.tail(1)]), "same Season, TeamID"),
         (lambda table: table.assign(wins=np.inf), "must be finite"),
@@ -100,6 +101,29 @@ def test_a_frame_without_days_is_refused_for_the_regular_season(small, table):
 def test_a_bad_frame_is_refused_with_its_cause(small, table, spoil, message):
     with pytest.raises(mmkit.MmkitError, match=message):
         run(small, features=spoil(table))
+
+
+def test_a_frame_that_lacks_the_season_gets_a_warning(small, table):
+    (warning,) = run(small, features=["seed", table[table.Season < 2016]]).warnings[1:]
+    assert "'wins' has too few values for the men of 2016" in warning
+
+
+def test_estimators_are_told_apart_by_their_parameters(small):
+    recipes = [mmkit.load_recipe(features="seed", models=Ridge(alpha)) for alpha in (2, 500)]
+    result = mmkit.backtest(2016, small, recipes, gender="men")
+    assert result.table.name.tolist() == ["Ridge(alpha=2) on seed", "Ridge(alpha=500) on seed"]
+    first, second = mmkit.experiments(result.table.id).changes.loc["lines of kept-Ridge.py"]
+    assert "alpha=2" in first
+    assert "alpha=500" in second
+
+
+def test_an_experiment_that_does_not_repeat_says_so(small):
+    def unseeded(snapshot):
+        return pd.Series(np.random.default_rng().random(len(snapshot.teams)), snapshot.teams)
+
+    (id,) = mmkit.backtest(2016, small, gender="men", features=unseeded).table.id
+    again = mmkit.backtest(2016, small, id, gender="men")
+    assert any(f"{id} now forecasts its games differently" in text for text in again.warnings)
 
 
 def test_functions_get_names_that_are_free(small):
@@ -170,6 +194,7 @@ def test_what_cannot_be_kept_is_named_and_can_be_passed_again(small, monkeypatch
     assert not any(API_KEY.encode() in content for content in stored)
 
     id = result.table.id.item()
+    assert "runs only from Python" in str(mmkit.experiments(id))
     assert "secretive" in mmkit.forecast(2016, small, id).features()
     monkeypatch.setattr("mmkit.plugin.copies._unkept", {})  # as in a new session
     with pytest.raises(mmkit.MmkitError, match="Pass it again"):

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import measure
 import numpy as np
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 
 import mmkit
 from mmkit.experiment import records
+from mmkit.experiment.entrants import Default
 from mmkit.experiment.luck import summary_of
 from mmkit.experiment.recording import Recorder
 
@@ -24,22 +26,37 @@ logging.getLogger("mmkit").disabled = True
 
 
 def share_of_recording(games, **options):
-    """The time that a backtest spends recording, as a share of the rest. Imports are left out."""
-    recording = []
-    record = Recorder.record
+    """The time that a backtest spends recording, as a share of the rest. Imports are left out.
 
-    def timed(*arguments):
+    Running `default` counts as recording, if it was not asked for.
+    """
+    spent = []
+
+    def timed(function):
+        def run(*arguments):
+            start = time.perf_counter()
+            result = function(*arguments)
+            spent.append(time.perf_counter() - start)
+            return result
+
+        return run
+
+    with (
+        patch.object(Recorder, "record", timed(Recorder.record)),
+        patch.object(Default.chances, "func", timed(Default.chances.func)),
+    ):
         start = time.perf_counter()
-        experiments = record(*arguments)
-        recording.append(time.perf_counter() - start)
-        return experiments
+        mmkit.backtest(SEASONS, KAGGLE, games=games, **options)
+        whole = time.perf_counter() - start
+    return sum(spent) / (whole - sum(spent))
 
-    Recorder.record = timed
-    start = time.perf_counter()
-    mmkit.backtest(SEASONS, KAGGLE, games=games, **options)
-    whole = time.perf_counter() - start
-    Recorder.record = record
-    return sum(recording) / (whole - sum(recording))
+
+def print_shares(label, games, **options):
+    shutil.rmtree(".mmkit", ignore_errors=True)
+    cold = share_of_recording(games, **options)
+    shutil.rmtree(".mmkit/experiments")
+    warm = share_of_recording(games, **options)
+    print(f"  {label}: recording adds {cold:.1%} from an empty cache, {warm:.1%} from a full one")
 
 
 def store_copies(experiment):
@@ -59,10 +76,10 @@ def seconds_in_python():
 
 for games in ("tournaments", "regular"):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        cold = share_of_recording(games, add_features="elo")
-        shutil.rmtree(".mmkit/experiments")
-        warm = share_of_recording(games, add_features="elo")
-        print(f"{games}: recording adds {cold:.1%} from an empty cache, {warm:.1%} from a full one")
+        print(games)
+        print_shares("`elo` alone", games, features="elo")
+        print_shares("`default` with a half-life, alone", games, half_life=5)
+        print_shares("`default`, and with `elo`", games, add_features="elo")
 
         (experiment,) = mmkit.experiments("with elo").records
         own = sum(path.stat().st_size for path in experiment.folder.iterdir())

@@ -193,7 +193,8 @@ def backtest(
         experiments = Recorder(comparison, default, note).record(entrants)
 
     tried = _luck_to_allow_for(comparison, list(experiments.values()))
-    comparison = replace(comparison, tried=tried.independent)
+    if tried.ideas > 1:
+        comparison = replace(comparison, tried=tried.independent)
     _warn_of_leaks(comparison)
     return Backtest(
         comparison,

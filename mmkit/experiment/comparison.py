@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from statistics import NormalDist
 
 import msgspec
@@ -112,6 +113,10 @@ class Comparison:
             noise"; or "suspect" if whichever of the two is ahead is too good to be honest; or
             "untested" if a recipe's change was never used.
         """
+        return self._differences.copy()
+
+    @cached_property
+    def _differences(self) -> pd.DataFrame:
         gaps = {entrant: self.gaps(entrant) for entrant in self.forecasts.columns[1:]}
         rows = []
         for who, chosen in self.groups.items():

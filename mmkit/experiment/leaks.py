@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from mmkit.data.conventions import GENDERS
 from mmkit.data.forecast import Floats, keys_of, to_margins
+from mmkit.data.metrics import squared_errors
 from mmkit.experiment.comparison import Z_95
 from mmkit.experiment.entrants import Default, Entrant
 from mmkit.experiment.schedules import Schedule
@@ -45,9 +46,7 @@ FEWEST_GAMES = 30
 
 def find_suspects(entrants: dict[str, Entrant], default: Default) -> dict[str, str]:
     """The entrants that know more than an honest forecast can, each with the likely cause."""
-    # Built-in plugins see only snapshots. But real tables may have been added to.
-    only_built_ins = not any(map(_has_the_users_own, entrants.values()))
-    if default.chances is None or (only_built_ins and default.setup.data.simulated):
+    if default.chances is None or not _needs_testing(list(entrants.values()), default):
         return {}
 
     test = LeakTest(default.schedule, default.setup, default.chances)
@@ -61,6 +60,18 @@ def find_suspects(entrants: dict[str, Entrant], default: Default) -> dict[str, s
         if cause:
             suspects[name] = cause
     return suspects
+
+
+def _needs_testing(entrants: list[Entrant], default: Default) -> bool:
+    """Built-in plugins see only snapshots. But real tables may have been added to."""
+    if any(map(_has_the_users_own, entrants)):
+        return True
+    if default.setup.data.simulated or default.chances is None:
+        return False
+    won = default.schedule.games.Won
+    to_beat = squared_errors(default.chances, won).mean()
+    scores = [squared_errors(each.chances, won).mean() for each in entrants if each.pipeline]
+    return default.is_an_entrant or bool(min(scores) < to_beat)
 
 
 def _has_the_users_own(entrant: Entrant) -> bool:

@@ -243,7 +243,8 @@ def genders_of(
         team = id_in(cell)
         return gender_of(team) if team else otherwise
 
-    genders = sheet.text(teams).map(gender_of_cell)
+    cells = sheet.text(teams)
+    genders = cells.map({cell: gender_of_cell(cell) for cell in cells.unique()})
     if genders.isna().any():
         raise MmkitError(
             f"{sheet.name} does not say whether it is about men or women, and their teams have the "

@@ -79,7 +79,8 @@ JOBS = {
         "tune", season=2019, model="logistic", gender="women", data=KAGGLE
     ),
     "tune: catboost, both, 50 trials": job("tune", season=2025, model="catboost", data=KAGGLE),
-    "models": job("models", call=mmkit.tuned_models),
+    "models": job("models"),
+    "experiments": job("experiments"),
     "audit: 1 season": job("audit", ONE_SEASON, data=KAGGLE),
     "audit: 22 seasons": job("audit", KENPOM, data=KAGGLE),
     "decontaminate: 1 season": job(

@@ -99,15 +99,15 @@ def against_default(row: pd.Series[Any], experiment: Experiment) -> Iterator[str
     if experiment.is_default:
         return
     if experiment.gap is None:
-        yield f"{name} has no verdict, since `default` could not forecast these games."
+        yield f"{name} has no verdict, since 'default' could not forecast these games."
         return
     if row.verdict == "untested":
-        yield f"{name} is untested: it forecast every game as `default` did."
+        yield f"{name} is untested: it forecast every game as 'default' did."
         return
 
     direction = "behind" if row.difference > 0 else "ahead of"
     yield (
-        f"{name} is {abs(row.difference):.5f} {direction} `default`, give or take "
+        f"{name} is {abs(row.difference):.5f} {direction} 'default', give or take "
         f"{row.high - row.difference:.5f}: {row.verdict}."
     )
     if experiment.suspect:

@@ -24,10 +24,10 @@ WIDEST_CELL = 90  # characters
 FORMATS = {"difference": "+z.5f", "+/-": ".5f"}
 LIKE_WITH_LIKE = (
     "* A feature's short history cost it some seasons to learn from, so its difference is from "
-    "`default` without them too."
+    "'default' without them too."
 )
 HOW_TO_READ = (
-    "Lower is better. The difference is from `default` on the same games, and one within its +/- "
+    "Lower is better. The difference is from 'default' on the same games, and one within its +/- "
     "is no more than luck could give the best of so many ideas."
 )
 
@@ -52,7 +52,7 @@ def _rows_as_json(found: Experiments) -> dict[str, object]:
 def _ranking_page(found: Experiments) -> Page:
     json = partial(_rows_as_json, found)
     if found.table.empty:
-        answer = "None yet. `mmkit backtest` records each recipe that it runs."
+        answer = "None yet. A backtest records each recipe that it runs."
         if found.search:
             answer = f"None matches '{found.search}'."
         return Page("Experiments", answer, [], found.notes, json)
@@ -83,9 +83,9 @@ def _standing(rows: pd.DataFrame) -> Iterator[str]:
     """What one set of games says, in a line or two."""
     games = _capitalised(rows.scored_on.iloc[0])
     if better := int((rows.verdict == "better").sum()):
-        yield f"{games}: {counted(better, 'idea')} clearly better than `default`."
+        yield f"{games}: {counted(better, 'idea')} clearly better than 'default'."
     else:
-        yield f"{games}: nothing here is clearly better than `default`."
+        yield f"{games}: nothing here is clearly better than 'default'."
 
     best = _best_idea(rows)
     if best is not None:
@@ -93,8 +93,8 @@ def _standing(rows: pd.DataFrame) -> Iterator[str]:
         standing = f"{abs(best.difference):.5f} {direction}"
         yield f"  The best, '{best['name']}' ({best.id}), is {standing}."
         yield (
-            f"  With {counted(best.tried, 'idea')} tried, luck alone could give a lead of "
-            f"{best.high - best.difference:.5f}, so it needs more than that."
+            f"  With {counted(best.tried, 'idea')} tried, luck alone could explain a lead of up "
+            f"to {best.high - best.difference:.5f}."
         )
 
 
@@ -116,14 +116,14 @@ def _group_sections(rows: pd.DataFrame) -> Iterator[Section]:
     if rows.like_with_like.any():
         parts.append(LIKE_WITH_LIKE)
     if has_several_data:
-        parts.append("The data differs, so each is compared with `default` on its own.")
+        parts.append("The data differs, so each is compared with 'default' on its own.")
     if hidden := len(table) - len(shown):
         parts.append(f"{hidden:,} more follow. Find them with --search, --sort or --report.")
 
     title = f"{_capitalised(first.scored_on)}, {first.games:,} games"
     yield Section(title, parts)
-    whole = table.assign(features=rows.features, models=rows.models)
-    yield Section(f"{title}: in full", [Grid(whole, FORMATS)], detail=True)
+    if not shown.equals(table):
+        yield Section(f"{title}: in full", [Grid(table, FORMATS)], detail=True)
 
 
 def _local(time: datetime) -> str:

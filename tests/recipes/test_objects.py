@@ -338,6 +338,6 @@ def test_the_manuals_ten_lines_go_from_an_idea_to_an_entry(small_folder, monkeyp
 
     names = {}
     exec(code, names)
-    assert "`default`, give or take" in capsys.readouterr().out
+    assert "'default', give or take" in capsys.readouterr().out
     assert type(names["entry"].run.estimator()).__name__ == "XGBClassifier"
     assert names["entry"].run.training().columns[-1] == "wins"

@@ -110,7 +110,10 @@ def backtest(
 
 
 def _with_models(first: mmkit.Recipe, texts: tuple[str, ...]) -> list[mmkit.Recipe]:
-    """An entrant for each model. But experiments have had their own, so those are combined."""
+    """An entrant for each model. But experiments have had their own, so those are combined.
+
+    Their ensemble is the one that `submit` would make of them, whatever the first recipe is.
+    """
     models = [parse_model(text) for text in texts]
     ids = [find_id(model.get("name", "")) for model in models]
     if not any(ids):
@@ -125,7 +128,7 @@ def _with_models(first: mmkit.Recipe, texts: tuple[str, ...]) -> list[mmkit.Reci
         raise click.UsageError("A member of the ensemble is given twice.")
     names = sorted(members)
     in_order = [members[name] for name in names]
-    return [mmkit.load_recipe(first, models=in_order, name=" + ".join(names))]
+    return [mmkit.load_recipe("default", models=in_order, name=" + ".join(names))]
 
 
 @click.command()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import pandas as pd
 
@@ -48,9 +49,12 @@ class Default:
 
     def __init__(self, entrants: Iterable[Entrant], schedule: Schedule, setup: Setup) -> None:
         # The user's sources may have added to its data.
-        self.recipe = load_recipe("default", plugins=setup.data.plugin_files)
+        sources = [file for file in setup.data.plugin_files if Path(file).exists()]
+        self.recipe = load_recipe("default", plugins=sources)
         self.schedule = schedule
-        self.setup = replace(setup, recipe=self.recipe, registry=Registry(self.recipe.plugins))
+        self.setup = replace(
+            setup, recipe=self.recipe, registry=Registry(sources), member_registries={}
+        )
 
         first, *others = entrants
         self.is_first = self.is_same_as(first)

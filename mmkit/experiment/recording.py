@@ -30,7 +30,7 @@ from mmkit.experiment.luck import summary_of
 from mmkit.experiment.records import Experiment, Games, packed, read_experiment, save, save_games
 from mmkit.forecasting.pipeline import Setup
 from mmkit.notes import Files, notice, warn
-from mmkit.plugin.copies import EXPERIMENTS, is_unkept
+from mmkit.plugin.copies import EXPERIMENTS
 from mmkit.plugin.estimators import Copier, describe
 from mmkit.plugin.kinds import Plugin
 from mmkit.plugin.registry import PluginFile
@@ -206,7 +206,6 @@ class Recorder:
             leave_one_out=setup.leave_one_out,
             metric=cast(Metric, metric),
             score=float(LOSSES[metric](chances, self.comparison.games.Won).mean()),
-            unkept=[plugin.name for plugin in as_run.plugins if is_unkept(plugin)],
             checksum=zlib.crc32(forecasts),
             is_default=False,
             gap=None,

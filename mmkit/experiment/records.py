@@ -36,7 +36,7 @@ from mmkit.errors import MmkitError
 from mmkit.experiment.comparison import Gap
 from mmkit.experiment.luck import BATCHES, Summary, independent_ideas
 from mmkit.notes import warn
-from mmkit.plugin.copies import EXPERIMENTS, FILES
+from mmkit.plugin.copies import EXPERIMENTS, FILES, unkept_name
 from mmkit.recipes.recorded import FORMAT, RECORD, Recorded
 from mmkit.recipes.schema import Metric
 from mmkit.tables.files import read_stored
@@ -142,8 +142,6 @@ class Experiment(Recorded, frozen=True, kw_only=True):
         Whether that difference is of the two when they learn from the same games.
     suspect : str or None
         Why it is too good to be honest, if it is.
-    unkept : list of str
-        The plugin objects that it used and could not keep. A later session must pass them again.
     checksum : int
         The CRC-32 of its file of forecasts.
     format : int
@@ -164,7 +162,6 @@ class Experiment(Recorded, frozen=True, kw_only=True):
     is_default: bool
     gap: Gap | None
     like_with_like: bool
-    unkept: list[str]
     checksum: int
 
     def __repr__(self) -> str:
@@ -174,6 +171,11 @@ class Experiment(Recorded, frozen=True, kw_only=True):
     def note(self) -> str:
         """The latest of its `notes`."""
         return self.notes[-1] if self.notes else ""
+
+    @property
+    def unkept(self) -> list[str]:
+        """The plugin objects that it could not keep. A later session must pass them again."""
+        return [name for name in map(unkept_name, self.inputs.files) if name]
 
     @property
     def forecasts(self) -> pd.DataFrame:
@@ -301,6 +303,8 @@ def ideas_tried(games: Games) -> Tried:
 
 def _run_again(first: Experiment, again: Experiment) -> Experiment:
     """The first run describes it. The latest judges it, since `default` may have changed."""
+    if _checksums(first) != _checksums(again):  # they are in its ID, so the first is damaged
+        return replace(again, notes=_with_notes(first.notes, again.notes))
     return replace(
         first,
         notes=_with_notes(first.notes, again.notes),
@@ -308,6 +312,10 @@ def _run_again(first: Experiment, again: Experiment) -> Experiment:
         like_with_like=again.like_with_like,
         suspect=again.suspect,
     )
+
+
+def _checksums(experiment: Experiment) -> set[object]:
+    return {experiment.id, experiment.checksum, *experiment.inputs.files.values()}
 
 
 def _with_notes(notes: list[str], new: list[str]) -> list[str]:

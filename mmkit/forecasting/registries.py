@@ -12,11 +12,12 @@ from mmkit.data.conventions import listed
 from mmkit.errors import some
 from mmkit.forecasting.pipeline import Registries
 from mmkit.notes import warn
-from mmkit.plugin.copies import is_a_copy, is_object_folder, is_unkept
+from mmkit.plugin.copies import is_a_copy, is_object_folder, unkept_name
+from mmkit.plugin.kinds import Plugin
 from mmkit.plugin.registry import PluginSource, Registry
 from mmkit.recipes.objects import KINDS, objects_of, with_plugins
 from mmkit.recipes.schema import Recipe
-from mmkit.storage import expanded
+from mmkit.storage import expanded, file_name
 from mmkit.tables.files import local_file
 
 
@@ -38,9 +39,13 @@ def with_registry(
 
 def member_registries(recipe: Recipe, given: list[Any]) -> Registries:
     """A member that is a recipe has its own plugins, but for any object that it could not keep."""
-    given_again = list(filter(is_unkept, given))
-    members_files = dict.fromkeys(tuple(member.plugins) for member in recipe.inner_recipes)
-    return {files: Registry([*files, *given_again]) for files in members_files}
+    objects = [plugin for plugin in given if isinstance(plugin, Plugin)]
+    registries = {}
+    for files in dict.fromkeys(tuple(member.plugins) for member in recipe.inner_recipes):
+        lacking = set(map(unkept_name, files))
+        given_again = [plugin for plugin in objects if file_name(plugin.name) in lacking]
+        registries[files] = Registry([*files, *given_again])
+    return registries
 
 
 def joined(registries: list[Registry]) -> Registry:
@@ -48,10 +53,18 @@ def joined(registries: list[Registry]) -> Registry:
     plugins = {}
     for registry in registries:
         for entry in registry.plugins:
-            plugins[entry.plugin.kind, entry.plugin.name, entry.code] = entry
+            plugins[(*entry.key, entry.code)] = entry
+
+    # The data is read once, so an experiment's copy of a source gives way to any other version.
+    files = [file for registry in registries for file in registry.files]
+    for entry in [entry for file in files if is_a_copy(file.path) for entry in file.plugins]:
+        others = [each for each in plugins.values() if each.key == entry.key]
+        if len(others) > 1:
+            plugins.pop((*entry.key, entry.code), None)
+
     together = copy.copy(registries[0])
     together.plugins = list(plugins.values())
-    together.files = [file for registry in registries for file in registry.files]
+    together.files = files
     return together
 
 
@@ -85,8 +98,9 @@ def _other_versions(recipe: Recipe, registry: Registry, asked_for: set[str]) -> 
         if new.path not in in_the_recipe and not offered & asked_for:
             losers.add(new.path)
             warn(
-                f"'{recipe.name}' uses its own copy of {new.path.name}, and not today's. "
-                "For today's, name one of its plugins too, as with --feature."
+                f"'{recipe.name}' uses its own copy of {some(sorted(shared))}, and not the one in "
+                f"{new.path.name}. "
+                "For that, name one of its plugins too, as with --feature."
             )
             continue
         losers.add(old.path)

@@ -5,12 +5,10 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 from mmkit.cache import digest
 from mmkit.errors import MmkitError
-from mmkit.notes import notice, warn
-from mmkit.plugin.estimators import Copier
+from mmkit.notes import notice
 from mmkit.plugin.kinds import Plugin
 from mmkit.storage import ELSEWHERE, STATE, absolute, file_name, place_in_copy
 from mmkit.tables.files import memory_file, saved_as
@@ -18,16 +16,12 @@ from mmkit.tables.files import memory_file, saved_as
 OBJECTS = STATE / "plugins"
 """Plugins that were passed as objects, each written out as a file."""
 EXPERIMENTS = STATE / "experiments"
+UNKEPT = "unkept-"  # starts the name of a file that only stands in for an object
 FILES = "files"
 """In an experiment's folder: a copy of as much of the working folder as it read."""
 
 
-class _Unkept(NamedTuple):
-    plugin: Plugin
-    is_ambiguous: bool
-
-
-_unkept: dict[str, _Unkept] = {}
+_unkept: dict[str, Plugin] = {}
 """The objects that no file can hold, by their stand-ins' folders. So they last for the session."""
 
 
@@ -41,8 +35,8 @@ def is_object_folder(folder: Path) -> bool:
     return _is(folder.parent, OBJECTS)
 
 
-def write_object(plugin: Plugin) -> tuple[Path, bool]:
-    """Write a plugin object as a file. Gives its path, and whether it is more than a stand-in."""
+def write_object(plugin: Plugin) -> Path:
+    """Write a plugin object as a file, or else as a stand-in that says why it cannot be one."""
     from mmkit.plugin.scripts import script_of
 
     text, obstacle = script_of(plugin)
@@ -50,38 +44,27 @@ def write_object(plugin: Plugin) -> tuple[Path, bool]:
     if obstacle:
         cause = f"'{plugin.name}' cannot be kept beyond this session, as {obstacle}."
         notice(cause)
-        earlier = _unkept.get(folder.name)
-        if earlier is None:  # a notebook shows notices only if asked, and by then it may be late
+        if folder.name not in _unkept:  # a notebook shows notices only if asked, which may be late
             logging.getLogger("mmkit").warning(cause)
-        is_one_of_several = earlier and (earlier.is_ambiguous or _differ(earlier.plugin, plugin))
-        _unkept[folder.name] = _Unkept(plugin, bool(is_one_of_several))
+        _unkept[folder.name] = plugin
 
-    # No module can have this name, so a model called "xgboost" does not import itself.
-    name = f"kept-{file_name(plugin.name)}.py"
-    return saved_as(folder / name, memory_file(name, text)), not obstacle
+    # No module can have such a name, so a model called "xgboost" does not import itself.
+    prefix = UNKEPT if obstacle else "kept-"
+    name = f"{prefix}{file_name(plugin.name)}.py"
+    return saved_as(folder / name, memory_file(name, text))
+
+
+def unkept_name(path: str | Path) -> str | None:
+    """The name of the object that a file stands in for, if it is a stand-in."""
+    path = Path(path)
+    if is_object_folder(path.parent) and path.name.startswith(UNKEPT):
+        return path.stem.removeprefix(UNKEPT)
+    return None
 
 
 def object_behind(path: Path) -> Plugin | None:
-    """The object for which a file stands in, if this process wrote that."""
-    found = _unkept.get(path.parent.name) if is_object_folder(path.parent) else None
-    if found and found.is_ambiguous:
-        warn(
-            f"'{found.plugin.name}' was not kept, and this session has had several with the same "
-            "source. The latest is used. To use another, pass it in `plugins`."
-        )
-    return found.plugin if found else None
-
-
-def is_unkept(plugin: Plugin) -> bool:
-    """Whether a plugin is an object that will be gone when this process ends."""
-    return any(plugin is found.plugin for found in _unkept.values())
-
-
-def _differ(one: Plugin, other: Plugin) -> bool:
-    """Each run makes a new copy of an estimator, so those are compared by how they print."""
-    if isinstance(one.function, Copier) and isinstance(other.function, Copier):
-        return repr(one.function.estimator) != repr(other.function.estimator)
-    return one.function is not other.function
+    """The latest object for which this process wrote a stand-in."""
+    return _unkept.get(path.parent.name) if unkept_name(path) else None
 
 
 def working_folder_of(folder: Path) -> Path | None:

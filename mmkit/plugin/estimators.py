@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from optuna import Trial
 
 Space = Mapping[str, Any] | Callable[["Trial"], dict[str, Any]]
+
+SECRET_NAME = re.compile("key|token|secret|passw|pwd|credential|auth|cookie", re.IGNORECASE)
+COLUMN_NAME = re.compile("Season|DayNum|Gender|[WL]?Team(ID|A|B)?")  # a table's KEYS are no secret
 
 CATBOOST_SEEDS = ("random_state", "random_seed")
 CATBOOST_LOGGING = ("logging_level", "silent", "verbose", "verbose_eval")
@@ -67,12 +71,19 @@ def chosen_params(estimator: Any) -> dict[str, Any]:
     return {name: each for name, each in params.items() if repr(each) != repr(defaults.get(name))}
 
 
+def is_secret(name: str, value: object) -> bool:
+    """Whether a value may be one. People share entries, so those are never written down."""
+    is_text = isinstance(value, str | bytes)
+    return is_text and bool(SECRET_NAME.search(name)) and not COLUMN_NAME.fullmatch(str(value))
+
+
 def describe(value: Any) -> str:
     """An estimator in short, such as "Ridge(alpha=5)"."""
     if steps := getattr(value, "steps", None):
         return " > ".join(describe(step) for _, step in steps)
     if is_estimator(value):
-        params = [f"{name}={describe(each)}" for name, each in chosen_params(value).items()]
+        chosen = chosen_params(value).items()
+        params = [f"{name}={describe(each)}" for name, each in chosen if not is_secret(name, each)]
         return f"{type(value).__name__}({', '.join(params)})"
     return repr(value) if isinstance(value, int | float | str) else "..."
 

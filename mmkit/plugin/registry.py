@@ -22,11 +22,12 @@ import pluggy
 from mmkit.cache import digest, source_digest
 from mmkit.data.conventions import OneOrMore, listed
 from mmkit.errors import MmkitError, PluginError, unknown
-from mmkit.notes import recording
+from mmkit.notes import recording, warn
 from mmkit.plugin.copies import (
     is_a_copy,
     is_object_folder,
     object_behind,
+    unkept_name,
     working_folder_of,
     write_object,
 )
@@ -116,6 +117,7 @@ class Registry:
                 self.files.append(file)
                 self.plugins += file.plugins
         self._settle_copies()
+        self._warn_of_unkept_objects()
 
     def _settle_copies(self) -> None:
         """A plugin that mmkit kept wins over an installed one, and loses to an object."""
@@ -126,6 +128,16 @@ class Registry:
         losers += [entry for entry in copies if entry.key in given]
         self.plugins = [each for each in self.plugins if not any(each is one for one in losers)]
 
+    def _warn_of_unkept_objects(self) -> None:
+        given = {plugin.key for plugin in self.objects}
+        for file in self.files:
+            alive = object_behind(file.path)
+            if alive and alive.key not in given:
+                warn(
+                    f"'{alive.name}' could not be kept, so the latest such object of this session "
+                    "is used, as it is now. It may have changed since."
+                )
+
     def keep_objects(self) -> list[Path]:
         """Write each plugin object out as a file, for entries and experiments to keep.
 
@@ -135,8 +147,8 @@ class Registry:
             plugin = entry.plugin
             if isinstance(plugin, Source) or not any(plugin is each for each in self.objects):
                 continue
-            path, is_whole = write_object(plugin)
-            if is_whole and not plugin.cache:
+            path = write_object(plugin)
+            if not unkept_name(path) and not plugin.cache:
                 # Unlike a pickle's, this hash is the same in the next session, so studies go on.
                 self.plugins[place] = replace(entry, code=path.parent.name)
             self.object_files.append(PluginFile(path, [self.plugins[place]], [DiskFile(path)]))
@@ -307,9 +319,10 @@ def _load_file(path: Path) -> PluginFile:
                 plugins = _offered(module)
     except (Exception, SystemExit) as error:
         raise PluginError(f"The plugin file {path} failed to load.\n{cause_of(error)}") from error
+    code = digest([file.checksum for file in read.values()])
     if alive := object_behind(path):
         plugins = [alive]
-    code = digest([file.checksum for file in read.values()])
+        code = _object_digest(alive)
     registered = [Registered(plugin, path.name, "", code, neighbours) for plugin in plugins]
     return PluginFile(path, registered, list(read.values()))
 

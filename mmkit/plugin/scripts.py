@@ -26,16 +26,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mmkit.plugin.estimators import Copier, chosen_params, describe, is_estimator
+from mmkit.plugin.estimators import Copier, chosen_params, describe, is_estimator, is_secret
 from mmkit.plugin.hooks import HOOKS
 from mmkit.plugin.kinds import Plugin
 
 Definition = ast.FunctionDef | ast.Lambda
 
 MOST_VALUES = 500_000  # in all of a plugin's tables and lists
-# People share entries, so text under a name like these is never written down.
-SECRET_NAME = re.compile("key|token|secret|passw|pwd|credential|auth|cookie", re.IGNORECASE)
-COLUMN_NAME = re.compile("Season|DayNum|Gender|[WL]?Team(ID|A|B)?")  # so KEYS may be a table's
 QUERY_VARIABLE = re.compile(r"@(\w+)")  # as in pandas' `query("DayNum > @start")`
 
 TEMPLATE = """\
@@ -92,7 +89,11 @@ def _stand_in(plugin: Plugin, hook: str, obstacle: str) -> Script:
         source = describe(plugin.function.estimator)
     elif isinstance(plugin.function, FunctionType):
         with suppress(_Obstacle):
-            source = ast.unparse(_definition(plugin.function))
+            node = _definition(plugin.function)
+            # One of them may be a secret.
+            node.args.defaults = []
+            node.args.kw_defaults = [None] * len(node.args.kwonlyargs)
+            source = ast.unparse(node)
 
     kind = f"mmkit.{type(plugin).__name__}"
     message = (
@@ -164,8 +165,7 @@ class _Writer:
         return self._installed(value, name)
 
     def _named(self, name: str, value: object) -> str:
-        is_text = isinstance(value, str | bytes)
-        if is_text and SECRET_NAME.search(name) and not COLUMN_NAME.fullmatch(str(value)):
+        if is_secret(name, value):
             raise _Obstacle(f"it uses `{name}`, which may be a secret")
         return self._expression(value, name)
 

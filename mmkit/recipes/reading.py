@@ -22,7 +22,7 @@ import pandas as pd
 
 from mmkit.data.conventions import GENDERS, Gender, listed
 from mmkit.data.forecast import Forecast
-from mmkit.errors import MmkitError, unknown
+from mmkit.errors import MmkitError, some, unknown
 from mmkit.kaggle.submissions import forecast_csv
 from mmkit.notes import notice, warn
 from mmkit.plugin.kinds import names_a_file
@@ -249,12 +249,16 @@ def _changed(recipe: Recipe, changes: Fields) -> Recipe:
 
 
 def _without_repeated_steps(recipe: Recipe) -> Recipe:
-    """A new member that is a recipe may already have an injury report, which must count once."""
+    """If all the new members are recipes with the same injury report, it must count only once."""
     halves = {}
     for gender in GENDERS:
         settings = recipe.as_written(gender)
-        repeated = recipe.repeated_steps(gender)
-        post = [step for step in settings.post if step not in repeated]
+        inner = [model.recipe[gender].post if model.recipe else [] for model in settings.models]
+        post = list(settings.post)
+        for step in recipe.repeated_steps(gender):
+            if all(step in steps for steps in inner):
+                notice(f"Each member applies {some(step.files)}, so it is not applied again.")
+                post.remove(step)
         halves[gender] = msgspec.structs.replace(settings, post=post)
     return msgspec.structs.replace(recipe, **halves)
 
@@ -357,14 +361,14 @@ def _model(item: object, place: Place) -> Fields:
         return _whole_forecast(item, place)
 
     model = _with_name(item)
-    if id := find_id(model["name"]):
-        options = model.pop("params", {})  # where the command line puts them
-        return _whole_forecast(model | options | {"name": id, "recipe": id}, place)
     refuse_unknown(model, ModelSpec.__struct_fields__)
     if not isinstance(model.get("params", {}), dict) or not isinstance(model.get("label", ""), str):
         raise MmkitError(
             f"model '{model['name']}' needs a table as its params and text as its label"
         )
+    if id := find_id(model["name"]):
+        options = model.pop("params", {})  # where the command line puts them
+        return _whole_forecast(model | options | {"name": id, "recipe": id}, place)
     if "params" in model:
         model["params"] = _with_paths(model["params"], place)
     if "features" in model:

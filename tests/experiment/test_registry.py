@@ -166,6 +166,15 @@ def test_a_damaged_record_is_named_and_mended_by_its_backtest(backtest, cli, nam
     assert len(mmkit.experiments().table) == 2
 
 
+def test_a_record_with_a_wrong_checksum_is_mended_and_keeps_its_notes(backtest):
+    experiment = last(backtest(2016, features="seed", note="mine"))
+    record = experiment.folder / "experiment.json"
+    record.write_text(record.read_text().replace(str(experiment.checksum), "1"))
+    assert len(mmkit.experiments().warnings) == 1
+    backtest(2016, features="seed")
+    assert mmkit.experiments(experiment.id).records[0].notes == ["mine"]
+
+
 def test_damaged_games_and_summaries_do_not_stop_the_ranking(backtest):
     experiment = last(backtest(add_features="seed"))
     for path in experiment.games.folder.iterdir():
@@ -256,7 +265,7 @@ def test_todays_plugin_is_used_only_if_it_is_named_again(backtest, chances, smal
     write({"helper.py": "POWER = 3"})
     assert np.array_equal(chances(renewed.id), expected)
     old = mmkit.forecast(2016, small, experiment.id, plugins="mine.py")
-    assert any("uses its own copy of mine.py" in warning for warning in old.warnings)
+    assert any("uses its own copy of wins" in warning for warning in old.warnings)
 
 
 def test_a_members_adjustment_is_not_applied_twice(backtest, chances, small):
@@ -267,6 +276,8 @@ def test_a_members_adjustment_is_not_applied_twice(backtest, chances, small):
     assert chances(id, models=id) == pytest.approx(chances(id), abs=1e-6)
     twice = mmkit.forecast(2016, small, models=id, post=post)
     assert any("a second time" in warning for warning in twice.warnings)
+    mixed = mmkit.load_recipe(id, models=[id, {"recipe": "default"}])
+    assert [step.name for step in mixed.men.post] == ["adjust"]  # since one member lacks it
 
 
 def test_an_edited_copy_is_refused(backtest, chances):
@@ -325,6 +336,9 @@ def test_an_ensemble_of_two_versions_of_one_plugin(backtest, chances, cli, small
     teams = small["men"].field(2016).teams[:2]
     matchup = mmkit.explain(*teams, season=2016, data=small, models=ids).matchup
     assert matchup.reasons.Points.sum() == pytest.approx(matchup.margin)
+
+    mmkit.backtest(2016, small_folder, gender="men", models=ids)
+    assert mmkit.experiments(search="2016").table.groupby("scored_on").is_default.sum().max() == 1
 
     mmkit.delete_experiments(ids)
     assert np.array_equal(chances(result["experiments"][1]["id"]), together)

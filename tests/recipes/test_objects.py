@@ -195,12 +195,31 @@ def test_what_cannot_be_kept_is_named_and_can_be_passed_again(small, monkeypatch
 
     id = result.table.id.item()
     assert "runs only from Python" in str(mmkit.experiments(id))
-    assert "secretive" in mmkit.forecast(2016, small, id).features()
+    assert any("as it is now" in text for text in mmkit.forecast(2016, small, id).warnings)
     monkeypatch.setattr("mmkit.plugin.copies._unkept", {})  # as in a new session
     with pytest.raises(mmkit.MmkitError, match="Pass it again"):
         mmkit.forecast(2016, small, id)
     again = mmkit.forecast(2016, small, id, plugins=mmkit.Feature("secretive", secretive))
     assert "secretive" in again.features()
+
+    # It does not replace another member's function of the same name.
+    namesake = mmkit.load_recipe(features=mmkit.Feature("secretive", elo), name="other")
+    both = mmkit.forecast(
+        2016, small, models=[id, namesake], plugins=mmkit.Feature("secretive", secretive)
+    )
+    assert not both.members[id].table.equals(both.members["other"].table)
+
+
+def test_a_secret_among_parameters_is_not_written_down():
+    class Remote(Ridge):
+        def __init__(self, api_key=None):
+            self.api_key = api_key
+
+    for plugin in [
+        mmkit.Model.of(Remote("hunter2")),
+        mmkit.Feature("x", lambda s, token="hunter2": 1),
+    ]:
+        assert "hunter2" not in script_of(plugin).text
 
 
 def test_a_fitted_estimator_and_an_edited_source_are_not_mistaken_for_kept():

@@ -23,8 +23,19 @@ REAL_DATA = (
 )
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--half",
+        choices=["first", "second", "both"],
+        default="both",
+        help="Run every other test, so that two environments can share them.",
+    )
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    halves = {"first": items[::2], "second": items[1::2], "both": items}
+    items[:] = halves[config.getoption("--half")]
     for item in items:
         if "real_data" in item.fixturenames:
             item.add_marker(pytest.mark.slow)

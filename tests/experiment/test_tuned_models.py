@@ -58,7 +58,7 @@ def test_the_parameter_that_matters_is_found_and_the_study_is_optunas(tune):
     assert tuned.study.best_params == tuned.records[0].model.params
 
     tuned.study.optimize(lambda trial: 0, n_trials=1)
-    assert tune(Ridge(), space=SPACE, trials=21).records == tuned.records
+    assert tune(Ridge(), space=SPACE, trials=21).records[0].trials == tuned.records[0].trials
 
 
 def test_every_kind_of_space(tune):

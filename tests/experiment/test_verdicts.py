@@ -77,6 +77,7 @@ def leaky_features(data):
 @pytest.mark.parametrize(
     "leak", ["whole season", "final record", "with gaps", "a week late", "by pair"]
 )
+@pytest.mark.slow
 def test_a_feature_that_knows_later_games_is_suspect_with_its_cause(small, leak):
     function, cause = leaky_features(small)[leak]
     found = regular(small, function)
@@ -86,6 +87,7 @@ def test_a_feature_that_knows_later_games_is_suspect_with_its_cause(small, leak)
     assert "'with x' did best" not in str(found)
 
 
+@pytest.mark.slow
 def test_a_leak_is_suspect_where_it_is_added_to_another_feature_or_to_a_weak_recipe(small):
     function, cause = leaky_features(small)["whole season"]
     added = regular(small, function, add_features={"name": "x", "add_to": "strength"})
@@ -257,6 +259,7 @@ def test_a_feature_that_is_empty_in_early_weeks_gets_one_true_line(small):
 
 @pytest.mark.parametrize("games", ["tournaments", "regular"])
 @pytest.mark.parametrize("first", ["default", "the short history"])
+@pytest.mark.slow
 def test_dropping_old_seasons_is_not_a_features_gain(small, games, first):
     """Results are scrambled up to 2012, so that whatever starts in 2013 seems to help."""
 

@@ -169,7 +169,10 @@ def test_objects_are_kept_with_entries_and_experiments(small_folder, table, cli)
     powers = [lambda s, power=power: wins(s) ** power for power in (0.5, 3)]
     idea = {
         "features": [table, partial(elo, power=2), lambda s: squares[s.season], *powers, lower_id],
-        "models": [make_pipeline(StandardScaler(), LogisticRegression(max_iter=999)), Ridge(3)],
+        "models": [
+            make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cg")),
+            Ridge(3),
+        ],
         "post": mmkit.Postprocessor("mild", lambda rows, history, snapshot: 0.1 + 0.8 * rows.Pred),
         "gender": "men",
     }
@@ -224,7 +227,8 @@ def test_a_secret_among_parameters_is_not_written_down():
 
 def test_a_fitted_estimator_and_an_edited_source_are_not_mistaken_for_kept():
     fitted = LinearRegression().fit([[0], [1]], [0, 1])
-    assert "`fitted`" in script_of(mmkit.Feature("x", lambda s: fitted)).obstacle
+    script = script_of(mmkit.Feature("x", lambda s: fitted))
+    assert "`fitted`" in script.obstacle
 
     Path("ideas.py").write_text("def idea(snapshot):\n    return snapshot.season + 1\n")
     feature = mmkit.Feature("x", run_path("ideas.py")["idea"])
@@ -268,7 +272,8 @@ def test_what_a_file_would_get_wrong_is_not_called_kept(plugin, cause):
 def test_a_querys_variables_and_a_rows_name_survive_the_file():
     frame = pd.DataFrame({"a": [1, 5]}, index=[2015, 2016])
     row = frame.iloc[1]
-    assert through_a_file(lambda: frame.query("a > @START").loc[row.name].a)() == 5
+    kept = through_a_file(lambda: frame.query("a > @START").loc[row.name].a)
+    assert kept() == 5
 
 
 def test_a_model_may_have_the_name_of_its_library(small):
@@ -297,7 +302,8 @@ def test_lambdas_on_one_line_are_told_apart():
     )
 )
 def test_plain_values_survive_the_file(value):
-    assert repr(through_a_file(lambda: value)()) == repr(value)
+    kept = through_a_file(lambda: value)
+    assert repr(kept()) == repr(value)
 
 
 @given(frames.data_frames([frames.column(name, dtype=name) for name in ("f4", "f8", "i2", "?")]))

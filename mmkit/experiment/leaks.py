@@ -328,7 +328,8 @@ def _features_to_test(pipeline: Pipeline, season_runs: Iterable[SeasonRun]) -> I
 
     for season_run in season_runs:
         steps = []
-        for model in [member.trained for member in season_run.members if member.trained]:
+        own_models = [member.trained for member in season_run.members if member.trained]
+        for model in own_models:
             steps += model.spec.with_options(model.params).features or []
         usual = default[season_run.gender].features
         yield [

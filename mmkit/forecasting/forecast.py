@@ -150,7 +150,8 @@ def open_setups(
     leagues = {gender: league.afresh() for gender, league in dataset.leagues.items()}
     dataset = replace(dataset, leagues=leagues)
 
-    for record in [record for _, options in recipes for record in _records(options)]:
+    records = [record for _, options in recipes for record in _records(options)]
+    for record in records:
         if record.simulated and not dataset.simulated:
             raise MmkitError(f"{record.id} was tuned on simulated data. Tune it on the real data.")
     _, options = recipes[0]

@@ -295,7 +295,8 @@ class Pipeline:
         self, specs: list[ModelSpec], members: list[Member], game_set: GameSet
     ) -> tuple[Combination, pd.DataFrame]:
         """The fitted ensemble, and its own out-of-fold forecasts."""
-        key = tuple(leaf.trained for member in members for leaf in member.leaves if leaf.trained)
+        leaves = [leaf for member in members for leaf in member.leaves]
+        key = tuple(leaf.trained for leaf in leaves if leaf.trained)
         if key in self._ensembles:
             return self._ensembles[key]
 

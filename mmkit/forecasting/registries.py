@@ -57,9 +57,10 @@ def joined(registries: list[Registry]) -> Registry:
 
     # The data is read once, so an experiment's copy of a source gives way to any other version.
     files = [file for registry in registries for file in registry.files]
-    for entry in [entry for file in files if is_a_copy(file.path) for entry in file.plugins]:
-        others = [each for each in plugins.values() if each.key == entry.key]
-        if len(others) > 1:
+    copies = [entry for file in files if is_a_copy(file.path) for entry in file.plugins]
+    for entry in copies:
+        versions = [each for each in plugins.values() if each.key == entry.key]
+        if len(versions) > 1:
             plugins.pop((*entry.key, entry.code), None)
 
     together = copy.copy(registries[0])

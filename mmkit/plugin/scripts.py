@@ -277,7 +277,8 @@ class _Writer:
     def _bind(self, name: str, value: object, code: CodeType) -> None:
         if isinstance(value, ModuleType):
             # `scipy.stats` works only once it has been imported.
-            for attribute in {each for inner in _nested(code) for each in inner.co_names}:
+            attributes = {each for inner in _nested(code) for each in inner.co_names}
+            for attribute in attributes:
                 if f"{value.__name__}.{attribute}" in sys.modules:
                     self._import(f"{value.__name__}.{attribute}")
         if name in self._bound and self._bound[name] is value:

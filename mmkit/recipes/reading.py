@@ -297,7 +297,8 @@ def _warn_of_idle_changes(changed: Recipe, changes: Fields, name: str) -> None:
     members = [member for gender in GENDERS for member in changed[gender].models]
     models = [member for member in members if member.learns]
     holds_recipes = any(member.recipe for member in members)
-    for key in [key for key in (*INHERITED, "add_features") if key in changes]:
+    given = [key for key in (*INHERITED, "add_features") if key in changes]
+    for key in given:
         if holds_recipes and not models:
             warn(f"The new '{key}' changes nothing, since each member is a recipe with its own.")
         elif models and all(getattr(each, key, None) is not None for each in models):

@@ -23,9 +23,8 @@ from mmkit.entry.manifest import (
 from mmkit.errors import MmkitError, some
 from mmkit.kaggle.submissions import read_forecast
 from mmkit.notes import Result, gathering, noted, warn
-from mmkit.recipes.kept import checksum
+from mmkit.recipes.kept import checksum, short_checksum
 from mmkit.recipes.schema import Recipe
-from mmkit.report.entry import short_checksum
 from mmkit.report.page import command_line
 from mmkit.tables.files import local_file
 

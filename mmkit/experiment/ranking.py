@@ -26,7 +26,9 @@ from mmkit.experiment.records import (
     read_experiment,
     remove,
 )
+from mmkit.forecasting.ensembles import side_by_side
 from mmkit.notes import Result, noted, notice, warn
+from mmkit.recipes.kept import short_checksum
 from mmkit.recipes.recorded import experiment_ids, find_id
 from mmkit.recipes.writing import written_recipe
 
@@ -38,9 +40,7 @@ COLUMNS = [
     *("scored_on", "games", "metric", "score"),
     *("difference", "low", "high", "verdict", "like_with_like", "is_default", "tried"),
 ]
-# In characters.
-CHECKSUM_SHOWN = 8
-LONGEST_CODE = 160
+LONGEST_CODE = 160  # characters
 
 
 @dataclass(frozen=True)
@@ -119,12 +119,9 @@ def experiments(ids: Named = (), *, search: str = "", sort: Order = "score") -> 
     found = [each for each in everything if _matches(each, words)]
     ranked = _in_order(found, sort)
 
-    tried = {}
-    for experiment in ranked:
-        if experiment.games.id not in tried:
-            tried[experiment.games.id] = ideas_tried(experiment.games)
-            _check(experiment.games)
-    table = table_of([(experiment, tried[experiment.games.id]) for experiment in ranked])
+    for games in _distinct_games(ranked):
+        _check(games)
+    table = table_of(_with_ideas_tried(ranked))
     return Experiments(table, ranked, search=search)
 
 
@@ -184,7 +181,7 @@ def table_of(judged: Sequence[tuple[Experiment, Tried]]) -> pd.DataFrame:
             "games": experiment.games.count,
             "metric": experiment.metric,
             "score": experiment.score,
-            "data": digest(experiment.data_fingerprints)[:CHECKSUM_SHOWN],
+            "data": short_checksum(digest(experiment.data_fingerprints)),
             "like_with_like": experiment.like_with_like,
             "is_default": experiment.is_default,
             "tried": tried.ideas,
@@ -224,6 +221,15 @@ def _readable() -> Iterator[Experiment]:
             yield read_experiment(id)
         except MmkitError as error:
             warn(f"{id} is left out. {error} Run its backtest again, or delete it.")
+
+
+def _distinct_games(records: list[Experiment]) -> list[Games]:
+    return list({experiment.games.id: experiment.games for experiment in records}.values())
+
+
+def _with_ideas_tried(records: list[Experiment]) -> list[tuple[Experiment, Tried]]:
+    tried = {games.id: ideas_tried(games) for games in _distinct_games(records)}
+    return [(experiment, tried[experiment.games.id]) for experiment in records]
 
 
 def _check(games: Games) -> None:
@@ -283,7 +289,7 @@ def _id_of_name(name: str) -> str:
 
 
 def _side_by_side(records: list[Experiment]) -> Experiments:
-    tried = [ideas_tried(experiment.games) for experiment in records]
+    judged = _with_ideas_tried(records)
     games, forecasts = _on_common_games(records)
     comparison = Comparison(
         games,
@@ -292,9 +298,9 @@ def _side_by_side(records: list[Experiment]) -> Experiments:
         recipes=list(forecasts.columns),
         suspects={each.id: each.suspect for each in records if each.suspect},
         # They were picked from a ranking, so the same luck is at work.
-        tried=max(each.independent for each in tried),
+        tried=max(tried.independent for _, tried in judged),
     )
-    table = table_of(list(zip(records, tried, strict=True)))
+    table = table_of(judged)
     if len(records) == 1:
         return Experiments(table, records, named=True, comparison=comparison)
 
@@ -312,26 +318,16 @@ def _side_by_side(records: list[Experiment]) -> Experiments:
 def _on_common_games(records: list[Experiment]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The games that all of them forecast, and a column of chances for each."""
     columns = REGULAR_GAME if all(each.games.regular for each in records) else GAME
-    by_game = {}
-    for experiment in records:
-        table = experiment.forecasts
-        meeting = table.groupby(columns).cumcount()  # two teams may meet twice on one day
-        by_game[experiment.id] = table.assign(Meeting=meeting).set_index([*columns, "Meeting"])
-
-    first = by_game[records[0].id]
-    chances = pd.DataFrame({id: table.Pred.reindex(first.index) for id, table in by_game.items()})
-    shared = chances.notna().all(axis=1)
-    if not shared.any() or len({each.games.regular for each in records}) > 1:
+    shared, chances = side_by_side({each.id: each.forecasts for each in records}, columns)
+    if chances.isna().any(axis=None) or len({each.games.regular for each in records}) > 1:
         games = "; ".join(f"{each.id} has the {each.games}" for each in records)
         raise MmkitError(
             f"These experiments have no games in common: {games}. To score them on the same ones, "
             "give each ID to `mmkit backtest` as a --recipe."
         )
-    if any(each.games.count > shared.sum() for each in records):
-        notice(f"They are compared on the {shared.sum():,} games that they all forecast.")
-
-    games_shared = first[shared].drop(columns="Pred").reset_index(columns)
-    return games_shared.reset_index(drop=True), chances[shared].reset_index(drop=True)
+    if any(each.games.count > len(shared) for each in records):
+        notice(f"They are compared on the {len(shared):,} games that they all forecast.")
+    return shared, chances
 
 
 def _changes(records: list[Experiment]) -> pd.DataFrame:
@@ -347,9 +343,14 @@ def _changed_code(records: list[Experiment]) -> pd.DataFrame:
     rows = {}
     for name in sorted(set.intersection(*map(set, codes))):
         shared = set.intersection(*(set(code[name]) for code in codes))
-        own = [[line for line in code[name] if line not in shared] for code in codes]
-        if any(own):
-            rows[f"lines of {name}"] = [" | ".join(lines)[:LONGEST_CODE] for lines in own]
+        cells = []
+        differs = False
+        for code in codes:
+            own_lines = [line for line in code[name] if line not in shared]
+            cells.append(" | ".join(own_lines)[:LONGEST_CODE])
+            differs |= bool(own_lines)
+        if differs:
+            rows[f"lines of {name}"] = cells
     return pd.DataFrame.from_dict(rows, "index", columns=[each.id for each in records])
 
 
@@ -375,12 +376,12 @@ def _facts(experiment: Experiment) -> dict[str, str]:
             facts[key] = _spelled_out(value)
 
     for path, checksum in experiment.inputs.files.items():
-        facts[f"version of {PurePath(path).name}"] = checksum[:CHECKSUM_SHOWN]
+        facts[f"version of {PurePath(path).name}"] = short_checksum(checksum)
     for package in experiment.installed:
-        facts[f"version of {package.module}"] = package.code[:CHECKSUM_SHOWN]
+        facts[f"version of {package.module}"] = short_checksum(package.code)
     facts["version of mmkit"] = experiment.version
     for gender, fingerprint in experiment.data_fingerprints.items():
-        facts[f"{gender}'s data"] = fingerprint[:CHECKSUM_SHOWN]
+        facts[f"{gender}'s data"] = short_checksum(fingerprint)
     return facts
 
 

@@ -186,10 +186,7 @@ def name_absent_inputs(all_weeks: list[GameSet], season_runs: list[SeasonRun]) -
     """Say once for each input which of the games were forecast without it."""
     lacking: dict[str, list[GameSet]] = {}
     for week, season_run in zip(all_weeks, season_runs, strict=True):
-        absent = {
-            name for member in season_run.leaves if member.inputs for name in member.inputs.absent
-        }
-        for name in sorted(absent):
+        for name in sorted(season_run.absent):
             lacking.setdefault(name, []).append(week)
 
     total = sum(len(week.pairs) for week in all_weeks)

@@ -12,7 +12,7 @@ from mmkit.data.metrics import Metrics
 from mmkit.errors import MmkitError
 from mmkit.experiment.comparison import Comparison
 from mmkit.forecasting.ensembles import side_by_side
-from mmkit.forecasting.tuned_models import Record, load_record, read_record, record_ids
+from mmkit.forecasting.tuned_models import Record, as_record, read_record, record_ids
 from mmkit.notes import Result, noted, notice, warn
 
 DEFAULTS = "its defaults"
@@ -65,7 +65,7 @@ def models(ids: OneOrMore[str | Record] = (), *, everything: bool = False) -> Mo
             against       verdict
     0  its defaults  within noise
     """
-    named = [each if isinstance(each, Record) else load_record(str(each)) for each in listed(ids)]
+    named = [as_record(each) for each in listed(ids)]
     records = list({record.id: record for record in named}.values())
     if len(records) > 1:
         compared = compare_records(records)

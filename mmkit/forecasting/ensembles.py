@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -122,20 +122,22 @@ def _symmetric(
     return both_sides
 
 
-def side_by_side(forecasts: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The games that some out-of-fold forecasts share, and a column of chances for each forecast.
+def side_by_side(
+    forecasts: Mapping[str, pd.DataFrame], game: Sequence[str] = (*PAIR, "Day")
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The games that some forecasts share, and a column of chances for each forecast.
 
-    If they share none, it gives all their games.
+    The columns in `game` tell games apart. If they share none, it gives all their games.
     """
     if len(forecasts) == 1:
         ((name, table),) = forecasts.items()
         return table.drop(columns="Pred"), table.Pred.to_frame(name)
 
-    game = [*PAIR, "Day"]
+    columns = list(game)
     by_game = {}
     for name, table in forecasts.items():
-        meeting = table.groupby(game).cumcount()  # two teams may meet twice in a week
-        by_game[name] = table.assign(Meeting=meeting).set_index([*game, "Meeting"])
+        meeting = table.groupby(columns).cumcount()  # two teams may meet twice in a week
+        by_game[name] = table.assign(Meeting=meeting).set_index([*columns, "Meeting"])
 
     games = pd.concat(by_game.values()).drop(columns="Pred")
     games = games[~games.index.duplicated()]
@@ -144,4 +146,4 @@ def side_by_side(forecasts: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, p
     if shared.any():
         games = games[shared]
         chances = chances[shared]
-    return games.reset_index(game).reset_index(drop=True), chances.reset_index(drop=True)
+    return games.reset_index(columns).reset_index(drop=True), chances.reset_index(drop=True)

@@ -14,7 +14,7 @@ from mmkit.forecasting.game_sets import GameSet
 from mmkit.forecasting.pipeline import Pipeline, Registries, SeasonRun, Setup
 from mmkit.forecasting.registries import joined, member_registries, with_registry, with_used_objects
 from mmkit.forecasting.run import Fit, Run
-from mmkit.forecasting.tuned_models import Record, load_record, with_tuned
+from mmkit.forecasting.tuned_models import Record, as_record, with_tuned
 from mmkit.kaggle.submissions import Layout, plan
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import noted, notice, track, warn
@@ -192,7 +192,7 @@ def reusable(options: Options) -> dict[str, Any]:
 
 def _records(options: Options) -> list[Record]:
     tuned = listed(options.get("tuned") or ())
-    return [each if isinstance(each, Record) else load_record(str(each)) for each in tuned]
+    return [as_record(each) for each in tuned]
 
 
 def game_sets_of(layout: Layout) -> list[GameSet]:
@@ -240,8 +240,7 @@ def _warn_of_absent_ideas(setup: Setup, season_runs: list[SeasonRun]) -> None:
     for season_run in season_runs:
         steps = setup.recipe.features_of(season_run.gender)
         own = {step.title for step in steps if step.name in (TABLE_FEATURE, *objects)}
-        absent = {name for leaf in season_run.leaves if leaf.inputs for name in leaf.inputs.absent}
-        for name in sorted(own & absent):
+        for name in sorted(own & season_run.absent):
             seasons.setdefault((name, season_run.gender), set()).add(season_run.season)
     for (name, gender), lacking in seasons.items():
         warn(

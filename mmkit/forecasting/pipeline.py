@@ -85,6 +85,12 @@ class SeasonRun:
         """The members, with its own members in place of each that is a recipe."""
         return [leaf for member in self.members for leaf in member.leaves]
 
+    @property
+    def absent(self) -> set[str]:
+        """The features and columns that any of its models had to do without."""
+        inputs = [leaf.inputs for leaf in self.leaves if leaf.inputs]
+        return {name for each in inputs for name in each.absent}
+
     def combine(self, by_leaf: Sequence[Floats]) -> Floats:
         """What the ensemble makes of some chances from each of `leaves`, before post-processing."""
         columns = []

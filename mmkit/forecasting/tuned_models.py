@@ -123,6 +123,11 @@ def record_ids() -> list[str]:
     return [path.stem for path in paths]
 
 
+def as_record(tuned: Record | str) -> Record:
+    """A tuned model, whether it was given as its record or by its ID."""
+    return tuned if isinstance(tuned, Record) else load_record(str(tuned))
+
+
 def load_record(id: str) -> Record:
     """A record by its ID, or by any part of it that no other shares."""
     known = record_ids()
@@ -147,9 +152,10 @@ def _migrated(record: dict[str, Any]) -> dict[str, Any]:
         record = _from_format_1(record)
     tried = [trial["params"] for trial in record["trials"]]
     best = record["model"]["params"]
-    fixed = {
-        name: best[name] for name in best if all(each.get(name) == best[name] for each in tried)
-    }
+    fixed = {}
+    for name, value in best.items():
+        if all(params.get(name) == value for params in tried):
+            fixed[name] = value
     search = {"trials": len(tried), "metric": record["metric"], "seed": record["seed"]}
     model = record["model"] | {"search": search | {"fixed": fixed}}
     # Nor did they say who made it. `submit` and `backtest` had this many trials, and `tune` 50.

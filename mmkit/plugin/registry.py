@@ -150,8 +150,10 @@ class Registry:
             path = write_object(plugin)
             if not unkept_name(path) and not plugin.cache:
                 # Unlike a pickle's, this hash is the same in the next session, so studies go on.
-                self.plugins[place] = replace(entry, code=path.parent.name)
-            self.object_files.append(PluginFile(path, [self.plugins[place]], [DiskFile(path)]))
+                entry = replace(entry, code=path.parent.name)
+                self.plugins[place] = entry
+            file = PluginFile(path, plugins=[entry], read=[DiskFile(path)])
+            self.object_files.append(file)
         return [file.path for file in self.object_files]
 
     def has_used(self, file: PluginFile) -> bool:

@@ -26,6 +26,7 @@ from mmkit.tables.files import local_file, split_columns
 
 S = TypeVar("S", bound=msgspec.Struct)
 
+CHECKSUM_SHOWN = 8  # characters
 PATH_KEYS = ("plugins", "files", "aliases")  # a recipe's own; any plugin may add `file` options
 NAME_KEYS = ("name", "label", "model")
 UNDECLARED = (
@@ -176,6 +177,11 @@ def _working_in(folder: Path) -> Iterator[None]:
 def checksum(content: bytes) -> str:
     """The SHA-256, in hexadecimal."""
     return hashlib.sha256(content).hexdigest()
+
+
+def short_checksum(checksum: str) -> str:
+    """Enough of it to tell one user's files apart."""
+    return checksum[:CHECKSUM_SHOWN]
 
 
 def _listed_as(path: Path) -> str:

@@ -77,7 +77,8 @@ class Objects:
             if key == "ensemble" and key in changes:
                 named[key] = self._item(changes[key], kind)
             elif key in changes:
-                named[key] = [self._item(item, kind) for item in listed(changes[key])]
+                items = listed(changes[key])
+                named[key] = [self._item(item, kind) for item in items]
         return named
 
     def attached_to(self, recipe: Recipe) -> Recipe:

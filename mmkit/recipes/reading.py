@@ -253,10 +253,10 @@ def _without_repeated_steps(recipe: Recipe) -> Recipe:
     halves = {}
     for gender in GENDERS:
         settings = recipe.as_written(gender)
-        inner = [model.recipe[gender].post if model.recipe else [] for model in settings.models]
+        members = [model.recipe for model in settings.models]
         post = list(settings.post)
         for step in recipe.repeated_steps(gender):
-            if all(step in steps for steps in inner):
+            if all(member and step in member[gender].post for member in members):
                 notice(f"Each member applies {some(step.files)}, so it is not applied again.")
                 post.remove(step)
         halves[gender] = msgspec.structs.replace(settings, post=post)

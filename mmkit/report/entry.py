@@ -18,6 +18,7 @@ from mmkit.evaluation.score import Score
 from mmkit.forecasting.pipeline import SeasonRun
 from mmkit.forecasting.run import Run
 from mmkit.notes import Notes
+from mmkit.recipes.kept import short_checksum
 from mmkit.report import scores
 from mmkit.report.brackets import (
     advancement_table,
@@ -40,7 +41,6 @@ SHORT_TABLE = 6  # rows
 LAST_STAGES = 3  # the Final 4, the final and the title
 CONTENDERS_NAMED = 4
 CONTENDERS_LISTED = 16
-CHECKSUM_SHOWN = 8  # characters
 
 
 def entry_page(entry: Entry) -> Page:
@@ -115,11 +115,6 @@ def select_reminder(slug: str) -> str:
         f"https://www.kaggle.com/competitions/{slug}/submissions\n"
         "Otherwise Kaggle chooses for you, and an earlier upload may be the one that counts."
     )
-
-
-def short_checksum(checksum: str) -> str:
-    """Enough of it to tell one user's files apart."""
-    return checksum[:CHECKSUM_SHOWN]
 
 
 def _entry_json(entry: Entry) -> dict[str, object]:

@@ -16,6 +16,7 @@ from mmkit.errors import MmkitError
 from mmkit.experiment.comparison import Comparison
 from mmkit.experiment.ranking import Experiments
 from mmkit.experiment.records import Experiment
+from mmkit.recipes.kept import short_checksum
 from mmkit.report import backtest
 from mmkit.report.page import METRIC_NAMES, Grid, Page, Section, command_line, counted, in_words
 
@@ -176,7 +177,9 @@ def _facts(experiment: Experiment) -> Iterator[str]:
     yield f"run: {_local(experiment.time)}, with mmkit {experiment.version}"
     if experiment.commit:
         yield f"git commit: {experiment.commit}"
-    fingerprints = [f"{gender} {each[:8]}" for gender, each in experiment.data_fingerprints.items()]
+    fingerprints = [
+        f"{gender} {short_checksum(each)}" for gender, each in experiment.data_fingerprints.items()
+    ]
     yield f"data: {experiment.data} ({', '.join(fingerprints)})"
     for path in experiment.inputs.files:
         yield f"kept: {path}, as {experiment.copy_of(path)}"

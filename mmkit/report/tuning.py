@@ -60,7 +60,8 @@ def _next_steps(tuned: Tuned) -> dict[str, list[str]]:
     # A backtest takes both genders unless it is told which.
     if len(ids) == 1 and "--gender" not in options:
         options += ["--gender", tuned.records[0].gender]
-    searched = tuned.records[0].seasons[MIN_SEASONS:][-LATEST:] or [tuned.season]
+    with_a_past = tuned.records[0].seasons[MIN_SEASONS:]
+    searched = with_a_past[-LATEST:] or [tuned.season]
     backtest = command_line("mmkit", "backtest", "--season", span_of(searched), *options)
     submit = command_line("mmkit", "submit", "--season", tuned.season, *options)
     studies = dict.fromkeys(tuned.studies)  # the genders of a pooled model share one

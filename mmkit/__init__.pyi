@@ -8,6 +8,8 @@ from .contests.outlook import Outlook as Outlook
 from .contests.outlook import outlook as outlook
 from .contests.pool import Pool as Pool
 from .contests.pool import pool as pool
+from .data.conventions import day_zero as day_zero
+from .data.conventions import provisional_id as provisional_id
 from .data.dataset import Dataset as Dataset
 from .data.dataset import simulate as simulate
 from .data.field import Field as Field

@@ -10,21 +10,26 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from mmkit.brackets.results import known_results, with_results
+from mmkit.brackets.results import known_results, results_so_far, with_results
 from mmkit.brackets.tree import Allowed, Picks, Tree, Winners, best, favourites
 from mmkit.data.conventions import Gender, listed, parse_genders
-from mmkit.data.field import PLAY_IN, STAGES, round_name
+from mmkit.data.field import PLAY_IN, SEMIFINALS, STAGES, round_name
 from mmkit.data.forecast import Floats, Forecast
 from mmkit.data.league import League
 from mmkit.errors import MmkitError, some
 from mmkit.kaggle.submissions import read_forecast
+from mmkit.loading.fields import how_to_pair_regions
 from mmkit.loading.load import Data, load_data
-from mmkit.notes import Result, noted, notice
+from mmkit.notes import Result, noted, notice, warn
 from mmkit.tables.files import TableSource
 from mmkit.tables.names import TeamNames
 
 ESPN = (10, 20, 40, 80, 160, 320)
 MAX_POINTS = 1_000_000
+UNTIL_REGIONS_ARE_PAIRED = (
+    "Until then no semi-final is picked, and the chances in the last two rounds are the mean over "
+    "the three ways to pair them."
+)
 
 T = TypeVar("T")
 Teams = Iterable[str | int] | str
@@ -77,8 +82,8 @@ class Bracket(Result):
         The tournament's year.
     tree : Tree
         Its games, and its 64 places. The two teams of an opening game share a place.
-    matrix : ndarray
-        The chance that each of `tree.field.teams` beats each other one.
+    forecast_matrix : ndarray
+        The chance that each of `tree.field.teams` beats each other one, by the forecast.
     scoring : Scoring
         The points for a right pick.
     results : dict
@@ -94,7 +99,7 @@ class Bracket(Result):
     league: League
     season: int
     tree: Tree
-    matrix: Floats
+    forecast_matrix: Floats
     scoring: Scoring
     results: Winners
     given: Winners = field(default_factory=dict)
@@ -111,6 +116,18 @@ class Bracket(Result):
         """What a team reaches by surviving the opening games, and then each round."""
         count = self.tree.field.rounds + 1
         return STAGES[-count:]
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """`forecast_matrix`, with 1 and 0 for the `given` games."""
+        return self.tree.given(self.forecast_matrix, self.given)
+
+    @cached_property
+    def out(self) -> list[int]:
+        """The TeamIDs that have lost, by `given` or in a tournament that is being played."""
+        is_being_played = bool(results_so_far(self.league, self.season))
+        winners = self.results if is_being_played else self.given
+        return [int(team) for team in self.tree.field.teams[self.tree.out(winners)]]
 
     @cached_property
     def advancement(self) -> pd.DataFrame:
@@ -177,7 +194,7 @@ class Bracket(Result):
             Slot, Round, Seed, Team, TeamIDs, the Chance that the pick is right, and whether it
             is Right, which is missing while it may yet be.
         """
-        order = self.tree.printed()
+        order = self.picked_games
         places = picks[order]
         rows = self.tree.rows[order]
         columns = {
@@ -265,6 +282,20 @@ class Bracket(Result):
         return self.tree.meetings(self.matrix)
 
     @cached_property
+    def still_to_meet(self) -> Floats:
+        """`meetings`, with 0 for the `given` games."""
+        is_open = self.tree.given(self.tree.coin_flips, self.given) == self.tree.coin_flips
+        return np.where(is_open, self.meetings, 0)
+
+    @cached_property
+    def picked_games(self) -> list[int]:
+        """The games of a `sheet`. It has no semi-finals until it is known which regions meet."""
+        order = self.tree.printed()
+        if self.tree.field.final_four_known:
+            return order
+        return [game for game in order if self.tree.games[game].slot.round != SEMIFINALS]
+
+    @cached_property
     def chances(self) -> Floats:
         """The chance of winning, by round and place."""
         return self.tree.by_place(self._alive[1:])
@@ -323,8 +354,8 @@ def bracket(
 ) -> Bracket:
     """Give each team's exact chance of reaching each round, and fill in a bracket.
 
-    Results in the data only count points. The chances take games as played only if `won`,
-    `after_round` or `results` asks for that.
+    While a tournament is being played, these are the present chances. In one that the data has to
+    its end, they are those before the first game, and the results only count points.
 
     Parameters
     ----------
@@ -346,9 +377,9 @@ def bracket(
     won : list of str or int, optional
         Teams that are taken to have won in the round named, or else their next game.
     after_round : int, optional
-        Take the data's results through this round as played. The opening games are round 0.
+        Take only the results through this round as played. The opening games are round 0.
     results : path or DataFrame, optional
-        Games to take as played, as Winner and Loser.
+        Games played that the data lacks, as Winner and Loser.
     aliases : path or DataFrame, optional
         A table of Alias and Team, for names that Kaggle does not know.
 
@@ -372,13 +403,7 @@ def bracket(
     season = only_one(forecast, "season", seasons, seasons if season is None else [season])
 
     data = load_data(data, teams=forecast.table.TeamA)
-    league = data[chosen]
-    if results is not None:
-        league = with_results(data, results, forecast, aliases)[chosen]
-        # The file may be about the other gender's tournament alone.
-        has_games = not league.results(season).equals(data[chosen].results(season))
-        if has_games and after_round is None:
-            after_round = league.require_field(season).rounds
+    league = with_results(data, results, forecast, aliases)[chosen]
 
     found = build_bracket(forecast, league, season, Scoring(points, seed_bonus))
     found.scoring.check(found.tree.field.rounds)
@@ -392,6 +417,8 @@ def bracket(
         notice(
             f"{who}: the results in the data only count points; the odds and picks do not use them."
         )
+    if not found.tree.field.final_four_known:
+        warn(f"{how_to_pair_regions(league, season)} {UNTIL_REGIONS_ARE_PAIRED}")
     return found
 
 
@@ -403,6 +430,11 @@ def build_bracket(
     results = league.derive(known_results, season)  # once for all the files of a ranking
     matrix = tree.matrix(forecast, season)
     return Bracket(league, season, tree, matrix, scoring or Scoring(), results)
+
+
+def present_bracket(forecast: Forecast, league: League, season: int) -> Bracket:
+    """The bracket with the `results_so_far` taken as played."""
+    return replace(build_bracket(forecast, league, season), given=results_so_far(league, season))
 
 
 def only_one(forecast: Forecast, what: str, present: Sequence[T], wanted: Sequence[T]) -> T:
@@ -419,21 +451,31 @@ def only_one(forecast: Forecast, what: str, present: Sequence[T], wanted: Sequen
     return found[0]
 
 
+def require_final_four(bracket: Bracket) -> None:
+    """Raise an error that gives the remedy, unless it is known which regions meet."""
+    if not bracket.tree.field.final_four_known:
+        raise MmkitError(how_to_pair_regions(bracket.league, bracket.season))
+
+
 def _with_games_played(
     bracket: Bracket, after_round: int | None, won: Teams, aliases: TableSource | None
 ) -> Bracket:
-    given = {} if after_round is None else _results_through(bracket, after_round)
+    given = results_so_far(bracket.league, bracket.season)
+    if after_round is not None:
+        given = _results_through(bracket, after_round)
+
     winners = list(_named_teams(bracket, won, aliases))
     for team, round_ in winners:
         if round_ is None:
             round_ = _next_round(bracket.tree, team, given)
+        if round_ >= SEMIFINALS:
+            require_final_four(bracket)
         given |= _wins_through(bracket, team, round_, given)
 
     # A what-if that contradicts the real results cannot be scored against them.
     what_if = any(bracket.results.get(slot, team) != team for slot, team in given.items())
     return replace(
         bracket,
-        matrix=bracket.tree.given(bracket.matrix, given),
         results=given if what_if else {**bracket.results, **given},
         given=given,
         named_winners=tuple(dict.fromkeys(team for team, _ in winners)),
@@ -449,6 +491,8 @@ def _with_locks(bracket: Bracket, locks: Teams, aliases: TableSource | None) -> 
             )
         if round_ is None:
             round_ = bracket.tree.field.rounds
+        if round_ == SEMIFINALS:
+            require_final_four(bracket)
         locked |= _wins_through(bracket, team, round_, {**bracket.given, **locked})
     return replace(bracket, locks=locked)
 

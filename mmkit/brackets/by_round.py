@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mmkit.brackets.bracket import Bracket
+from mmkit.brackets.bracket import Bracket, require_final_four
 from mmkit.brackets.tree import Tree
 from mmkit.data.forecast import Floats
 from mmkit.errors import MmkitError, some
@@ -162,6 +162,7 @@ class RoundTable:
 
 def read_shares(path: TableSource, bracket: Bracket, aliases: TableSource | None = None) -> Floats:
     """Pick shares by round and place, from ESPN's "Who picked whom" or a row for each team."""
+    require_final_four(bracket)
     file = table_file(path)
     faults: list[MmkitError] = []
     if sheet := _espn_sheet(file):

@@ -1,4 +1,4 @@
-"""What a forecast says before a game is played: contenders, upsets, and who may meet whom."""
+"""What a forecast says of the games to come: contenders, upsets, and who may meet whom."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mmkit.brackets.bracket import Bracket, build_bracket
+from mmkit.brackets.bracket import Bracket, present_bracket
+from mmkit.brackets.results import results_so_far
 from mmkit.brackets.tree import Tree
 from mmkit.data.field import PLAY_IN, Field
 from mmkit.data.forecast import Floats, Forecast, from_log_odds, log_odds
@@ -49,7 +50,7 @@ class Move:
 
 @dataclass(frozen=True, eq=False)
 class Preview:
-    """One tournament's forecast, before the tournament.
+    """One tournament's forecast, with the games that have been played so far.
 
     Attributes
     ----------
@@ -73,7 +74,7 @@ class Preview:
         """None until the seeds are out."""
         if not self.league.field(self.season):
             return None
-        return build_bracket(self.forecast, self.league, self.season)
+        return present_bracket(self.forecast, self.league, self.season)
 
     @cached_property
     def contenders(self) -> pd.Series[float]:
@@ -104,8 +105,9 @@ class Preview:
 
 
 def upsets(bracket: Bracket) -> pd.DataFrame:
-    """First-round games with TeamA as the underdog by seed, the likeliest to win first."""
+    """First-round games to come with TeamA as the underdog by seed, the likeliest to win first."""
     games = bracket.first_round
+    games = games[_look_up(bracket.still_to_meet, bracket.seeding.index, games) > 0]
     lines = bracket.tree.field.lines
     games = games[games.TeamB.map(lines) - games.TeamA.map(lines) >= UPSET]
     underdogs = games.assign(TeamA=games.TeamB, TeamB=games.TeamA, Chance=1 - games.Chance)
@@ -115,10 +117,11 @@ def upsets(bracket: Bracket) -> pd.DataFrame:
 def reseeded(bracket: Bracket) -> pd.DataFrame:
     """`Bracket.seeding` with Deserved: the same seeds, dealt out by mean chance against the field.
 
-    The most underseeded team comes first, and the most overseeded last.
+    The most underseeded team comes first, and the most overseeded last. Nobody is out.
     """
-    best_first = _mean_chances(bracket.matrix, bracket.seeding.index).index
+    best_first = _mean_chances(bracket.forecast_matrix, bracket.seeding.index).index
     table = bracket.seeding.loc[best_first].assign(Deserved=np.sort(bracket.seeding.Seed))
+    table = table.drop(index=bracket.out)
     return _descending(table, table.Seed - table.Deserved)
 
 
@@ -130,6 +133,7 @@ def chances_of_meeting(
     if field:
         teams = pd.Index(field.teams)
         matrix = np.nan_to_num(_matrix_with_gaps(forecast, teams), nan=0.5)
+        matrix = Tree(field).given(matrix, results_so_far(league, season))
         meetings = _meetings(field, matrix, play_ins)
     else:
         teams = pd.Index(np.union1d(forecast.table.TeamA, forecast.table.TeamB))
@@ -155,10 +159,10 @@ def _undone(bracket: Bracket, games: pd.DataFrame) -> Bracket:
     """The bracket with these games' chances as they were Before."""
     team_a, team_b = _positions(bracket.seeding.index, games)
     seeded = (team_a >= 0) & (team_b >= 0)
-    matrix = bracket.matrix.copy()
+    matrix = bracket.forecast_matrix.copy()
     matrix[team_a[seeded], team_b[seeded]] = games.Before[seeded]
     matrix[team_b[seeded], team_a[seeded]] = 1 - games.Before[seeded]
-    return replace(bracket, matrix=matrix)
+    return replace(bracket, forecast_matrix=matrix)
 
 
 def _title_changes(before: Bracket, after: Bracket, games: pd.DataFrame) -> pd.DataFrame:
@@ -171,7 +175,7 @@ def _title_changes(before: Bracket, after: Bracket, games: pd.DataFrame) -> pd.D
 
 
 def _weightiest_first(bracket: Bracket, games: pd.DataFrame) -> pd.DataFrame:
-    played = _look_up(bracket.meetings, bracket.seeding.index, games)
+    played = _look_up(bracket.still_to_meet, bracket.seeding.index, games)
     return _descending(games, (games.After - games.Before) * played)
 
 

@@ -1,6 +1,8 @@
-"""The games that have been played: those in the data, and those that the user lists.
+"""The one account of the games that have been played: the data's, and those that the user lists.
 
-Kaggle publishes a tournament's results only a year later.
+Kaggle publishes a tournament's results only a year later. A tournament that the data has to its
+end is a past one, and is looked at as it stood before its first game. In any other, the
+`results_so_far` are facts, which every chance of advancing or of meeting knows.
 """
 
 from __future__ import annotations
@@ -9,17 +11,22 @@ from dataclasses import replace
 
 import pandas as pd
 
+from mmkit.data.conventions import Gender
 from mmkit.data.dataset import Dataset
-from mmkit.data.field import Field
+from mmkit.data.field import PLAY_IN, SEMIFINALS, Field
 from mmkit.data.forecast import Forecast
 from mmkit.data.league import League
-from mmkit.errors import MmkitError
+from mmkit.errors import MmkitError, some
+from mmkit.loading.fields import with_final_four, with_rows, without_rows
+from mmkit.notes import notice, warn
 from mmkit.tables.files import TableSource
 from mmkit.tables.names import TeamNames
 from mmkit.tables.reader import SCOPE_COLUMNS, genders_of, read_sheet, seasons_of
 from mmkit.tables.sheet import Sheet
 
 COLUMNS = {"Winner": ("WTeamID", "winning team"), "Loser": ("LTeamID", "losing team")}
+GAME = ["WTeamID", "LTeamID"]
+LISTED_SCORE = {"WScore": 1, "LScore": 0}  # a list gives only the winner
 
 
 def known_results(league: League, season: int) -> dict[str, int]:
@@ -29,13 +36,37 @@ def known_results(league: League, season: int) -> dict[str, int]:
     return league.require_field(season).winners(league.table("tourney_games", season))
 
 
+def results_so_far(league: League, season: int) -> dict[str, int]:
+    """`known_results`, unless the tournament is a past one."""
+    is_listed = (league.table("tourney_games", season).WScore == LISTED_SCORE["WScore"]).any()
+    if is_over(league, season) and not is_listed:
+        return {}
+    return known_results(league, season)
+
+
+def opening_results(league: League, season: int) -> dict[str, int]:
+    """Those of `results_so_far` that an entrant on Kaggle can know: the opening games'."""
+    so_far = results_so_far(league, season)
+    slots = league.require_field(season).slots
+    opening = [slot.name for slot in slots if slot.round == PLAY_IN]
+    return {slot: so_far[slot] for slot in opening if slot in so_far}
+
+
+def is_over(league: League, season: int) -> bool:
+    """Whether the data has the tournament's final."""
+    results = league.results(season)
+    return len(results) > 0 and results.Round.max() == league.require_field(season).rounds
+
+
 def with_results(
-    data: Dataset, file: TableSource, forecast: Forecast, aliases: TableSource | None = None
+    data: Dataset, file: TableSource | None, forecast: Forecast, aliases: TableSource | None = None
 ) -> Dataset:
-    """The data, with the file's games in place of its own for those tournaments.
+    """The data, with the file's games. They add to a tournament under way, and replace a past one.
 
     A file that does not give its season or gender is about the forecast's, if that has just one.
     """
+    if file is None:
+        return data
     sheet = read_sheet(file, COLUMNS, SCOPE_COLUMNS)
     sheet.refuse_overflow()
     sheet = sheet.leave_out(sheet.empty("Winner") & sheet.empty("Loser"), "no result yet")
@@ -53,56 +84,93 @@ def with_results(
     sheet = sheet.leave_out(foreign, "the forecast is about another season or gender")
     genders = genders[~foreign]
 
+    seasons = seasons[~foreign]
+
     leagues = dict(data.leagues)
-    for gender in genders.unique():
-        games = _read_games(sheet.only(genders == gender), seasons, data[gender], aliases)
-        leagues[gender] = _with_games(data[gender], games)
+    listed = dict.fromkeys(zip(genders, seasons.tolist(), strict=True))
+    for gender, season in listed:
+        own = sheet.only((genders == gender) & (seasons == season))
+        leagues[gender] = _with_listed_games(leagues[gender], season, own, aliases)
+
+    for gender, season in listed:
+        other: Gender = "women" if gender == "men" else "men"
+        if other in leagues and forecast.has(other, season) and (other, season) not in listed:
+            leagues[other] = _in_step(leagues[other], leagues[gender], season, sheet.name)
     return replace(data, origin=f"{data.origin}, with results from {sheet.name}", leagues=leagues)
 
 
+def _with_listed_games(
+    league: League, season: int, sheet: Sheet, aliases: TableSource | None
+) -> League:
+    games = _read_games(sheet, league, season, aliases)
+    league = with_final_four(league, season, games)
+    field = league.require_field(season)
+    cause = "by the other rows, one of these teams was already out or won this game"
+    sheet.refuse(_contradicted(field, games, field.winners(games)), cause)
+
+    if not is_over(league, season):
+        games = pd.concat([*_other_games(league, season, games, sheet.name), games])
+    return with_rows(league, season, {"tourney_games": games})
+
+
 def _read_games(
-    sheet: Sheet, seasons: pd.Series[int], league: League, aliases: TableSource | None
+    sheet: Sheet, league: League, season: int, aliases: TableSource | None
 ) -> pd.DataFrame:
-    """One gender's rows, as Kaggle's. Only the winner is known, so the score is 1 to 0."""
+    """One tournament's rows, as Kaggle's."""
     for column in COLUMNS:
         sheet.refuse(sheet.empty(column), f"{column} needs a team", column)
-    teams = TeamNames(league, aliases).ids_of(sheet, list(COLUMNS), seasons).astype("int64")
-    games = teams.set_axis(["WTeamID", "LTeamID"], axis=1)
-    games = games.assign(Season=seasons, WScore=1, LScore=0)
+    teams = TeamNames(league, aliases).ids_of(sheet, list(COLUMNS), season).astype("int64")
 
-    repeated = games.duplicated()
-    sheet = sheet.leave_out(repeated, "an earlier row has this game")
-    games = games[~repeated]
-    for season in sorted(set(games.Season)):
-        _check_tournament(sheet, games[games.Season == season], league, season)
-    return games
-
-
-def _check_tournament(sheet: Sheet, games: pd.DataFrame, league: League, season: int) -> None:
     field = league.require_field(season)
-    for column, teams in {"Winner": games.WTeamID, "Loser": games.LTeamID}.items():
+    for column in COLUMNS:
         cause = f"{column} is not in the {league.gender}'s {season} field"
-        sheet.refuse(~teams.isin(field.teams), cause, column)
-    sheet.refuse(games.WTeamID == games.LTeamID, "a team plays itself")
-    cause = "by the other rows, one of these teams was already out or won this game"
-    sheet.refuse(_contradicted(field, games), cause)
+        sheet.refuse(~teams[column].isin(field.teams), cause, column)
+    sheet.refuse(teams.Winner == teams.Loser, "a team plays itself")
+
+    repeated = teams.duplicated()
+    sheet.name_unused({"an earlier row has this game": repeated})
+    games = teams[~repeated].set_axis(GAME, axis=1)
+    return games.assign(Season=season, **LISTED_SCORE)
 
 
-def _contradicted(field: Field, games: pd.DataFrame) -> pd.Series[bool]:
-    """Each game implies who won every slot on both teams' way to it, and others may disagree."""
-    by_all_rows = field.winners(games)
+def _other_games(
+    league: League, season: int, listed: pd.DataFrame, file: str
+) -> list[pd.DataFrame]:
+    """The data's games that a list neither repeats nor contradicts; nothing if there are none."""
+    field = league.require_field(season)
+    games = league.table("tourney_games", season)
+    overruled = _contradicted(field, games, field.winners(listed))
+    if overruled.any():
+        winners = some(league.names[games.WTeamID[overruled]].unique())
+        warn(f"{file} contradicts the data's wins of {winners}, which are left out.")
+
+    is_repeated = games.set_index(GAME).index.isin(listed.set_index(GAME).index)
+    others = games[~overruled & ~is_repeated]
+    return [others] if len(others) else []
+
+
+def _contradicted(field: Field, games: pd.DataFrame, winners: dict[str, int]) -> pd.Series[bool]:
+    """Each game implies who won every slot on both teams' way to it, and `winners` may disagree."""
     contradicted = []
     for row in games.index:
         implied = field.winners(games.loc[[row]])
-        contradicted.append(any(by_all_rows[slot] != team for slot, team in implied.items()))
-    return pd.Series(contradicted, games.index)
+        contradicted.append(any(winners.get(slot, team) != team for slot, team in implied.items()))
+    return pd.Series(contradicted, games.index, dtype=bool)
 
 
-def _with_games(league: League, games: pd.DataFrame) -> League:
-    def edit(name: str, table: pd.DataFrame) -> pd.DataFrame:
-        if name != "tourney_games":
-            return table
-        other_seasons = table[~table.Season.isin(games.Season)]
-        return pd.concat([other_seasons, games], ignore_index=True)
+def _in_step(league: League, listed: League, season: int, file: str) -> League:
+    """The league that a list says nothing of. Its results count if they can be of the same day."""
+    count = len(league.results(season))
+    if count == 0:
+        return league
 
-    return league.edited(edit)
+    lack = f"{file} has no {league.gender}'s games"
+    # The two finals are a day apart.
+    if is_over(league, season) and listed.results(season).Round.max() < SEMIFINALS:
+        warn(
+            f"{lack}, so theirs are taken as still to be played, though the data has their whole "
+            f"{season} tournament. List those that count."
+        )
+        return without_rows(league, season, ["tourney_games"])
+    notice(f"{lack}, so their {count} results of {season} are the data's.")
+    return league

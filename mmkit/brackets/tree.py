@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mmkit.data.field import PLAY_IN, Field, Slot
+from mmkit.data.field import PLAY_IN, REGIONS, SEMIFINALS, Field, Slot
 from mmkit.data.forecast import Floats, Forecast
 from mmkit.errors import MmkitError
 
@@ -27,6 +27,8 @@ Allowed = NDArray[np.bool_]
 """By round and place, whether it can be picked to win."""
 OneHot = NDArray[np.float32]
 
+# The three ways to pair the regions in the Final Four: for each region, the one that it meets.
+PAIRINGS = np.array([[1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]])
 BLOCK = 16_384  # tournaments at a time, which keeps the work in the processor's cache
 
 
@@ -57,6 +59,8 @@ class Game:
 
 class Tree:
     """The games of a field. A `matrix` holds the chance that one of `field.teams` beats another.
+
+    Until it is known which regions meet, exact chances are the mean over the ways to pair them.
 
     Attributes
     ----------
@@ -141,28 +145,36 @@ class Tree:
 
     def possible(self, winners: Winners) -> Allowed:
         """Which places can still win in each round."""
-        alive = self.advancement(self.given(self.coin_flips, winners))
+        alive = self._as_drawn(self.given(self.coin_flips, winners))
         return self.by_place(alive[1:]) > 0
+
+    def out(self, winners: Winners) -> NDArray[np.bool_]:
+        """Which teams can no longer be champion."""
+        alive = self._as_drawn(self.given(self.coin_flips, winners))
+        return np.asarray(alive[-1] == 0)
 
     def advancement(self, matrix: Floats) -> Floats:
         """The exact chance of being alive, by round and team. Row 0 is after the opening games."""
-        alive = np.ones((self.field.rounds + 1, len(matrix)))
-        for slot in self.field.slots:
-            strong = self.field.span[slot.strong]
-            weak = self.field.span[slot.weak]
-            before = alive[slot.round].copy()
-            # The later rows are filled too, so that each holds the chance of arriving there.
-            alive[slot.round :, strong] = before[strong] * (matrix[strong, weak] @ before[weak])
-            alive[slot.round :, weak] = before[weak] * (matrix[weak, strong] @ before[strong])
+        alive = self._as_drawn(matrix)
+        if not self.field.final_four_known:
+            endings = self._endings(matrix, alive[SEMIFINALS - 1])
+            alive[SEMIFINALS:] = np.mean([alive_then for alive_then, _ in endings], axis=0)
         return alive
 
     def meetings(self, matrix: Floats) -> Floats:
         """The exact chance that two teams play each other."""
         teams = np.arange(len(matrix))
-        reaching = np.vstack([np.ones(len(teams)), self.advancement(matrix)])  # by round and team
+        alive = self._as_drawn(matrix)
+        reaching = np.vstack([np.ones(len(teams)), alive])  # by round and team
         # Each of the two must reach the round of their game, and their ways to it are independent.
         arrives = reaching[self.rounds, teams]
-        return np.where(self.rounds < 0, 0, arrives * arrives.T)
+        meetings = np.where(self.rounds < 0, 0, arrives * arrives.T)
+        if self.field.final_four_known:
+            return meetings
+
+        endings = self._endings(matrix, alive[SEMIFINALS - 1])
+        between_regions = np.mean([meetings_then for _, meetings_then in endings], axis=0)
+        return np.where(self.rounds >= SEMIFINALS, between_regions, meetings)
 
     def play(
         self, matrix: Floats, count: int, random: np.random.Generator
@@ -211,6 +223,31 @@ class Tree:
             sides = [name for slot in slots for name in self.printed_sides(slot)]
             this_round = [self.index[name] for name in sides if name in self.index]
         return order
+
+    def _as_drawn(self, matrix: Floats) -> Floats:
+        """`advancement`, with the regions paired as the slots have them."""
+        alive = np.ones((self.field.rounds + 1, len(matrix)))
+        for slot in self.field.slots:
+            strong = self.field.span[slot.strong]
+            weak = self.field.span[slot.weak]
+            before = alive[slot.round].copy()
+            # The later rows are filled too, so that each holds the chance of arriving there.
+            alive[slot.round :, strong] = before[strong] * (matrix[strong, weak] @ before[weak])
+            alive[slot.round :, weak] = before[weak] * (matrix[weak, strong] @ before[strong])
+        return alive
+
+    def _endings(self, matrix: Floats, wins_region: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """For each of `PAIRINGS`: the last two rows of `advancement`, and who meets in them."""
+        regions = np.array([REGIONS.index(seed[0]) for seed in self.field.labels])
+        for pairing in PAIRINGS:
+            in_semifinal = pairing[regions][:, None] == regions
+            in_final = (regions[:, None] != regions) & ~in_semifinal
+            finalist = wins_region * ((matrix * in_semifinal) @ wins_region)
+            champion = finalist * ((matrix * in_final) @ finalist)
+
+            meetings = in_semifinal * np.outer(wins_region, wins_region)
+            meetings += in_final * np.outer(finalist, finalist)
+            yield np.stack([finalist, champion]), meetings
 
     def _game(self, slot: Slot) -> Game:
         feeders = [self.index[name] for name in (slot.strong, slot.weak) if name in self.index]

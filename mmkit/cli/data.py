@@ -57,9 +57,10 @@ def download(
 @click.option(
     "--source", help="Add players and absences, and write this source's layout too: espn."
 )
-def simulate(out: Path, seed: int, teams: int, source: str | None) -> None:
+@click.option("--date", help="Stop on the morning of this day of the last season: 2027-03-18.")
+def simulate(out: Path, seed: int, teams: int, source: str | None, date: str | None) -> None:
     """Write a fictional league in Kaggle's layout."""
-    league = mmkit.simulate(seed, teams, players=bool(source))
+    league = mmkit.simulate(seed, teams, players=bool(source), date=date)
     folder = mmkit.write_data(league, out, source)
     click.echo(f"Wrote a SIMULATED league to {folder}. Use it with --data {folder}")
 

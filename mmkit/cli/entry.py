@@ -33,6 +33,8 @@ from mmkit.tables.files import split_columns
     "--manifest", type=options.PATH, help="Make an entry again, from its manifest or folder."
 )
 @options.play_ins
+@options.results
+@options.aliases
 @options.leaderboard
 @options.jobs
 @options.scheduler
@@ -70,6 +72,8 @@ def submit(recipe: str, manifest: Path | None, as_json: bool, **given: Any) -> N
     help="Final entries to make. [default: that year's; 1 with --entries]",
 )
 @options.play_ins
+@options.results
+@options.aliases
 @click.option("--out", type=options.PATH, help="The file to write. [default: FILE-gamble.csv]")
 @click.option("--manifest", type=options.PATH, help="Make this manifest's gamble again.")
 @click.option("--effort", type=float, help="Scales the number of simulations. [default: 1]")
@@ -127,6 +131,8 @@ def _say_how_to_upload(entry: mmkit.Entry) -> None:
     layout = entry.run.layout
     if entry.run.data.simulated:
         click.echo("This entry is SIMULATED, so there is nothing to upload.")
+    elif faults := [file.fault for file in layout.files if file.fault]:
+        click.echo(f"There is no upload command. {faults[0]}", err=True)
     elif not entry.uploads:
         rows = f"{' and '.join(layout.genders)}, {layout.format}"
         reason = f"No Kaggle competition asked for just these rows ({rows})"
@@ -169,5 +175,5 @@ def _say_how_to_upload_gamble(found: mmkit.Gamble) -> None:
     written = " and ".join(map(str, found.files))
     beside = [file.name for file in (found.report_file, found.manifest_file) if file]
     click.echo(f"\nWrote {written}, with {' and '.join(beside)}")
-    if slug := slug_of(found):
+    if found.upload_commands and (slug := slug_of(found)):
         click.echo("\n".join(["Upload it:", *found.upload_commands, select_reminder(slug)]))

@@ -20,6 +20,10 @@ from mmkit.report.results import page_of
 @click.command()
 @click.argument("teams", metavar="[TEAM [TEAM]]", nargs=-1)
 @click.option("--season", type=int, help="[default: the latest in the data]")
+@click.option("--date", help="Know only the games before this day, such as 2027-02-06.")
+@click.option("--home", metavar="TEAM", help="Give the court to this one of the two teams.")
+@options.results
+@options.aliases
 @options.data
 @options.gender
 @options.recipe

@@ -61,6 +61,8 @@ def score(paths: tuple[Path, ...], report: Path | None, as_json: bool, **given: 
 @options.gender
 @click.option("--season", metavar="YEAR[-YEAR]", help="Compare only these.")
 @click.option("--play-ins", is_flag=True, help="Count the opening games too.")
+@options.results
+@options.aliases
 @options.report
 @options.as_json
 def compare(report: Path | None, as_json: bool, **given: Any) -> None:
@@ -107,7 +109,7 @@ _tournament = options.together(
     click.option(
         "--after-round",
         type=int,
-        help="Take the data's results this far as played (0: opening games).",
+        help="Take only the results this far as played (0: opening games).",
     ),
     options.results,
     options.aliases,

@@ -17,7 +17,7 @@ from mmkit.contests.contest import (
     top,
 )
 from mmkit.contests.games import Outcomes, ScoredGames, indicator
-from mmkit.contests.rivals import Rivals, Singles
+from mmkit.contests.rivals import RivalModel, Rivals, Singles
 from mmkit.data.conventions import OneOrMore, listed
 from mmkit.data.forecast import Floats, Forecast
 from mmkit.data.metrics import LOSSES
@@ -168,6 +168,7 @@ def kaggle_contest(
     payout: Payout | None = None,
     metric: str | None = None,
     rivals: RivalFiles = (),
+    model: RivalModel | None = None,
 ) -> KaggleContest:
     """The contest over these games. Whatever is not given is as it was that year.
 
@@ -199,7 +200,7 @@ def kaggle_contest(
         prizes=prizes,
         games=games,
         metric=metric,
-        rivals=Rivals(games, metric, modelled, known, chances),
+        rivals=Rivals(games, metric, modelled, known, chances, model),
         aim=aim,
         medals=last_places,
         finals=usual.finals if entries is None else 1,
@@ -258,9 +259,8 @@ def _say_what_is_assumed(contest: KaggleContest) -> None:
         )
     if rivals.modelled:
         notice(
-            f"{title}: a model of what people entered in 2015, for men under log loss, gives "
-            f"{rivals.modelled:,} of the rivals. For the women and for Brier years that is an "
-            "extrapolation."
+            f"{title}: {rivals.modelled:,} of the rivals are modelled on Kaggle's entrants of "
+            f"{rivals.model.year}."
         )
     else:
         notice(

@@ -127,7 +127,7 @@ def find_gamble(
     games = contest.games
     searching, checking = np.random.default_rng(seed).spawn(2)
     unchanged = games.chances(forecast)
-    believed = _without_bets(unchanged, contest, forecast.name)
+    believed = games.knowing(_without_bets(unchanged, contest, forecast.name))
 
     found = _search(contest, believed, finals, effort, searching)
     forecasts = [_with_chances(forecast, games, chances) for chances in found]
@@ -351,7 +351,7 @@ def _without_bets(chances: Floats, contest: KaggleContest, name: str) -> Floats:
         )
     believed = np.where(bets | bets[games.opposite], crowd, chances)
 
-    our_score = games.expected_score("brier", believed, truth=crowd)
+    our_score = games.expected_score("brier", games.knowing(believed), truth=crowd)
     crowds_score = games.expected_score("brier", crowd, truth=crowd)
     if our_score - crowds_score > FAR_FROM_THE_CROWD:
         warn(

@@ -7,7 +7,7 @@ forecast is one array of their chances, and a played tournament is a row of thei
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from mmkit.brackets.bracket import only_one
 from mmkit.brackets.results import known_results
-from mmkit.brackets.tree import Tree
+from mmkit.brackets.tree import Tree, Winners
 from mmkit.data.conventions import Gender, parse_genders
 from mmkit.data.dataset import Dataset
 from mmkit.data.field import PLAY_IN
@@ -73,6 +73,8 @@ class ScoredGames:
         By outcome, whether it counts.
     coin_flips : ndarray
         A forecast of 0.5 for every outcome.
+    given : ndarray
+        By outcome, 1 or 0 if everybody knows its game's result before entering; otherwise 0.5.
     size : int
         The number of outcomes. A team has one against itself, which never happens.
     """
@@ -97,6 +99,7 @@ class ScoredGames:
         self.rounds = _by_outcome(tree.rounds for tree in self.trees)
         self.scored = self.rounds >= (PLAY_IN if play_ins else PLAY_IN + 1)
         self.coin_flips = np.full(self.size, 0.5)
+        self.given = self.coin_flips
 
     @property
     def genders(self) -> tuple[Gender, ...]:
@@ -126,16 +129,24 @@ class ScoredGames:
         fewer.scored = self.scored & ~(outcomes | outcomes[self.opposite])
         return fewer
 
+    def after(self, winners: Mapping[Gender, Winners]) -> ScoredGames:
+        """A copy in which these games are `given`, and games that they rule out are not scored."""
+        later = copy.copy(self)
+        later.given = self._with_winners([winners.get(gender, {}) for gender in self.genders])
+        later.scored = self.scored & (later.meetings(self.coin_flips) > 0)
+        return later
+
+    def knowing(self, chances: Floats) -> Floats:
+        """The chances, with the `given` games certain."""
+        return np.where(self.given == 0.5, chances, self.given)
+
     def chances(self, forecast: Forecast) -> Floats:
         """A forecast's chance of each outcome, should its teams meet."""
         return _by_outcome(tree.matrix(forecast, self.season) for tree in self.trees)
 
     def settled(self) -> Floats:
         """1 or 0 for each outcome that the data's results have settled, and 0.5 for the rest."""
-        return _by_outcome(
-            tree.given(tree.coin_flips, known_results(league, self.season))
-            for tree, league in zip(self.trees, self.leagues, strict=True)
-        )
+        return self._with_winners([known_results(league, self.season) for league in self.leagues])
 
     def listed(self) -> NDArray[np.int32]:
         """The outcomes that the data has a row for. A win by forfeit has none."""
@@ -158,6 +169,7 @@ class ScoredGames:
 
     def matrices(self, chances: Floats) -> Iterator[tuple[Tree, Floats]]:
         """Each tournament's tree, and its part of `chances` as a matrix by winner and loser."""
+        chances = self.knowing(chances)
         start = 0
         for tree in self.trees:
             teams = len(tree.field.teams)
@@ -201,6 +213,10 @@ class ScoredGames:
                 if self.scored[outcomes[0]]:  # a slot is scored in every tournament or in none
                     columns.append(outcomes)
         return np.column_stack(columns)
+
+    def _with_winners(self, by_tournament: Sequence[Winners]) -> Floats:
+        pairs = zip(self.trees, by_tournament, strict=True)
+        return _by_outcome(tree.given(tree.coin_flips, winners) for tree, winners in pairs)
 
 
 def indicator(outcomes: Outcomes, size: int) -> Any:

@@ -117,7 +117,7 @@ def outlook(
     gender : {"men", "women", "both"}, optional
         By default, all that the year's competition scored.
     results : path or DataFrame, optional
-        Games played, as Winner and Loser. They replace the data's for that tournament.
+        Games played that the data lacks, as Winner and Loser.
     aliases : path or DataFrame, optional
         A table of Alias and Team, for names in `results` that Kaggle does not know.
     play_ins : bool, default False
@@ -154,8 +154,7 @@ def outlook(
     """
     forecast = read_forecast(forecast)
     data = load_data(data, forecast.table.TeamA)
-    if results is not None:
-        data = with_results(data, results, forecast, aliases)
+    data = with_results(data, results, forecast, aliases)
     games = scored_games(forecast, data, season, gender, play_ins)
     return _outlook(forecast, games, truth, entries, payout, metric, rivals, effort, seed)
 

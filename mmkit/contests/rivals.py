@@ -10,16 +10,18 @@ and of the arithmetic here must stay as they are.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.contests.games import Outcomes, ScoredGames, indicator
+from mmkit.data.conventions import Gender
 from mmkit.data.forecast import Floats, from_log_odds, log_odds
 from mmkit.data.metrics import LOSSES
 from mmkit.data.ratings import plain_ratings
+from mmkit.kaggle.competitions import competition
 from mmkit.workers import one_thread
 
 Singles = NDArray[np.float32]
@@ -39,9 +41,11 @@ class RivalModel:
 
     Attributes
     ----------
-    by_rating : float
-        The consensus's log-odds for each point of rating.
-    by_seed : float
+    year : int
+        That of the competition to which it was fitted.
+    by_rating : dict
+        For each gender, the consensus's log-odds for a point of rating.
+    by_seed : dict
         And for each point that the seed alone suggests.
     insight : float
         The share that the crowd also knows of what a forecast adds to ratings and seeds.
@@ -49,6 +53,8 @@ class RivalModel:
         The spread of the consensus about that formula, by team.
     boldness, boldness_spread : float
         The mean and the spread of the factor by which a rival scales the consensus.
+    weak : float
+        The share of rivals whose files are weak or broken. They keep from none to all of that.
     lean_spread : float
         The spread of the weight that a rival moves from ratings to seeds.
     own_error, own_error_spread : float
@@ -59,12 +65,14 @@ class RivalModel:
         The shares who make at least one, two and three first-round games certain.
     """
 
-    by_rating: float
-    by_seed: float
+    year: int
+    by_rating: dict[Gender, float]
+    by_seed: dict[Gender, float]
     insight: float
     shared_error: float
     boldness: float
     boldness_spread: float
+    weak: float
     lean_spread: float
     own_error: float
     own_error_spread: float
@@ -73,18 +81,38 @@ class RivalModel:
 
 
 FITTED_TO_2015 = RivalModel(
-    by_rating=0.098,
-    by_seed=0.048,
+    year=2015,
+    by_rating={"men": 0.098, "women": 0.098},
+    by_seed={"men": 0.048, "women": 0.048},
     insight=0.179,
     shared_error=0.077,
     boldness=1.06,
     boldness_spread=0.356,
+    weak=0,
     lean_spread=0.042,
     own_error=0.175,
     own_error_spread=0.6,
     title_bets=0.044,
     game_bets=(0.093, 0.051, 0.026),
 )
+# One leaderboard cannot tell much, so whatever is not listed here is as in 2015.
+FITTED_TO_2026 = replace(
+    FITTED_TO_2015,
+    year=2026,
+    by_rating={"men": 0.121, "women": 0.146},
+    by_seed={"men": 0.032, "women": 0.048},
+    insight=0.4,
+    boldness=0.9,
+    weak=0.4,
+    own_error=0.25,
+    game_bets=(0.186, 0.102, 0.052),
+)
+MODELS = {model.year: model for model in (FITTED_TO_2015, FITTED_TO_2026)}
+
+
+def rival_model(season: int) -> RivalModel:
+    """That of the years of Brier score, or of log loss."""
+    return FITTED_TO_2026 if competition(season).metric == "brier" else FITTED_TO_2015
 
 
 class Rivals:
@@ -100,8 +128,9 @@ class Rivals:
         modelled: int,
         known: Sequence[Floats] = (),
         forecast: Floats | None = None,
-        model: RivalModel = FITTED_TO_2015,
+        model: RivalModel | None = None,
     ) -> None:
+        model = model or rival_model(games.season)
         self.games = games
         self.metric = metric
         self.modelled = modelled
@@ -116,11 +145,9 @@ class Rivals:
         for rival, chances in enumerate(known):
             self._known_losses[:, rival] = self.losses(chances)
 
-        rating, seed, insight = team_traits(games, forecast)
-        self.expected_consensus = (
-            model.by_rating * rating + model.by_seed * seed + model.insight * insight
-        )
-        self._toward_seeds = seed - rating
+        self.traits = team_traits(games, forecast)
+        self.expected_consensus = self.consensus_of(model)
+        self._toward_seeds = self.traits.seed - self.traits.rating
 
         # These are each team's share of the rivals' bets. People bet on likely champions, and on
         # either side of close games.
@@ -129,6 +156,15 @@ class Rivals:
         closeness = games.meetings(usual) * (usual * (1 - usual)) ** 2
         appeal = np.where(games.rounds == 1, closeness, 0)
         self._game_bets = np.bincount(games.winner, appeal) / appeal.sum()
+
+    def consensus_of(self, model: RivalModel) -> Floats:
+        """The strengths that a model's rivals are expected to share."""
+        games = self.games
+        by_rating = np.array([model.by_rating[gender] for gender in games.genders])
+        by_seed = np.array([model.by_seed[gender] for gender in games.genders])
+        rating, seed, insight = self.traits
+        public = by_rating[games.tournament] * rating + by_seed[games.tournament] * seed
+        return np.asarray(public + model.insight * insight)
 
     def draw_consensus(self, random: np.random.Generator) -> Floats:
         """Strengths that the rivals might share, since nobody knows them before the deadline."""
@@ -141,7 +177,7 @@ class Rivals:
         chances = from_log_odds(self.games.gaps(consensus))
         modelled_share = self.modelled / self.count
         known_share = len(self.known) / self.count
-        return modelled_share * chances + known_share * self._known_median
+        return self.games.knowing(modelled_share * chances + known_share * self._known_median)
 
     def losses(self, chances: Floats) -> Singles:
         """What an entry with these chances loses on each outcome, should it happen."""
@@ -180,7 +216,9 @@ class Rivals:
         for start in range(0, self.modelled, BLOCK):
             count = min(BLOCK, self.modelled - start)
             odds = np.exp(self._draw_strengths(consensus, count, random))
-            yield _losses_in_place(odds[winners], odds[losers], self.metric)
+            losses = _losses_in_place(odds[winners], odds[losers], self.metric)
+            losses[games.given[outcomes] == 1] = 0  # they have seen those games too
+            yield losses
 
     def _draw_strengths(
         self, consensus: Floats, count: int, random: np.random.Generator
@@ -193,6 +231,9 @@ class Rivals:
         strengths = random.standard_normal((teams, count), np.float32)
         strengths *= own_error.clip(max=MAX_ERROR).astype(np.float32)
         boldness = random.normal(model.boldness, model.boldness_spread, count)
+        if model.weak:
+            # A weak rival's draw is below the share of them, so this is even from 0 to 1 for it.
+            boldness *= np.minimum(random.random(count) / model.weak, 1)
         strengths += np.outer(consensus, boldness)
         lean = random.normal(0, model.lean_spread, count)
         strengths += np.outer(self._toward_seeds, lean)

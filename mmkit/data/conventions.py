@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from datetime import date, timedelta
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from mmkit.errors import MmkitError, unknown
@@ -18,12 +19,18 @@ GENDERS: tuple[Gender, ...] = ("men", "women")
 # Days are numbered as Kaggle does, so that the men's final falls on day 154.
 SELECTION_SUNDAY = 132
 DEADLINE = 133  # the Monday after: the last rankings are out and no tournament game has been played
+MENS_FINAL = 154
 LAST_DAY = 200
 
 CANCELLED_SEASON = 2020  # it had no tournaments
 
 WOMENS_IDS = range(3000, 4000)
 SIMULATED_IDS: dict[Gender, int] = {"men": 50_000, "women": 70_000}  # where each gender's start
+# A newcomer to Division I has one of these until Kaggle gives it an ID.
+PROVISIONAL_IDS: dict[Gender, range] = {
+    "men": range(10_000, 30_000),
+    "women": range(30_000, 50_000),
+}
 
 # The 2014 edition numbers teams from 501, and calls 1996 season A.
 LETTERED_IDS_BELOW = 1000
@@ -50,6 +57,55 @@ def parse_seasons(seasons: Seasons) -> list[int]:
             "Give the tournament's year (2016) or a range (2015-2024)."
         )
     return sorted(years)
+
+
+def day_zero(season: int) -> date:
+    """Give the date from which Kaggle counts a season's days.
+
+    Parameters
+    ----------
+    season : int
+        The tournament's year.
+
+    Returns
+    -------
+    date
+        It makes day 154 of the men's final, which is on the Monday from 2 to 8 April.
+
+    Examples
+    --------
+    >>> print(mmkit.day_zero(2027))
+    2026-11-02
+    """
+    april_8 = date(season, 4, 8)
+    final = april_8 - timedelta(days=april_8.weekday())
+    return final - timedelta(days=MENS_FINAL)
+
+
+def provisional_id(gender: Gender, number: int) -> int:
+    """Give a TeamID to a newcomer that has none of Kaggle's yet. It is never one of Kaggle's.
+
+    Such a team is rated like any other. It has rows in a submission only if it is in the field,
+    and no command to upload that submission is printed.
+
+    Parameters
+    ----------
+    gender : {"men", "women"}
+        Whose team it is.
+    number : int
+        A source's own ID for it.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> mmkit.provisional_id("men", 2697)
+    12697
+    """
+    ids = PROVISIONAL_IDS[gender]
+    return ids[number % len(ids)]
 
 
 def span_of(seasons: Iterable[int]) -> str:
@@ -99,8 +155,13 @@ def gender_of(team: int) -> Gender:
 
 def is_woman(teams: Any) -> Any:
     """Whether an ID, or each of an array of them, is a women's team's."""
-    is_kaggles = (teams >= WOMENS_IDS.start) & (teams < WOMENS_IDS.stop)
-    return is_kaggles | (teams >= SIMULATED_IDS["women"])
+    is_real = _among(teams, WOMENS_IDS) | _among(teams, PROVISIONAL_IDS["women"])
+    return is_real | (teams >= SIMULATED_IDS["women"])
+
+
+def is_provisional(teams: Any) -> Any:
+    """Whether an ID, or each of an array of them, is a `provisional_id`."""
+    return _among(teams, PROVISIONAL_IDS["men"]) | _among(teams, PROVISIONAL_IDS["women"])
 
 
 def is_simulated(team: int) -> bool:
@@ -123,3 +184,7 @@ def listed(value: Any) -> list[Any]:
     if is_one or not isinstance(value, Iterable):
         return [value]
     return list(value)
+
+
+def _among(teams: Any, ids: range) -> Any:
+    return (teams >= ids.start) & (teams < ids.stop)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from mmkit.data.conventions import GENDERS, SELECTION_SUNDAY, Gender, spans
+from mmkit.data.conventions import GENDERS, LAST_DAY, SELECTION_SUNDAY, Gender, day_zero, spans
 from mmkit.data.league import League
-from mmkit.data.simulation import simulate_league
+from mmkit.data.simulation import SEASONS, as_it_stood, simulate_league
 from mmkit.errors import MmkitError, some
 from mmkit.notes import Notes
 
@@ -142,7 +143,9 @@ class Dataset:
         return next(others, None)
 
 
-def simulate(seed: int = 0, teams: int = 128, players: bool = False) -> Dataset:
+def simulate(
+    seed: int = 0, teams: int = 128, players: bool = False, date: date | str | None = None
+) -> Dataset:
     """Make fictional data for men and women, in Kaggle's layout.
 
     The seasons are 2005 to 2027. As in life, 2020 has no tournament and 2027 has a field of 76.
@@ -155,6 +158,8 @@ def simulate(seed: int = 0, teams: int = 128, players: bool = False) -> Dataset:
         Of each gender: a multiple of 8, from 80 to 8,000.
     players : bool, default False
         Add the table "players". The games are then other ones, which depend on who plays.
+    date : date or str, optional
+        Stop on the morning of this day of the last season, such as "2027-03-18".
 
     Returns
     -------
@@ -170,7 +175,22 @@ def simulate(seed: int = 0, teams: int = 128, players: bool = False) -> Dataset:
     67
     """
     leagues = {gender: simulate_league(gender, seed, teams, players) for gender in GENDERS}
+    if date is not None:
+        last_day = _day_before(date)
+        leagues = {gender: as_it_stood(league, last_day) for gender, league in leagues.items()}
     return Dataset("the simulated league", leagues)
+
+
+def _day_before(morning: date | str) -> int:
+    """As a DayNum of the simulated league's last season."""
+    start = day_zero(SEASONS[-1])
+    try:
+        day = (date.fromisoformat(str(morning)) - start).days - 1
+    except ValueError:
+        day = -1
+    if not 0 <= day <= LAST_DAY:
+        raise MmkitError(f"'{morning}' is not a day of {SEASONS[-1]}'s season, such as 2027-03-18.")
+    return day
 
 
 class DataStatus(NamedTuple):
@@ -184,8 +204,8 @@ def data_status(league: League, season: int) -> DataStatus:
     """Tell the last day of data, whether seeds are out, and any games that are missing."""
     last_day = league.snapshot(season).games.DayNum.max()
     is_seeded = league.field(season) is not None
-    seeds = "out" if is_seeded else "not out"
-    text = f"{league.gender.title()} {season}: games through day {last_day}; seeds are {seeds}."
+    seeds = _state_of_field(league, season)
+    text = f"{league.gender.title()} {season}: games through day {last_day}; {seeds}."
 
     has_daily_games = season >= DAILY_GAMES_SINCE
     if has_daily_games and (gap := _gap(league, season)):
@@ -194,8 +214,21 @@ def data_status(league: League, season: int) -> DataStatus:
     closing_day = SELECTION_SUNDAY if has_daily_games else SELECTION_SUNDAY - 1
     if league.cancelled(season) or (is_seeded and last_day >= closing_day):
         return DataStatus(text, True)
+    if last_day >= closing_day and season < league.seasons[-1] and not is_seeded:
+        return DataStatus(f"{text} Kaggle's data has them.", False)
     advice = "get the data again and rerun after Selection Sunday"
     return DataStatus(f"{text} The season is unfinished: {advice}.", False)
+
+
+def _state_of_field(league: League, season: int) -> str:
+    field = league.field(season)
+    if field and field.final_four_known:
+        return "seeds are out"
+    if field:
+        return "seeds are out, but not which regions meet in the Final Four"
+    if len(league.table("entrants", season)):
+        return "seeds are out, but the schedule lacks part of the bracket"
+    return "seeds are not out" if season == league.seasons[-1] else "the data has no seeds"
 
 
 def _gap(league: League, season: int) -> str | None:
@@ -231,7 +264,8 @@ def _missing_days(days: pd.Series[int]) -> list[int]:
     games = days.value_counts().reindex(every_day, fill_value=0)
     weekdays = games.index % 7
     usual = games.groupby(weekdays).transform("median")
-    lost = usual[(games == 0) & (usual > 0) & ~games.index.isin(QUIET_DAYS)]
+    is_daily = (games > 0).mean() > 0.5  # a simulated league plays only every few days
+    lost = usual[is_daily & (games == 0) & (usual > 0) & ~games.index.isin(QUIET_DAYS)]
     return lost.index.tolist() if lost.sum() >= MISSING_GAMES else []
 
 

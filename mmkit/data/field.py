@@ -18,6 +18,9 @@ PLAY_IN = 0  # the round before the first
 STAGES = ("Round of 64", "Round of 32", "Sweet 16", "Elite 8", "Final 4", "Final", "Champion")
 REGIONS = "WXYZ"
 SEED_LINES = range(1, 17)
+SEMIFINALS = 5  # the first round in which regions meet
+REGIONAL_FINALS = ["R4W1", "R4X1", "R4Y1", "R4Z1"]
+FINAL_FOUR = {"R5WX": ("R4W1", "R4X1"), "R5YZ": ("R4Y1", "R4Z1"), "R6CH": ("R5WX", "R5YZ")}
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Field:
         The team that has each seed, as in `{"W01": 1181}`. "W16a" and "W16b" meet in a play-in.
     slots : mapping of str to (str, str), optional
         The seeds or slots that feed each game, as in `{"R1W1": ("W01", "W16")}`. By default, the
-        tree for 64 teams.
+        tree for 64 teams. They may stop at the regional finals, if the rest is not known.
 
     Attributes
     ----------
@@ -70,6 +73,8 @@ class Field:
         `teams[span[name]]` are the teams that can reach a seed or a slot.
     rounds : int
         The round of the final. Play-ins are round 0.
+    final_four_known : bool
+        Whether it is known which regions meet. If not, the last three `slots` are only stand-ins.
 
     Raises
     ------
@@ -95,6 +100,10 @@ class Field:
         play_in_lines = [seed.removesuffix("a") for seed in seeds if seed.endswith("a")]
         play_ins = {line: (f"{line}a", f"{line}b") for line in play_in_lines}
         feeders = play_ins | dict(slots or standard_slots())
+
+        self.final_four_known = _last_slots(feeders) != REGIONAL_FINALS
+        if not self.final_four_known:
+            feeders |= FINAL_FOUR
 
         order: list[str] = []
         self.rounds = self._lay_out(_final_of(feeders), feeders, order)
@@ -153,6 +162,23 @@ class Field:
         can_meet = (first >= 0) & (second >= 0) & (first != second)
         rounds = np.array([slot.round for slot in self.slots])
         return np.where(can_meet, rounds[self.meeting[first, second]], -1)
+
+    def meeting_in_words(self, round_: int) -> str:
+        """Name the round in which two teams would meet, as far as that is known.
+
+        Parameters
+        ----------
+        round_ : int
+            From `round_of`.
+
+        Returns
+        -------
+        str
+            Such as "Sweet 16".
+        """
+        if round_ >= SEMIFINALS and not self.final_four_known:
+            return "Final 4 or the Final"
+        return round_name(round_)
 
     def winners(self, games: pd.DataFrame) -> dict[str, int]:
         """Tell who has won each slot that is decided.
@@ -226,13 +252,17 @@ def standard_slots() -> dict[str, tuple[str, str]]:
             for name, strong, weak in zip(names, left, reversed(left), strict=False):
                 slots[name] = (strong, weak)
             left = names
-    return slots | {"R5WX": ("R4W1", "R4X1"), "R5YZ": ("R4Y1", "R4Z1"), "R6CH": ("R5WX", "R5YZ")}
+    return slots | FINAL_FOUR
+
+
+def _last_slots(feeders: Feeders) -> list[str]:
+    """Those that feed no other."""
+    feeding = {name for pair in feeders.values() for name in pair}
+    return sorted(set(feeders) - feeding)
 
 
 def _final_of(feeders: Feeders) -> str:
-    """The one slot that feeds no other."""
-    feeding = {name for pair in feeders.values() for name in pair}
-    finals = sorted(set(feeders) - feeding)
+    finals = _last_slots(feeders)
     if len(finals) != 1:
         raise MmkitError(f"the slots must lead to one final, not to {some(finals) or 'none'}")
     return finals[0]

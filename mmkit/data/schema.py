@@ -268,4 +268,10 @@ TABLES = {
         dated=SELECTION_SUNDAY,
         key=("Season", "TeamID"),
     ),
+    # The tournament's games whose teams a schedule knows, played or not.
+    "fixtures": Table(
+        ("Season", "DayNum", "HomeTeamID", "AwayTeamID"),
+        dated=_after_the_deadline,
+        key=("Season", "DayNum", "HomeTeamID"),
+    ),
 }

@@ -7,7 +7,7 @@ So the random draws may be neither reordered nor added to.
 from __future__ import annotations
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -23,6 +23,7 @@ from mmkit.data.conventions import (
     SELECTION_SUNDAY,
     SIMULATED_IDS,
     Gender,
+    day_zero,
 )
 from mmkit.data.field import REGIONS, SEED_LINES, Field
 from mmkit.data.forecast import Floats
@@ -96,6 +97,20 @@ def simulate_league(gender: Gender, seed: int, teams: int, players: bool) -> Lea
     return League(gender, simulator.table, lambda: identity, by_season=by_season)
 
 
+def as_it_stood(league: League, day: int) -> League:
+    """The league without whatever came after this day of its last season."""
+
+    def known(name: str, rows: pd.DataFrame) -> pd.DataFrame:
+        return league.declaration(name).known(rows, SEASONS[-1], day)
+
+    def known_of_season(name: str, season: int) -> pd.DataFrame:
+        return known(name, league.table(name, season))
+
+    edits = {name: partial(known, name) for name in league.tables}
+    readers = {name: partial(known_of_season, name) for name in league.by_season}
+    return league.amended(edits, f"through day {day}", by_season=readers)
+
+
 class _Simulator:
     """Plays the seasons in order. Until rows are written, a team is its position in `ids`."""
 
@@ -157,7 +172,7 @@ class _Simulator:
             before = self.rosters.get(season - 1)
             self.rosters[season] = _Rosters([*self.seed, season], len(self.ids), before)
 
-        self._add("seasons", Season=season, DayZero=f"11/01/{season - 1}", **REGION_NAMES)
+        self._add("seasons", Season=season, DayZero=f"{day_zero(season):%m/%d/%Y}", **REGION_NAMES)
         conferences = [f"conf_{number}" for number in self.conferences]
         self._add("conferences", Season=season, TeamID=self.ids, ConfAbbrev=conferences)
         if self.gender == "men":  # Kaggle has neither for women

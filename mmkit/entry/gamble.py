@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from mmkit import storage
-from mmkit.contests.competition import Payout, RivalFiles, kaggle_contest
+from mmkit.brackets.results import opening_results, results_so_far, with_results
+from mmkit.contests.competition import KaggleContest, Payout, RivalFiles, kaggle_contest
 from mmkit.contests.contest import check_effort
 from mmkit.contests.gamble import Gamble, find_gamble
-from mmkit.contests.games import scored_games
-from mmkit.data.conventions import OneOrMore, listed
+from mmkit.contests.games import ScoredGames, scored_games
+from mmkit.contests.rivals import MODELS
+from mmkit.data.conventions import Gender, OneOrMore, listed
+from mmkit.data.dataset import Dataset
 from mmkit.data.forecast import Forecast, pair_ids
 from mmkit.entry.kept import keep_data
 from mmkit.entry.manifest import (
@@ -35,7 +40,7 @@ from mmkit.entry.manifest import (
 from mmkit.errors import MmkitError, some
 from mmkit.evaluation.score import row_faults
 from mmkit.kaggle.competitions import competition
-from mmkit.kaggle.submissions import COLUMNS, read_forecast
+from mmkit.kaggle.submissions import COLUMNS, lack_of_ids, read_forecast
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import Result, gathered, noted, notice, protect, warn
 from mmkit.plugin.registry import PluginSource
@@ -43,6 +48,7 @@ from mmkit.recipes.kept import checksum
 from mmkit.report.contests import gamble_page
 from mmkit.report.entry import upload_command
 from mmkit.report.html import to_html
+from mmkit.report.page import counted
 from mmkit.storage import absolute
 from mmkit.tables.files import File, TableSource, table_file
 from mmkit.tables.reader import first_lines
@@ -64,6 +70,8 @@ def gamble(
     rivals: RivalFiles = (),
     finals: int | None = None,
     play_ins: bool = False,
+    results: TableSource | None = None,
+    aliases: TableSource | None = None,
     out: str | Path | None = None,
     effort: float = 1,
     seed: int = 0,
@@ -95,6 +103,9 @@ def gamble(
         How many of your entries count. That year's by default, or 1 if `entries` is given.
     play_ins : bool, default False
         Score the opening games too.
+    results, aliases : path or DataFrame, optional
+        Games played that the data lacks, and your own names for their teams, as in `score`. Only
+        the opening games can be known before the deadline, so only they are used.
     out : path, optional
         The CSV file to write, with a manifest and a report beside it. Without it, none is written.
     effort : float, default 1
@@ -120,52 +131,28 @@ def gamble(
     check_effort(effort, seed)
     if finals not in (None, 1, 2):
         raise MmkitError("A team has one final entry or two.")
-    if out is not None and Path(out).suffix.lower() not in (".csv", ".txt", ""):
-        raise MmkitError(f"A submission is a CSV file, so name it {Path(out).stem}.csv.")
+    _check_name(out)
 
-    original, header = _read(forecast)
-    data = load_data(data, original.table.TeamA, plugins)
-    games = scored_games(original, data, season, gender, play_ins)
-    for fault in row_faults(original, data):
-        warn(f"{original.name}: {fault}")
-    contest = kaggle_contest(games, original, entries, payout, metric, rivals)
-    finals = finals or contest.finals
-    if out is None:
-        return find_gamble(original, contest, finals, effort, seed)
+    source = _read(forecast)
+    data = load_data(data, source.forecast.table.TeamA, plugins)
+    games = scored_games(source.forecast, data, season, gender, play_ins)
+    winners = _opening_winners(games, with_results(data, results, source.forecast, aliases))
+    contest = kaggle_contest(games.after(winners), source.forecast, entries, payout, metric, rivals)
 
-    # A name that cannot be written is refused before the search.
-    out = storage.destination(out)
-    storage.destination(out.with_suffix(GAMBLE_SOURCE))
-    found = find_gamble(original, contest, finals, effort, seed)
-
-    names = [out.name, out.stem + GAMBLE_SECOND]
-    texts = {name: _text(each, header) for name, each in zip(names, found.forecasts, strict=False)}
-    source_text = _text(original, header)
     settings = GambleSettings(
         entries=None if entries is None else int(entries),
         payout=payout if isinstance(payout, str | None) else contest.prizes.tolist(),
         metric=contest.metric,
-        finals=finals,
+        finals=finals or contest.finals,
         play_ins=play_ins,
         effort=float(effort),
         rival_paths=_paths_among(rivals),
         source=_source_path(forecast, out),
-        checksums={
-            "source": checksum(source_text.encode()),
-            "rivals": checksum(np.array(contest.rivals.known).tobytes()),
-        },
+        checksums=_checksums(source, contest),
+        rival_model=contest.rivals.model.year,
+        opening_winners=winners,
     )
-    manifest = new_manifest(
-        texts,
-        data,
-        [int(games.season)],
-        games.genders,
-        seed=int(seed),
-        versions=versions_of(LIBRARIES),
-        data_copies=keep_data(data),
-        gamble=settings,
-    )
-    return _write(found, out, manifest, texts, source_text)
+    return _make(source, data, contest, settings, int(seed), out)
 
 
 @noted
@@ -205,22 +192,34 @@ def reproduce_gamble(
 
     folder = path.absolute().parent
     name = gamble_name(path)
-    found = gamble(
-        path.with_name(name + GAMBLE_SOURCE),
+    _check_name(out)
+    source = _read(path.with_name(name + GAMBLE_SOURCE))
+    data = load_data(
         data or original.find(original.data_paths, folder) or None,
-        original.seasons[0],
-        gender_option(original.genders),
-        entries=settings.entries,
-        payout=settings.payout,
-        metric=settings.metric,
-        rivals=listed(rivals) or settings.rival_paths,
-        finals=settings.finals,
-        play_ins=settings.play_ins,
-        out=out or path.with_name(f"{name}-reproduced.csv"),
-        effort=settings.effort,
-        seed=original.seed,
-        plugins=listed(plugins) or original.find(original.plugin_files, folder),
+        source.forecast.table.TeamA,
+        listed(plugins) or original.find(original.plugin_files, folder),
     )
+
+    gender = gender_option(original.genders)
+    games = scored_games(source.forecast, data, original.seasons[0], gender, settings.play_ins)
+    rivals = listed(rivals) or settings.rival_paths
+    contest = kaggle_contest(
+        games.after(settings.opening_winners),
+        source.forecast,
+        settings.entries,
+        settings.payout,
+        settings.metric,
+        rivals,
+        MODELS[settings.rival_model],
+    )
+    settings = msgspec.structs.replace(
+        settings,
+        rival_paths=_paths_among(rivals),
+        source=None,
+        checksums=_checksums(source, contest),
+    )
+    out = out or path.with_name(f"{name}-reproduced.csv")
+    found = _make(source, data, contest, settings, original.seed, out)
 
     again = read_manifest(found.files[0].with_suffix(GAMBLE_MANIFEST))
     if again.has_same_files(original):
@@ -241,14 +240,104 @@ def slug_of(found: Gamble) -> str | None:
     return rules.slugs[games.genders[0]] if is_whole else None
 
 
-def _read(source: Forecast | Result | TableSource) -> tuple[Forecast, list[str]]:
-    """The forecast, and the header to write it with."""
+@dataclass(frozen=True)
+class _Source:
+    """The submission to gamble with, and the header to write it with."""
+
+    forecast: Forecast
+    header: list[str]
+
+    @cached_property
+    def text(self) -> str:
+        return _text(self.forecast, self.header)
+
+
+def _check_name(out: str | Path | None) -> None:
+    if out is not None and Path(out).suffix.lower() not in (".csv", ".txt", ""):
+        raise MmkitError(f"A submission is a CSV file, so name it {Path(out).stem}.csv.")
+
+
+def _opening_winners(games: ScoredGames, data: Dataset) -> dict[Gender, dict[str, int]]:
+    """Who is known to have won the opening games. A notice says so."""
+    winners = {}
+    for gender in games.genders:
+        opening = opening_results(data[gender], games.season)
+        later = len(results_so_far(data[gender], games.season)) - len(opening)
+        whose = f"{gender.capitalize()}'s {games.season}"
+        if opening:
+            winners[gender] = opening
+            notice(f"{whose}: {counted(len(opening), 'opening game')} taken as played.")
+        if later:
+            warn(
+                f"{whose}: Kaggle's deadline has passed, so this is the gamble as it could have "
+                f"been made then, without {counted(later, 'later game')}."
+            )
+    return winners
+
+
+def _make(
+    source: _Source,
+    data: Dataset,
+    contest: KaggleContest,
+    settings: GambleSettings,
+    seed: int,
+    out: str | Path | None,
+) -> Gamble:
+    """Search, and write what is found if there is an `out`."""
+    games = contest.games
+    faults = list(row_faults(source.forecast, data))
+    format = competition(games.season).format
+    if not data.simulated and (lack := lack_of_ids(games.leagues, [games.season], format)):
+        faults.append(lack)
+    for fault in faults:
+        warn(f"{source.forecast.name}: {fault}")
+
+    if out is not None:  # a name that cannot be written is refused before the search
+        out = storage.destination(out)
+        storage.destination(out.with_suffix(GAMBLE_SOURCE))
+    found = find_gamble(source.forecast, contest, settings.finals, settings.effort, seed)
+    if out is None:
+        return found
+
+    names = [out.name, out.stem + GAMBLE_SECOND]
+    entries = zip(names, found.forecasts, strict=False)
+    texts = {name: _text(forecast, source.header) for name, forecast in entries}
+    manifest = new_manifest(
+        texts,
+        data,
+        [int(games.season)],
+        games.genders,
+        seed=seed,
+        versions=versions_of(LIBRARIES),
+        data_copies=keep_data(data),
+        gamble=settings,
+    )
+    written = _write(found, out, manifest, texts, source.text)
+
+    slug = None if faults else slug_of(found)
+    if slug is None:
+        return written
+    checksums = manifest.files
+    commands = [
+        upload_command(file, slug, "gamble", checksums[file.name]) for file in written.files
+    ]
+    return replace(written, upload_commands=commands)
+
+
+def _checksums(source: _Source, contest: KaggleContest) -> dict[str, str]:
+    return {
+        "source": checksum(source.text.encode()),
+        "rivals": checksum(np.array(contest.rivals.known).tobytes()),
+    }
+
+
+def _read(source: Forecast | Result | TableSource) -> _Source:
     header = list(COLUMNS)
     if not isinstance(source, Forecast | Result):
         source = table_file(source)
         header = _header_of(source)
     forecast = read_forecast(source)
-    return replace(forecast, table=forecast.table.round({"Pred": EXACT_DECIMALS})), header
+    return _Source(replace(forecast, table=forecast.table.round({"Pred": EXACT_DECIMALS})), header)
 
 
 def _header_of(file: File) -> list[str]:
@@ -272,12 +361,12 @@ def _paths_among(rivals: RivalFiles) -> list[str]:
     return [str(storage.expanded(path).absolute()) for path in paths]
 
 
-def _source_path(forecast: object, out: Path) -> str | None:
-    """None for a table in memory, and for the copy from which a gamble is reproduced."""
-    if not isinstance(forecast, str | Path) or str(forecast).endswith(GAMBLE_SOURCE):
+def _source_path(forecast: object, out: str | Path | None) -> str | None:
+    """None for a table in memory, and for the copy that an earlier gamble kept."""
+    if out is None or not isinstance(forecast, str | Path) or str(forecast).endswith(GAMBLE_SOURCE):
         return None
     path = absolute(storage.expanded(forecast))
-    return path.name if path.parent == absolute(out.parent) else str(path)
+    return path.name if path.parent == absolute(storage.expanded(out).parent) else str(path)
 
 
 def _write(
@@ -290,18 +379,7 @@ def _write(
     publish(manifest_file, manifest, contents)
 
     files = [out.with_name(name) for name in texts]
-    commands = []
-    if slug := slug_of(found):
-        commands = [
-            upload_command(file, slug, "gamble", manifest.files[file.name]) for file in files
-        ]
-    return replace(
-        found,
-        files=files,
-        report_file=report_file,
-        manifest_file=manifest_file,
-        upload_commands=commands,
-    )
+    return replace(found, files=files, report_file=report_file, manifest_file=manifest_file)
 
 
 def _made_from(manifest: Manifest) -> dict[str, str]:

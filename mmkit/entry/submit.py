@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ from mmkit.recipes.reading import RecipeSource, load_recipe
 from mmkit.report.entry import review_page, upload_command
 from mmkit.report.html import to_html
 from mmkit.report.page import Page
-from mmkit.tables.files import File, TableSource, table_file
+from mmkit.tables.files import TableSource, table_file
 
 LIBRARIES = ("mmkit", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "optuna")
 
@@ -124,6 +125,8 @@ def submit(
     out: str | Path | None = None,
     play_ins: bool = False,
     leaderboard: TableSource | None = None,
+    results: TableSource | None = None,
+    aliases: TableSource | None = None,
     gender: str | None = None,
     format: str | None = None,
     **options: Any,
@@ -146,6 +149,9 @@ def submit(
         Score the opening games too, if the data has the results.
     leaderboard : path or DataFrame, optional
         A table with a Score column, for an exact rank.
+    results, aliases : path or DataFrame, optional
+        Games played that the data lacks, and your own names for their teams, as in `score`. They
+        change the report, and never the forecast.
     gender : {"men", "women", "both"}, optional
         That of the year's competition by default.
     format : {"field", "all-pairs", "brackets"}, optional
@@ -167,24 +173,29 @@ def submit(
     63
     """
     check_folder(out)
-    # The manifest will hold the recipe, and the leaderboard changes no forecast. So both are read
+    # The manifest will hold the recipe, and these tables change no forecast. So all are opened
     # before the recording starts, and the entry keeps no copy of them.
     recipe = load_recipe(recipe)
-    leaderboard_file = None if leaderboard is None else table_file(leaderboard)
+    tables = {"leaderboard": leaderboard, "results": results, "aliases": aliases}
+    files = {name: table_file(table) for name, table in tables.items() if table is not None}
+    review_of = partial(review, play_ins=play_ins, **files)
     options["plugins"] = listed(options.get("plugins") or ())
 
     with recording() as read:
         run = forecast(season, data, recipe, gender=gender, format=format, **options)
         fits = run.fits
-        reviewed = review(run, play_ins, leaderboard_file)
+        reviewed = review_of(run)
         needs_rerun = bool(in_doubt())
     if needs_rerun:
-        reviewed, fits = _rerun_on_copies(run, read, options, play_ins, leaderboard_file)
+        reviewed, fits = _rerun_on_copies(run, read, options, review_of)
         run = replace(reviewed.run, recipe=run.recipe)
 
     read = _with_the_datas_inputs(read, run)
     run = _with_the_datas_plugins(run)
     _warn_of_changed_files(read)
+    for planned in run.layout.files:
+        if planned.fault and not run.data.simulated:
+            warn(planned.fault)
 
     texts = submission_texts(run)
     inputs = KeptFiles.of(run.recipe, read)
@@ -278,7 +289,7 @@ def write_entry(
 
 
 def _rerun_on_copies(
-    run: Run, read: Files, options: Options, play_ins: bool, leaderboard: File | None
+    run: Run, read: Files, options: Options, review_of: Callable[[Run], Review]
 ) -> tuple[Review, list[Fit]]:
     """Run again on the files as they were first read.
 
@@ -300,7 +311,7 @@ def _rerun_on_copies(
             allow_leaks=run.allow_leaks,
         )
         fits = [restored.with_old_paths(fit) for fit in again.fits]
-        reviewed = review(again, play_ins, leaderboard)
+        reviewed = review_of(again)
         out_of_reach = restored.out_of_reach()
 
     if out_of_reach:

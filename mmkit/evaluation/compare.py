@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mmkit.brackets.preview import chances_of_meeting
+from mmkit.brackets.results import with_results
 from mmkit.data.conventions import (
     Seasons,
     parse_genders,
@@ -88,10 +89,13 @@ def compare(
     season: Seasons | None = None,
     gender: str | None = None,
     play_ins: bool = False,
+    results: TableSource | None = None,
+    aliases: TableSource | None = None,
 ) -> Disagreement:
     """Find where two submissions differ, weighting each game by its chance of being played.
 
     Only the rows that they share are compared. Each has an equal say in which games are likely.
+    While a tournament is being played, a game that is over is certain, and nobody who is out plays.
 
     Parameters
     ----------
@@ -105,6 +109,8 @@ def compare(
         Both by default.
     play_ins : bool, default False
         Count the opening games too.
+    results, aliases : path or DataFrame, optional
+        Games played that the data lacks, and your own names for their teams, as in `score`.
 
     Returns
     -------
@@ -127,6 +133,7 @@ def compare(
     if data is None:
         data = a.data or b.data
     data = load_data(data, shared.table.TeamA)
+    data = with_results(data, results, shared, aliases)
 
     seasons = shared.seasons if season is None else parse_seasons(season)
     tournaments = []
@@ -157,7 +164,7 @@ def _shared_rows(a: Forecast, b: Forecast) -> Forecast:
         )
     _warn_of_left_out(a.name, a.table[~a_is_shared])
     _warn_of_left_out(b.name, b.table[~b_is_shared])
-    return Forecast(b.table[b_is_shared])
+    return Forecast(b.table[b_is_shared], b.name)
 
 
 def _warn_of_left_out(name: str, pairs: pd.DataFrame) -> None:

@@ -3,27 +3,45 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from datetime import date as Date
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mmkit.data.conventions import Gender, gender_of, id_in, listed, parse_genders, parse_seasons
+from mmkit.brackets.results import results_so_far, with_results
+from mmkit.brackets.tree import Tree
+from mmkit.data.conventions import (
+    DEADLINE,
+    SELECTION_SUNDAY,
+    Gender,
+    day_zero,
+    gender_of,
+    id_in,
+    listed,
+    parse_genders,
+    parse_seasons,
+)
 from mmkit.data.dataset import Dataset
-from mmkit.data.forecast import Floats, to_margins
+from mmkit.data.forecast import Floats, all_pairs, to_margins
+from mmkit.data.league import League
 from mmkit.data.ratings import HOME_EDGE, winner_at_home
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError
 from mmkit.forecasting.attribution import shares_of_margin
-from mmkit.forecasting.forecast import KEYWORDS, make_run, reusable
+from mmkit.forecasting.forecast import KEYWORDS, game_sets_of, make_run, reusable
+from mmkit.forecasting.game_sets import GameSet
 from mmkit.forecasting.pipeline import SeasonRun
 from mmkit.forecasting.run import Run
-from mmkit.kaggle.submissions import DECIMALS
+from mmkit.kaggle.submissions import DECIMALS, plan
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import Result, noted, notice
 from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import RecipeSource, load_recipe, short_name
 from mmkit.recipes.schema import Step
+from mmkit.tables.dates import one_day, season_of_day
+from mmkit.tables.files import TableSource
 from mmkit.tables.names import TeamNames
 
 RECENT = 10  # games
@@ -45,7 +63,11 @@ class Matchup:
     margin : float
         By how many points it is favoured.
     round : int or None
-        In which they would meet, if both are seeded.
+        In which they would meet, if both are in the tournament.
+    out : list of str
+        The names of any that are out of a tournament that is being played.
+    home : str or None
+        The name of the team that was given the court.
     reasons : DataFrame
         Each input, borrowed member and post-processing step, with the Points that it adds to the
         margin. For an input, First and Second are the two teams' own values.
@@ -58,6 +80,8 @@ class Matchup:
     chance: float
     margin: float
     round: int | None
+    out: list[str]
+    home: str | None
     reasons: pd.DataFrame
     members: pd.DataFrame
     meanings: dict[str, str]
@@ -79,12 +103,15 @@ class Explanation(Result):
         For two teams: the margin between them, and the reasons.
     run : Run
         The forecast that is explained.
+    date : date or None
+        The morning on which all this stood so, if one was asked for.
     """
 
     run: Run = field(repr=False)
     ratings: pd.DataFrame
     games: pd.DataFrame | None = None
     matchup: Matchup | None = None
+    date: Date | None = None
 
     @property
     def chance(self) -> float | None:
@@ -100,6 +127,10 @@ def explain(
     data: Data = None,
     recipe: RecipeSource = "default",
     gender: str | None = None,
+    home: str | int | None = None,
+    date: Date | str | None = None,
+    results: TableSource | None = None,
+    aliases: TableSource | None = None,
     **options: Any,
 ) -> Explanation:
     """Show a recipe's ratings, one team's season, or one matchup with its reasons.
@@ -109,13 +140,22 @@ def explain(
     *teams : str or int
         None, one or two, by name or ID.
     season : int, optional
-        The latest in the data by default.
+        That of `date`, or else the latest in the data.
     data : path, Dataset or a list of them, optional
         Found in the usual places by default.
     recipe : str, path or Recipe, default "default"
         The name of an installed recipe, or a TOML file.
     gender : {"men", "women", "both"}, optional
         Names are taken as the men's by default.
+    home : str or int, optional
+        The one of two teams that has the court, in a game outside the tournament.
+    date : date or str, optional
+        Know only the games before this day, such as "2027-02-06". With this or `home`, models
+        learn from regular seasons.
+    results : path or DataFrame, optional
+        Tournament games played that the data lacks, as in `score`. They tell who is out.
+    aliases : path or DataFrame, optional
+        A table of Alias and Team, for names that Kaggle does not know.
     **options
         The other parameters below. With the same ones as `submit`, the chance is the submission's.
 
@@ -133,44 +173,106 @@ def explain(
     """
     if len(teams) > 2:
         raise MmkitError("Name one team or two. Put a name of several words in quotes.")
-    if season is not None:
-        season, *later = parse_seasons(season)
-        if later:
-            raise MmkitError("Choose one season to explain.")
+    if home is not None and len(teams) != 2:
+        raise MmkitError("--home gives one of two teams the court. Name both teams too.")
+    season, morning = _season_and_date(season, date)
     options = reusable(options)
     options["plugins"] = listed(options.get("plugins") or ())
     dataset = load_data(data, plugins=[*load_recipe(recipe).plugins, *options["plugins"]])
 
     ids = []
+    host = None
     if teams:
         gender = _gender(dataset, teams, gender)
-        ids = _ids(dataset, gender, season or dataset[gender].seasons[-1], teams)
+        season = season or dataset[gender].seasons[-1]
+        snapshot = dataset[gender].snapshot(season)
+        ids = _ids(snapshot, teams, aliases)
+        host = None if home is None else _host(snapshot, home, ids, aliases)
 
-    run = make_run(season, dataset, recipe, gender, None, options)
-    # That year's submission may have only seeded teams.
-    if len(ids) == 2 and not len(_rows_of_pair(run.season_runs[0], ids)):
-        run = make_run(season, dataset, recipe, gender, "all-pairs", options)
-
-    by_gender = {}
-    for season_run in run.season_runs:
-        by_gender[season_run.gender] = team_ratings(
-            season_run, dataset[season_run.gender].snapshot(season_run.season)
-        )
+    game_sets = _game_sets(dataset, season, gender, ids, host, morning)
+    run = make_run(season, dataset, recipe, gender, None, options, game_sets=game_sets)
+    by_gender = {season_run.gender: team_ratings(season_run) for season_run in run.season_runs}
     ratings = pd.concat(by_gender, names=["Gender"]).reset_index("Gender")
 
     if len(ids) == 2:
-        return Explanation(run, ratings.loc[ids], matchup=_matchup(run, ids))
+        league = with_results(run.data, results, run.forecast, aliases)[run.season_run().gender]
+        matchup = _matchup(run, league, ids, host)
+        return Explanation(run, ratings.loc[ids], matchup=matchup, date=morning)
     if len(ids) == 1:
-        return Explanation(run, ratings.loc[ids], games=_season(run, ids[0], ratings))
-    return Explanation(run, ratings)
+        games = _season(run.season_run().snapshot, ids[0], ratings)
+        return Explanation(run, ratings.loc[ids], games=games, date=morning)
+    return Explanation(run, ratings, date=morning)
 
 
-def team_ratings(season_run: SeasonRun, snapshot: Snapshot) -> pd.DataFrame:
+def _season_and_date(season: int | None, date: Date | str | None) -> tuple[int | None, Date | None]:
+    """Each as far as the user has given it, or the other tells."""
+    if season is not None:
+        season, *later = parse_seasons(season)
+        if later:
+            raise MmkitError("Choose one season to explain.")
+    if date is None:
+        return season, None
+
+    morning = one_day(str(date), season)
+    if season not in (None, season_of_day(morning)):
+        raise MmkitError(f"{morning} is in the season of {season_of_day(morning)}, not {season}.")
+    return season_of_day(morning), morning
+
+
+def _game_sets(
+    data: Dataset,
+    season: int | None,
+    gender: str | None,
+    ids: list[int],
+    host: int | None,
+    morning: Date | None,
+) -> list[GameSet]:
+    """The submission's pairs, if they will do. Or else every pair, on the day that is asked for."""
+    layout = plan(data, season, gender, None)
+    game_sets = []
+    for game_set in game_sets_of(layout):
+        league = data[game_set.gender]
+        day = _last_day_known(league, game_set.season, morning)
+        if host is not None:
+            day = min(day, SELECTION_SUNDAY)
+
+        has_the_pair = len(ids) < 2 or len(_rows_of_pair(game_set.pairs, ids)) > 0
+        if day == DEADLINE and has_the_pair:
+            game_sets.append(game_set)
+            continue
+
+        pairs = all_pairs(game_set.season, league.snapshot(game_set.season).teams)
+        if day < DEADLINE:
+            pairs = pairs.assign(DayNum=day + 1, Home=0)
+        if host is not None:
+            pairs.loc[_rows_of_pair(pairs, ids), "Home"] = 1 if host == min(ids) else -1
+        game_sets.append(GameSet(game_set.gender, game_set.season, pairs, day))
+    return game_sets
+
+
+def _last_day_known(league: League, season: int, morning: Date | None) -> int:
+    if morning is None:
+        return DEADLINE
+    day = (morning - day_zero(season)).days - 1
+    if day > DEADLINE:
+        notice("Ratings learn nothing from the tournament, so these are as it found them.")
+    if day >= SELECTION_SUNDAY:
+        return DEADLINE
+
+    first_day = league.table("games", season).DayNum.min()
+    if day < first_day:
+        opening = day_zero(season) + timedelta(days=int(first_day))
+        raise MmkitError(f"The {league.gender}'s first games of {season} were on {opening}.")
+    return day
+
+
+def team_ratings(season_run: SeasonRun) -> pd.DataFrame:
     """By TeamID, best first: some facts about each team, its Rating, and the parts of that.
 
     A team's rating is its margin over an average team. A new column before Rating shows in
     `explain`, in its JSON and in an entry's report.
     """
+    snapshot = season_run.snapshot
     teams = snapshot.teams
     parts = pd.concat([_from_inputs(season_run, teams), _from_files(season_run, teams)], axis=1)
     parts = parts.loc[:, parts.abs().max() > NEGLIGIBLE]
@@ -219,6 +321,9 @@ def _from_inputs(season_run: SeasonRun, teams: pd.Index[int]) -> pd.DataFrame:
             sides[member.title] = member.inputs.against_average(member.trained.training.columns)
             parts_of_sums |= member.inputs.parts()
 
+    if not sides:
+        return pd.DataFrame(index=teams)
+
     shares = shares_of_margin(season_run, sides, borrowed={}).set_axis(teams)
     columns = []
     for name in shares.columns:
@@ -256,7 +361,7 @@ def _from_files(season_run: SeasonRun, teams: pd.Index[int]) -> pd.DataFrame:
     leaves = season_run.leaves
     chances = [leaf.chances for leaf in leaves]
     if borrowed := [leaf.title for leaf in leaves if not leaf.trained]:
-        absent = np.full(len(pairs), np.nan)
+        absent = np.full(len(pairs), np.nan if season_run.models else 0.5)
         alone = season_run.combine([leaf.chances if leaf.trained else absent for leaf in leaves])
         columns[" and ".join(borrowed)] = mean_change(pairs, alone, season_run.combine(chances))
     if any(member.inner for member in season_run.members):
@@ -293,9 +398,19 @@ def _gender(data: Dataset, teams: tuple[str | int, ...], gender: str | None) -> 
     return possible[0]
 
 
-def _ids(data: Dataset, gender: Gender, season: int, teams: tuple[str | int, ...]) -> list[int]:
-    snapshot = data[gender].snapshot(season)
-    names = TeamNames(snapshot)
+def _host(snapshot: Snapshot, home: str | int, ids: list[int], aliases: TableSource | None) -> int:
+    (host,) = _ids(snapshot, (home,), aliases)
+    if host not in ids:
+        raise MmkitError(f"--home must be one of the two teams, and {home} is neither.")
+    return host
+
+
+def _ids(
+    snapshot: Snapshot, teams: tuple[str | int, ...], aliases: TableSource | None
+) -> list[int]:
+    gender = snapshot.gender
+    season = snapshot.season
+    names = TeamNames(snapshot, aliases)
     ids = names.match(pd.Series([str(team) for team in teams])).tolist()
     for team, id in zip(teams, ids, strict=True):
         if pd.isna(id):
@@ -307,9 +422,8 @@ def _ids(data: Dataset, gender: Gender, season: int, teams: tuple[str | int, ...
     return ids
 
 
-def _season(run: Run, team: int, ratings: pd.DataFrame) -> pd.DataFrame:
-    season_run = run.season_run()
-    games = run.data[season_run.gender].snapshot(season_run.season).games
+def _season(snapshot: Snapshot, team: int, ratings: pd.DataFrame) -> pd.DataFrame:
+    games = snapshot.games
     games = games[(games.WTeamID == team) | (games.LTeamID == team)].sort_values("DayNum")
     won = (games.WTeamID == team).to_numpy()
     opponents = ratings.loc[np.where(won, games.LTeamID, games.WTeamID)]
@@ -330,11 +444,9 @@ def _season(run: Run, team: int, ratings: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _rows_of_pair(season_run: SeasonRun, ids: list[int]) -> np.ndarray:
-    """Its place in the forecast, if it is there."""
-    return np.flatnonzero(
-        (season_run.table.TeamA == min(ids)) & (season_run.table.TeamB == max(ids))
-    )
+def _rows_of_pair(pairs: pd.DataFrame, ids: list[int]) -> np.ndarray:
+    """Its place among the pairs, if it is there."""
+    return np.flatnonzero((pairs.TeamA == min(ids)) & (pairs.TeamB == max(ids)))
 
 
 @dataclass(frozen=True)
@@ -357,10 +469,10 @@ class _Pair:
         return float(to_margins(self.chance(team_a_wins), self.season_run.spread))
 
 
-def _matchup(run: Run, ids: list[int]) -> Matchup:
+def _matchup(run: Run, league: League, ids: list[int], host: int | None) -> Matchup:
     season_run = run.season_run()
     first, second = ids
-    pair = _Pair(season_run, ids, int(_rows_of_pair(season_run, ids)[0]))
+    pair = _Pair(season_run, ids, int(_rows_of_pair(season_run.table, ids)[0]))
     before_steps = _reasons_of_members(pair)
     reasons = [*before_steps, *_reasons_of_steps(pair, run.recipe[season_run.gender].post)]
 
@@ -374,18 +486,30 @@ def _matchup(run: Run, ids: list[int]) -> Matchup:
     features_used = {name.partition(".")[0] for name, *_ in before_steps}
 
     meeting = None
-    if seeded := run.data[season_run.gender].field(season_run.season):
-        (round_,) = seeded.round_of([first], [second])
-        if round_ >= 0:  # both are in the field
-            meeting = int(round_)
+    out = []
+    if season_run.snapshot.day == DEADLINE:
+        meeting, out = _in_the_tournament(league, season_run.season, ids)
     return Matchup(
         chance=round(float(run.forecast.chance(season_run.season, first, second)[0]), DECIMALS),
         margin=pair.margin(season_run.table.Pred.iloc[pair.row]),
         round=meeting,
+        out=league.names[out].tolist(),
+        home=None if host is None else league.names[host],
         reasons=pd.DataFrame(reasons, columns=REASON_COLUMNS),
         members=pd.DataFrame(members, columns=["Member", "Weight", "Chance"]),
         meanings={name: text for name, text in meanings.items() if text and name in features_used},
     )
+
+
+def _in_the_tournament(league: League, season: int, ids: list[int]) -> tuple[int | None, list[int]]:
+    """The round in which two teams can still meet, and those of them that are out."""
+    seeded = league.field(season)
+    if seeded is None:
+        return None, []
+    beaten = seeded.teams[Tree(seeded).out(results_so_far(league, season))]
+    out = [team for team in ids if team in beaten]
+    round_ = int(seeded.round_of(*ids))
+    return (round_ if round_ >= 0 and not out else None), out
 
 
 def _reasons_of_members(pair: _Pair) -> list[Reason]:

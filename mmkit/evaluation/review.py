@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from mmkit.brackets.preview import Preview
+from mmkit.brackets.results import with_results
 from mmkit.data.conventions import Gender
 from mmkit.data.forecast import keys_of
 from mmkit.data.metrics import Metrics
@@ -49,22 +50,29 @@ class Review:
     member_scores: dict[str, Metrics] = field(default_factory=dict)
 
 
-def review(run: Run, play_ins: bool = False, leaderboard: TableSource | None = None) -> Review:
+def review(
+    run: Run,
+    play_ins: bool = False,
+    leaderboard: TableSource | None = None,
+    results: TableSource | None = None,
+    aliases: TableSource | None = None,
+) -> Review:
     """Preview the run's latest season, and score all those that have results."""
     season = run.layout.seasons[-1]
+    data = with_results(run.data, results, run.forecast, aliases)
     previews = []
     ratings = {}
     for season_run in run.season_runs:
         if season_run.season == season:
-            league = run.data[season_run.gender]
+            league = data[season_run.gender]
             changes = [(change.step, change.rows) for change in season_run.changes]
             previews.append(Preview(run.forecast, league, season, changes))
-            ratings[season_run.gender] = team_ratings(season_run, league.snapshot(season))
+            ratings[season_run.gender] = team_ratings(season_run)
 
     try:
         scored = score(
             run.forecast,
-            run.data,
+            data,
             play_ins=play_ins,
             leaderboard=leaderboard,
             check_rows=False,
@@ -75,8 +83,8 @@ def review(run: Run, play_ins: bool = False, leaderboard: TableSource | None = N
 
     portfolio = None
     if run.layout.format == "brackets" and not scored.unfinished:
-        brackets = deal(run.forecast, run.data, season, run.recipe.seed)
-        portfolio = score_brackets(brackets, run.data, season)
+        brackets = deal(run.forecast, data, season, run.recipe.seed)
+        portfolio = score_brackets(brackets, data, season)
 
     members = pd.concat(
         [_member_chances(season_run, scored.played) for season_run in run.season_runs]

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mmkit.brackets.bracket import Bracket, build_bracket
-from mmkit.brackets.results import with_results
+from mmkit.brackets.results import is_over, with_results
 from mmkit.contests.outlook import Outlook, outlooks
 from mmkit.data.conventions import Gender, OneOrMore, Seasons, listed, parse_genders, parse_seasons
 from mmkit.data.dataset import Dataset
@@ -213,8 +213,7 @@ def score(
         raise unknown("option", min(misspelt), OUTLOOK_OPTIONS)
     forecast = read_forecast(forecast)
     data = load_data(data, forecast.table.TeamA)
-    if results is not None:
-        data = with_results(data, results, forecast, aliases)
+    data = with_results(data, results, forecast, aliases)
 
     seasons, genders = _chosen(forecast, season, gender)
     tournaments = []
@@ -397,7 +396,7 @@ def _why_unplayed(league: League, season: int) -> str | None:
     results = league.results(season)
     if results.empty:
         return f"The data has no results of the {name}; list those played with --results."
-    if results.Round.max() < league.require_field(season).rounds:
+    if not is_over(league, season):
         return f"The {name} is unfinished: the data has {len(results)} of its results."
     return None
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import msgspec
 import numpy as np
 import pandas as pd
 
@@ -16,12 +15,11 @@ from mmkit.data.ratings import HOME_EDGE, plain_ratings
 from mmkit.errors import MmkitError, some
 from mmkit.evaluation.score import played_games
 from mmkit.forecasting.game_sets import LATE_WEEKS, GameSet, weeks
-from mmkit.forecasting.pipeline import Pipeline, SeasonRun, Setup
+from mmkit.forecasting.pipeline import Pipeline, SeasonRun, Setup, for_regular_seasons
 from mmkit.forecasting.training import MIN_SEASONS
 from mmkit.kaggle.submissions import DECIMALS
 from mmkit.markets import game_lines
 from mmkit.notes import notice
-from mmkit.plugin.kinds import Postprocessor
 from mmkit.recipes.schema import Recipe
 from mmkit.tables.files import TableSource
 from mmkit.workers import one_thread
@@ -46,7 +44,7 @@ class Schedule:
 
     def suited(self, setup: Setup) -> Recipe:
         """The recipe, as it is used for these games."""
-        return _for_regular_seasons(setup) if self.regular else setup.recipe
+        return for_regular_seasons(setup) if self.regular else setup.recipe
 
     def pipeline(self, setup: Setup) -> Pipeline:
         """The recipe, ready to forecast these games."""
@@ -153,33 +151,6 @@ def with_plain_forecast(league: League, week: GameSet) -> pd.DataFrame:
         Good=np.minimum(rating_a, rating_b) >= ratings.quantile(1 - GOOD_SHARE),
         ByRating=from_margins(margins, PLAIN_RATING_SPREAD),
     )
-
-
-def _for_regular_seasons(setup: Setup) -> Recipe:
-    halves = {}
-    for gender in GENDERS:
-        settings = setup.recipe[gender]
-        models = []
-        for model in map(settings.resolved, settings.models):
-            # Tournaments cannot teach what home court is worth.
-            if model.train_on == "tournaments":
-                model = msgspec.structs.replace(model, train_on="regular")
-            if model.recipe:
-                inner = _for_regular_seasons(setup.of_member(model.recipe))
-                model = msgspec.structs.replace(model, recipe=inner)
-            models.append(model)
-
-        calibrating = []
-        skipped = []
-        for step in settings.post:
-            if setup.registry.get(Postprocessor, step.name).plugin.calibrates:
-                calibrating.append(step)
-            else:
-                skipped.append(step.name)
-        if skipped:
-            notice(f"Steps that are about the tournament were skipped: {some(skipped)}.")
-        halves[gender] = msgspec.structs.replace(settings, models=models, post=calibrating)
-    return msgspec.structs.replace(setup.recipe, **halves)
 
 
 def name_absent_inputs(all_weeks: list[GameSet], season_runs: list[SeasonRun]) -> None:

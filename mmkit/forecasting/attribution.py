@@ -60,7 +60,7 @@ def shares_of_margin(
     """
     columns = [name for model in season_run.models.values() for name in model.training.columns]
     inputs = [*_inputs_of(columns), *borrowed]
-    _, game_count, _ = next(iter(sides.values())).shape
+    game_count = max((side.shape[1] for side in sides.values()), default=1)
 
     def margins(revealed: Revealed) -> Floats:
         by_leaf = []

@@ -51,8 +51,7 @@ def _check_settings(recipe: Recipe, gender: Gender, registry: Registry, features
 
     models = [settings.resolved(model) for model in settings.models if model.learns]
     if not models and not any(member.recipe for member in settings.models):
-        remedy = " To average submissions alone, use `mmkit blend`." if settings.models else ""
-        raise MmkitError(f"Recipe '{recipe.name}' has no models for the {gender}.{remedy}")
+        _check_submissions_alone(recipe, gender, registry)
     _check_names(settings, registry)
 
     tables = {table.name for table in settings.outside}
@@ -78,6 +77,20 @@ def _check_settings(recipe: Recipe, gender: Gender, registry: Registry, features
         registry.get(Postprocessor, step.name).check_options(step.options)
         for file in step.files:
             local_file(file)
+
+
+def _check_submissions_alone(recipe: Recipe, gender: Gender, registry: Registry) -> None:
+    """Without a model there are no past forecasts, and nothing gives a rating its scale."""
+    settings = recipe[gender]
+    if not settings.models or any(member.ratings for member in settings.models):
+        raise MmkitError(f"Recipe '{recipe.name}' has no models for the {gender}.")
+    for step in settings.post:
+        plugin = registry.get(Postprocessor, step.name).plugin
+        if plugin.calibrates and step.name != "fence":
+            raise MmkitError(
+                f"'{step.name}' learns from a model's past forecasts, and a finished submission "
+                "has none. Leave that step out, or add a --model."
+            )
 
 
 def _check_names(settings: Settings, registry: Registry) -> None:

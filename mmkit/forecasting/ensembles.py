@@ -81,7 +81,7 @@ def fit_ensemble(
             "The fixed weights leave nothing for the other models. Make them add up to less than 1."
         )
     weights[free] = share_left / free.sum()
-    if free.sum() == 1:
+    if free.sum() == 1 or history.empty:
         return Combination(weights, in_log_odds)
 
     known = history.loc[:, free].assign(Won=won).dropna()

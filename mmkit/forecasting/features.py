@@ -149,7 +149,7 @@ class Features:
 
         in_parts = replace(feature, plugin=replace(feature.plugin, function=feature.plugin.parts))
         compute = partial(self._compute, in_parts, game_set, None, step.options)
-        key = self._key(step, game_set.gender, "parts", game_set.season)
+        key = self._key(step, game_set.gender, "parts", game_set.season, game_set.day)
         return _unpacked(self._remembered(key, compute, feature), TeamColumn)
 
     def values(

@@ -11,7 +11,7 @@ from mmkit.data.conventions import Seasons, listed, spans
 from mmkit.data.dataset import Dataset, data_status
 from mmkit.errors import MmkitError, some
 from mmkit.forecasting.game_sets import GameSet
-from mmkit.forecasting.pipeline import Pipeline, Registries, SeasonRun, Setup
+from mmkit.forecasting.pipeline import Pipeline, Registries, SeasonRun, Setup, for_regular_seasons
 from mmkit.forecasting.registries import joined, member_registries, with_registry, with_used_objects
 from mmkit.forecasting.run import Fit, Run
 from mmkit.forecasting.tuned_models import Record, as_record, with_tuned
@@ -115,17 +115,25 @@ def make_run(
     format: str | None,
     options: Options,
     pinned: Sequence[Fit] = (),
+    game_sets: list[GameSet] | None = None,
 ) -> Run:
-    """The work of `forecast`. `pinned` gives the models' parameters, in place of a search."""
+    """The work of `forecast`. `pinned` gives the models' parameters, in place of a search.
+
+    `game_sets` are forecast in place of the submission's pairs.
+    """
     records = _records(options)
-    with open_setups(data, [(recipe, {**options, "tuned": records})]) as (setup,):
+    with open_setups(data, [(recipe, {**options, "tuned": records})]) as setups:
+        (setup,) = setups
         layout = plan(setup.data, season, gender, format)
         if records and not any(record.gender in layout.genders for record in records):
             first = records[0]
             raise MmkitError(f"{first.id} was tuned for the {first.gender}. Choose that --gender.")
-        describe_data(setup.data, layout)
 
-        game_sets = game_sets_of(layout)
+        game_sets = game_sets or game_sets_of(layout)
+        if game_sets[0].regular:
+            setup = replace(setup, recipe=for_regular_seasons(setup, every_step=True))
+        else:
+            describe_data(setup.data, layout)
         pipeline = Pipeline(setup, game_sets)
         season_runs = []
         for game_set in track(game_sets, f"Forecasting {setup.recipe.name}", at_once=True):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from mmkit import cache
 from mmkit.data.conventions import DEADLINE, Gender
 from mmkit.data.dataset import Dataset
-from mmkit.data.forecast import Floats, Forecast, from_log_odds, log_odds
+from mmkit.data.forecast import Floats, Forecast, from_log_odds, log_odds, pair_ids
 from mmkit.data.league import League
 from mmkit.data.metrics import Metrics
 from mmkit.errors import MmkitError, some
@@ -212,6 +212,10 @@ class Borrowed:
                 f"only for {some(file.seasons)}."
             )
 
+    def whole(self, spec: ModelSpec, game_set: GameSet) -> Member:
+        """A submission that is the only member, exactly as it is."""
+        return Member(spec.title, self._file(spec).found(game_set.pairs))
+
     def member(self, spec: ModelSpec, game_set: GameSet, models: list[Member]) -> Member:
         """Its forecast of a game set. The `models` give a rating its scale."""
         if spec.ratings:
@@ -288,6 +292,21 @@ class Borrowed:
         if field is None:
             return np.ones(len(pairs), bool)
         return np.isin(pairs.TeamA, field.teams) & np.isin(pairs.TeamB, field.teams)
+
+
+def require_every_pair(submissions: list[Member], game_set: GameSet) -> None:
+    """Refuse an ensemble of submissions alone that has no chance for some pair."""
+    lacking = np.isnan([member.chances for member in submissions]).all(axis=0)
+    if not lacking.any():
+        return
+    titles = some(f"'{member.title}'" for member in submissions)
+    if lacking.all():
+        raise MmkitError(f"{game_set}: there is no forecast in {titles}. Choose another --gender.")
+    raise MmkitError(
+        f"{game_set}: {lacking.sum():,} of the {len(lacking):,} pairs have no forecast in {titles}, "
+        f"such as {some(pair_ids(game_set.pairs[lacking].head(3)))}. Add a --model that can "
+        "forecast them, or ask for only the seeded teams with --format field."
+    )
 
 
 def _short_of_certain(chances: Floats) -> Floats:

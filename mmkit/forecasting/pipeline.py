@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from mmkit.data.conventions import Gender
+from mmkit.data.conventions import GENDERS, Gender
 from mmkit.data.dataset import Dataset
 from mmkit.data.forecast import PAIR, Floats
 from mmkit.data.metrics import Metrics
@@ -21,18 +21,22 @@ from mmkit.forecasting.features import Features
 from mmkit.forecasting.folds import Folds, Params
 from mmkit.forecasting.game_sets import GameSet, GameSetKey
 from mmkit.forecasting.inputs import Inputs
-from mmkit.forecasting.members import WITHIN, Borrowed, Member, Trained
+from mmkit.forecasting.members import WITHIN, Borrowed, Member, Trained, require_every_pair
 from mmkit.forecasting.postprocessing import Change, post_process
 from mmkit.forecasting.search import Search, Trial
 from mmkit.forecasting.training import PastGames, TrainingRows
 from mmkit.kaggle.competitions import competition
+from mmkit.markets.prices import MARGIN_SD
 from mmkit.notes import notice
 from mmkit.outside.genders import settle_genders
 from mmkit.outside.safe_tables import audit_tables
-from mmkit.plugin.kinds import Ensemble, Model
+from mmkit.plugin.kinds import Ensemble, Model, Postprocessor
 from mmkit.plugin.registry import Registry
 from mmkit.recipes.schema import ModelSpec, Recipe
 from mmkit.workers import Workers
+
+NO_GAMES = pd.DataFrame(columns=[*PAIR, "Day", "Gender", "Won", "Margin", "Pred"], dtype=int)
+"""The history of an ensemble of finished submissions, which learns from nothing."""
 
 Limits = Mapping[str, frozenset[GameSetKey]]
 """By a model's title, the only game sets that it may learn from."""
@@ -59,12 +63,40 @@ class Setup:
         return replace(self, recipe=recipe, registry=self.member_registries[tuple(recipe.plugins)])
 
 
+def for_regular_seasons(setup: Setup, every_step: bool = False) -> Recipe:
+    """The recipe for games before the tournament. Unless `every_step`, only calibration follows."""
+    halves = {}
+    for gender in GENDERS:
+        settings = setup.recipe[gender]
+        models = []
+        for model in map(settings.resolved, settings.models):
+            # Tournaments cannot teach what home court is worth.
+            if model.train_on == "tournaments":
+                model = msgspec.structs.replace(model, train_on="regular")
+            if model.recipe:
+                inner = for_regular_seasons(setup.of_member(model.recipe), every_step)
+                model = msgspec.structs.replace(model, recipe=inner)
+            models.append(model)
+
+        kept = []
+        skipped = []
+        for step in settings.post:
+            if every_step or setup.registry.get(Postprocessor, step.name).plugin.calibrates:
+                kept.append(step)
+            else:
+                skipped.append(step.name)
+        if skipped:
+            notice(f"Steps that are about the tournament were skipped: {some(skipped)}.")
+        halves[gender] = msgspec.structs.replace(settings, models=models, post=kept)
+    return msgspec.structs.replace(setup.recipe, **halves)
+
+
 @dataclass(frozen=True)
 class SeasonRun:
     """The forecast of one gender's season, or of one week of it, and what went into that."""
 
-    season: int
-    gender: Gender
+    snapshot: Snapshot = field(repr=False)
+    """All that was known before these games."""
     members: list[Member]
     ensemble: Combination
     history: pd.DataFrame = field(repr=False)
@@ -74,6 +106,16 @@ class SeasonRun:
     changes: list[Change]
     spread: float
     """Of a game's margin about its forecast, in points."""
+
+    @property
+    def season(self) -> int:
+        """The tournament's year."""
+        return self.snapshot.season
+
+    @property
+    def gender(self) -> Gender:
+        """Whose games they are."""
+        return self.snapshot.gender
 
     @property
     def models(self) -> dict[str, Trained]:
@@ -189,15 +231,20 @@ class Pipeline:
         # Other people's forecasts join the models.
         models = list(members.values())
         for spec in [spec for spec in specs if spec.borrowed]:
-            members[spec.title] = self._borrowed.member(spec, game_set, models)
+            if len(specs) == 1:
+                members[spec.title] = self._borrowed.whole(spec, game_set)
+            else:
+                members[spec.title] = self._borrowed.member(spec, game_set, models)
         in_order = [members[spec.title] for spec in specs]
+        if not models:
+            require_every_pair(in_order, game_set)
 
         # The ensemble learns from the members' out-of-fold forecasts, and combines them.
         ensemble, history = self._ensemble(specs, in_order, game_set)
         chances = ensemble.combine(np.column_stack([member.chances for member in in_order]))
 
         # Post-processing has the last word.
-        spread = float(np.mean([model.spread for model in models]))
+        spread = float(np.mean([model.spread for model in models] or MARGIN_SD))
         table, changes = post_process(
             settings.post,
             self.setup.registry,
@@ -213,9 +260,7 @@ class Pipeline:
             replace(member, weight=ensemble.weight_of(place))
             for place, member in enumerate(in_order)
         ]
-        return SeasonRun(
-            game_set.season, game_set.gender, weighed, ensemble, history, table, changes, spread
-        )
+        return SeasonRun(snapshot, weighed, ensemble, history, table, changes, spread)
 
     def specs(
         self, game_set: GameSet, pinned: Mapping[str, Params] | None = None
@@ -302,12 +347,13 @@ class Pipeline:
     ) -> tuple[Combination, pd.DataFrame]:
         """The fitted ensemble, and its own out-of-fold forecasts."""
         leaves = [leaf for member in members for leaf in member.leaves]
-        key = tuple(leaf.trained for leaf in leaves if leaf.trained)
+        key = tuple(leaf.trained for leaf in leaves if leaf.trained) or game_set.key
         if key in self._ensembles:
             return self._ensembles[key]
 
         learners = [member for member in members if member.trained or member.inner]
-        games, chances = side_by_side({member.title: member.out_of_fold for member in learners})
+        out_of_fold = {member.title: member.out_of_fold for member in learners}
+        games, chances = side_by_side(out_of_fold or {"": NO_GAMES})
         chances = chances.reindex(columns=[spec.title for spec in specs])
         fixed_weights = []
         for spec, member in zip(specs, members, strict=True):
@@ -330,9 +376,11 @@ class Pipeline:
 
     def _facts(self, game_set: GameSet) -> dict[str, object]:
         """What an ensemble or a post-processing step is told, if it has an option of that name."""
+        # A finished submission is taken to know what the recipe's own features would.
+        features = self.recipe.features_of(game_set.gender) or self.recipe[game_set.gender].features
         return {
             "metric": self._metric(game_set),
-            "recipe_features": [step.name for step in self.recipe.features_of(game_set.gender)],
+            "recipe_features": [step.name for step in features],
             "run_genders": self.genders,
         }
 

@@ -18,6 +18,7 @@ from mmkit.data.conventions import (
     Gender,
     OneOrMore,
     Seasons,
+    is_provisional,
     listed,
     parse_genders,
     parse_seasons,
@@ -55,6 +56,8 @@ class PlannedFile:
     header: tuple[str, ...] = HEADER
     slug: str | None = None
     """The competition that would accept it."""
+    fault: str | None = None
+    """Why none would, though it is what one asks for."""
 
 
 @dataclass(frozen=True)
@@ -195,8 +198,29 @@ def is_portfolio(file: File) -> bool:
 def wanted_pairs(league: League, season: int, format: Format) -> pd.DataFrame:
     """The games that a submission must forecast: every pair of teams, or of seeded teams."""
     if format == "all-pairs":
-        return all_pairs(season, league.snapshot(season).teams)
+        snapshot = league.snapshot(season)
+        seeded = snapshot.field.teams if snapshot.field else []
+        teams = snapshot.teams
+        return all_pairs(season, teams[~is_provisional(teams) | teams.isin(seeded)])
     return all_pairs(season, league.require_field(season).teams)
+
+
+def lack_of_ids(leagues: Sequence[League], seasons: Sequence[int], format: Format) -> str | None:
+    """Why Kaggle would refuse these rows, if it wants some for a team whose ID is not known."""
+    names = set()
+    for league in leagues:
+        for season in seasons:
+            snapshot = league.snapshot(season)
+            teams = snapshot.teams.to_numpy()
+            if format != "all-pairs" and snapshot.field:
+                teams = snapshot.field.teams
+            names.update(league.names[teams[is_provisional(teams)]])
+    if not names:
+        return None
+    return (
+        f"Kaggle would refuse this file, since Kaggle's ID for {some(sorted(names))} is not known. "
+        "Add Kaggle's data for the season with `mmkit data download`, and run this again."
+    )
 
 
 def plan(data: Dataset, seasons: Seasons | None, gender: str | None, format: str | None) -> Layout:
@@ -228,8 +252,10 @@ def plan(data: Dataset, seasons: Seasons | None, gender: str | None, format: str
         if sample := _fitting_sample(samples, group, chosen_format):
             files.append(PlannedFile(name, sample.rows, sample.header, slug))
         else:
-            rows = _all_wanted_pairs([data[own] for own in group], years, chosen_format)
-            files.append(PlannedFile(name, rows, HEADER, slug))
+            leagues = [data[own] for own in group]
+            rows = _all_wanted_pairs(leagues, years, chosen_format)
+            fault = lack_of_ids(leagues, years, chosen_format) if slug else None
+            files.append(PlannedFile(name, rows, HEADER, None if fault else slug, fault))
     return Layout(years, genders, chosen_format, files)
 
 

@@ -144,16 +144,19 @@ def _download_kaggle(seasons: list[int], genders: tuple[Gender, ...]) -> Dataset
 
     # kagglehub empties the folder that it is given before it has anything to put there.
     with tempfile.TemporaryDirectory() as scratch:
-        files = []
+        files = {}
         for slug in slugs:
             attempt = partial(_fetch_competition, slug, Path(scratch, slug))
             advice = f"Try again later, or download {COMPETITIONS}/{slug}/data by hand into ./data."
-            files += list_files(_retried(attempt, advice))
+            # In a Kaggle notebook this is among the inputs, and not the folder that was asked for.
+            folder = _retried(attempt, advice)
+            for file in list_files(folder):
+                files[f"{slug}/{Path(file.name).relative_to(folder).as_posix()}"] = file
 
-        new = read_edition("The download", files)
+        new = read_edition("The download", list(files.values()))
         _refuse_if_unreadable(new)
         _refuse_if_worse(new, slugs)
-        content = _zipped(files, scratch)
+        content = _zipped(files)
 
     storage.write(KAGGLE_DOWNLOAD, content)
     saved = read_edition(str(KAGGLE_DOWNLOAD), list_files(KAGGLE_DOWNLOAD))
@@ -309,12 +312,11 @@ def _size(files: Sequence[File]) -> int:
     return sum(file.size for file in files)
 
 
-def _zipped(files: list[File], folder: str) -> bytes:
+def _zipped(files: dict[str, File]) -> bytes:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for file in files:
+        for name, file in files.items():
             if file.size <= MAX_BYTES:  # some years add gigabytes of play-by-play
-                name = Path(file.name).relative_to(folder).as_posix()
                 archive.writestr(name, file.read())
     return content.getvalue()
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from mmkit.cache import digest
-from mmkit.data.conventions import Gender
-from mmkit.data.field import Field
+from mmkit.data.conventions import Gender, spans
+from mmkit.data.field import SEMIFINALS, Field
 from mmkit.data.league import League
 from mmkit.data.schema import TABLES
 from mmkit.errors import MmkitError, some
@@ -23,6 +23,7 @@ from mmkit.tables.reader import SCOPE_COLUMNS, genders_of, read_sheet, seasons_o
 from mmkit.tables.sheet import Sheet
 
 REGION_COLUMN = {"Region": ("Regional",)}
+MEETS_COLUMN = {"Meets": ("Plays", "Against", "Opponent")}
 TEAM_COLUMNS = {"Seed": ("Line", "Seed Line"), "Team": ("TeamID", "TeamName", "School", "Name")}
 RESULT_TABLES = ("tourney_games", "tourney_box_scores")
 # In an order of regions, the first meets the second and the third meets the fourth.
@@ -32,32 +33,57 @@ _SEED = r"^\D{0,4}(\d\d?)(?:\.0)?\D{0,2}$"  # such as 16, 16.0, W16a or No. 16
 
 
 def with_fields(leagues: Mapping[Gender, League], typed: Sequence[File]) -> dict[Gender, League]:
-    """Let typed fields replace the data's own. Other unseeded seasons follow their schedules."""
-    leagues = dict(leagues)
-
-    done = set()
+    """Unseeded seasons follow their schedules. Typed fields complete or replace the data's own."""
+    sheets: dict[tuple[Gender, int], Sheet] = {}
     for file in typed:
         for gender, season, sheet in _typed_fields(file, leagues):
-            if (gender, season) in done:
+            if (gender, season) in sheets:
                 raise MmkitError(
                     f"{sheet.name} is a second {gender}'s field for {season}. Give one."
                 )
-            done.add((gender, season))
-            leagues[gender] = _with_typed_field(leagues[gender], season, sheet)
+            sheets[gender, season] = sheet
 
+    drawn = {}
     for gender, league in leagues.items():
-        with_a_tournament = {*league.table("entrants").Season, *league.tournaments}
-        seeded = set(league.table("seeds").Season)
-        for season in sorted(with_a_tournament - seeded):
-            leagues[gender] = _with_scheduled_field(leagues[gender], season)
-    return leagues
+        for season in _unseeded(league):
+            is_told = season == league.seasons[-1] and (gender, season) not in sheets
+            league = _with_scheduled_field(league, season, is_told)
+        drawn[gender] = league
+    for (gender, season), sheet in sheets.items():
+        drawn[gender] = _with_typed_field(drawn[gender], season, sheet)
+    return {gender: _without_unseeded_results(league) for gender, league in drawn.items()}
+
+
+def with_final_four(league: League, season: int, games: pd.DataFrame) -> League:
+    """The league with its regions paired as some results show, unless that is already known."""
+    if league.require_field(season).final_four_known:
+        return league
+    teams = _teams_of_field(league, season)
+    order = _order_played(teams, games)
+    return _with_draw(league, season, teams, order) if order else league
+
+
+def how_to_pair_regions(league: League, season: int) -> str:
+    """What to do about a Final Four that is not known. It offers no order to be copied."""
+    region = league.seeding(season).Region.iloc[0]
+    return (
+        f"The schedule does not say which regions meet in the {league.gender}'s {season} Final "
+        "Four. To say so, give as one more --data a file with the header Gender,Region,Meets and "
+        f"the row {league.gender},{region},REGION, where REGION is the one that {region} meets."
+    )
+
+
+def _unseeded(league: League) -> list[int]:
+    """The seasons that have a tournament, but no seeds for it."""
+    with_a_tournament = {*league.table("entrants").Season, *league.tournaments}
+    return sorted(with_a_tournament - set(league.table("seeds").Season))
 
 
 def _typed_fields(
     file: File, leagues: Mapping[Gender, League]
 ) -> Iterator[tuple[Gender, int, Sheet]]:
     """The rows of each tournament in a file."""
-    sheet = read_sheet(file, REGION_COLUMN, TEAM_COLUMNS | SCOPE_COLUMNS)
+    sheet = read_sheet(file, REGION_COLUMN, TEAM_COLUMNS | MEETS_COLUMN | SCOPE_COLUMNS)
     if sheet.cells.empty:
         raise MmkitError(f"{sheet.name} has a header but no teams.")
 
@@ -81,13 +107,12 @@ def _with_typed_field(league: League, season: int, sheet: Sheet) -> League:
     if fault := _fault(teams, order):
         raise MmkitError(f"{sheet.name} is not a whole field: {fault}.")
 
-    regions = _lettered(order)
-    _tell_which_meet(league, season, regions, sheet.name)
-    drawn = _with_draw(league, season, teams, regions)
+    _tell_which_meet(league, season, order, sheet.name)
+    drawn = _with_draw(league, season, teams, order)
 
     real = league.field(season)
     if real and _are_alike(real, drawn.require_field(season)):
-        return league
+        return league if real.final_four_known else drawn
     if real:
         warn(
             f"WHAT IF: {sheet.name} differs from the {league.gender}'s real {season} field, "
@@ -97,7 +122,7 @@ def _with_typed_field(league: League, season: int, sheet: Sheet) -> League:
     played = league.table("tourney_games", season)[["WTeamID", "LTeamID"]]
     results_fit = played.isin(teams.TeamID.tolist()).all(axis=None)
     if real or not results_fit:
-        return _emptied(drawn, season, (*RESULT_TABLES, "entrants"))
+        return without_rows(drawn, season, (*RESULT_TABLES, "entrants"))
     return drawn
 
 
@@ -107,17 +132,44 @@ def _read_typed_field(league: League, season: int, sheet: Sheet) -> tuple[pd.Dat
     sheet.refuse(typed == "", "each row needs its region")
     keys = typed.map(normalised)
 
-    scheduled = league.table("entrants", season)
     has_only_regions = TEAM_COLUMNS.keys().isdisjoint(sheet.cells)
-    if has_only_regions and len(scheduled):
-        teams = scheduled
-        regions = keys.map({normalised(name): name for name in scheduled.Region})
-        sheet.refuse(regions.isna(), f"the regions are {some(scheduled.Region.unique())}", "Region")
+    if has_only_regions and league.field(season):
+        teams = _teams_of_field(league, season)
+        regions = _regions_in(sheet, "Region", teams)
     else:
         regions = typed.groupby(keys).transform("first")  # one spelling for each
         teams = _typed_teams(league, season, sheet).assign(Region=regions)
 
+    if "Meets" in sheet.cells:
+        return teams, _order_by_meets(sheet, teams)
     return teams, _usual_order(regions) or regions.unique().tolist()
+
+
+def _teams_of_field(league: League, season: int) -> pd.DataFrame:
+    return league.seeding(season).rename(columns={"Seed": "Line"}).reset_index()
+
+
+def _regions_in(sheet: Sheet, column: str, teams: pd.DataFrame) -> pd.Series[str]:
+    """A column's regions, as `teams` spells them."""
+    known = {normalised(name): name for name in teams.Region}
+    typed = sheet.text(column).str.replace(r"(?i)\s+region(al)?$", "", regex=True)
+    regions = typed.map(normalised).map(known)
+    sheet.refuse(regions.isna(), f"the regions are {some(sorted(known.values()))}", column)
+    return regions
+
+
+def _order_by_meets(sheet: Sheet, teams: pd.DataFrame) -> list[str]:
+    """The order of the regions, from rows that each say which one a region meets."""
+    sheet = sheet.only(~sheet.empty("Meets"))
+    if sheet.cells.empty:
+        raise MmkitError(f"{sheet.name} needs a region under Meets.")
+    regions = _regions_in(sheet, "Region", teams)
+    opponents = _regions_in(sheet, "Meets", teams)
+    sheet.refuse(regions == opponents, "a region cannot meet itself")
+
+    half = [regions.iloc[0], opponents.iloc[0]]
+    sheet.refuse(regions.isin(half) != opponents.isin(half), "this contradicts the first row")
+    return _order_from(half, teams)
 
 
 def _typed_teams(league: League, season: int, sheet: Sheet) -> pd.DataFrame:
@@ -135,32 +187,49 @@ def _typed_teams(league: League, season: int, sheet: Sheet) -> pd.DataFrame:
     return pd.DataFrame({"Line": lines.astype(int), "TeamID": teams})
 
 
-def _with_scheduled_field(league: League, season: int) -> League:
-    """The league with the schedule's field, or else without the results that would need one."""
+def _with_scheduled_field(league: League, season: int, is_told: bool) -> League:
+    """The league with the schedule's field, if that is whole."""
     teams = league.table("entrants", season)
-    unknown = f"The {league.gender}'s {season} field is not known"
-    if fault := _fault(teams, teams.Region.unique().tolist()):
+    if _fault(teams, teams.Region.unique().tolist()):
+        return league
+
+    results = league.table("tourney_games", season)
+    order = (
+        _usual_order(teams.Region)
+        or _order_scheduled(teams, league.table("fixtures", season))
+        or _order_played(teams, results)
+    )
+    if order and is_told:
+        _tell_which_meet(league, season, order, "the schedule")
+    return _with_draw(league, season, teams, order)
+
+
+def _without_unseeded_results(league: League) -> League:
+    """A game has no round without a field. A notice says why there is none."""
+    remedy = "Add Kaggle's data, or give a file of Region, Seed and Team as one more --data."
+    without_seeds = []
+    for season in _unseeded(league):
+        teams = league.table("entrants", season)
+        if teams.empty:
+            without_seeds.append(season)
+        else:
+            cause = _fault_in_schedule(league, teams)
+            notice(f"The {league.gender}'s {season} field is not known: {cause}. {remedy}")
+        league = without_rows(league, season, RESULT_TABLES)
+
+    if without_seeds:
         notice(
-            f"{unknown}: in the schedule, {fault}. "
-            "Give a file of Region, Seed and Team as one more --data."
+            f"The {league.gender}'s tournament games of {spans(without_seeds)} are left out, since "
+            "the schedule has no seeds for them. Kaggle's data has them."
         )
-        return _emptied(league, season, RESULT_TABLES)
+    return league
 
-    games = league.table("tourney_games", season)
-    order = _usual_order(teams.Region) or _order_played(teams, games)
-    if order is None:
-        warn(
-            f"{unknown}: the schedule does not say which regions meet in the Final Four. Give as "
-            "one more --data a file with the columns Gender and Region that lists "
-            f"{some(sorted(set(teams.Region)))} so that the first meets the second and the third "
-            "the fourth."
-        )
-        return _emptied(league, season, RESULT_TABLES)
 
-    regions = _lettered(order)
-    if season == league.seasons[-1]:
-        _tell_which_meet(league, season, regions, "the schedule")
-    return _with_draw(league, season, teams, regions)
+def _fault_in_schedule(league: League, teams: pd.DataFrame) -> str:
+    unplaced = teams.TeamID[teams.Region == ""]
+    if len(unplaced):
+        return f"the schedule does not yet give the region of {some(league.names[unplaced])}"
+    return f"in the schedule, {_fault(teams, teams.Region.unique().tolist())}"
 
 
 def _usual_order(regions: pd.Series[str]) -> list[str] | None:
@@ -176,17 +245,29 @@ def _usual_order(regions: pd.Series[str]) -> list[str] | None:
     return None
 
 
-def _order_played(teams: pd.DataFrame, games: pd.DataFrame) -> list[str] | None:
-    """The order that the results show: the first game between two regions is a semi-final."""
+def _order_scheduled(teams: pd.DataFrame, fixtures: pd.DataFrame) -> list[str] | None:
+    """The order that a schedule shows: its first game between two regions is a semi-final."""
+    games = _between_regions(teams, fixtures[["HomeTeamID", "AwayTeamID"]])
+    return _order_from(games.iloc[0].tolist(), teams) if len(games) else None
+
+
+def _order_played(teams: pd.DataFrame, results: pd.DataFrame) -> list[str] | None:
+    """The order that results show. A typed list may have the final anywhere."""
+    games = _between_regions(teams, results[["WTeamID", "LTeamID"]])
+    semifinals = games[~games.LTeamID.isin(games.WTeamID)]  # the final's loser has won one
+    return _order_from(semifinals.iloc[0].tolist(), teams) if len(semifinals) else None
+
+
+def _between_regions(teams: pd.DataFrame, games: pd.DataFrame) -> pd.DataFrame:
+    """The games whose two teams are from different regions, with those in place of the teams."""
     region_of = dict(zip(teams.TeamID, teams.Region, strict=True))
-    for winner, loser in zip(games.WTeamID, games.LTeamID, strict=True):
-        if winner not in region_of or loser not in region_of:
-            continue
-        if region_of[winner] != region_of[loser]:
-            met = [region_of[winner], region_of[loser]]
-            others = [region for region in teams.Region.unique() if region not in met]
-            return met + others
-    return None
+    regions = games.map(region_of.get)
+    return regions[regions.nunique(axis=1) == 2]
+
+
+def _order_from(half: list[str], teams: pd.DataFrame) -> list[str]:
+    """Two regions that meet, and then the other two."""
+    return half + [region for region in teams.Region.unique() if region not in half]
 
 
 def _fault(teams: pd.DataFrame, regions: list[str]) -> str | None:
@@ -213,25 +294,31 @@ def _lettered(order: list[str]) -> dict[str, str]:
     return dict(zip("WXYZ", first + second, strict=True))
 
 
-def _tell_which_meet(league: League, season: int, regions: dict[str, str], origin: str) -> None:
+def _tell_which_meet(league: League, season: int, order: list[str], origin: str) -> None:
+    regions = _lettered(order)
     notice(
         f"The {league.gender}'s {season} field is from {origin}: "
         f"{regions['W']} meets {regions['X']}, and {regions['Y']} meets {regions['Z']}."
     )
 
 
-def _with_draw(league: League, season: int, teams: pd.DataFrame, regions: dict[str, str]) -> League:
-    """The league with the field in its tables, as Kaggle would give it."""
+def _with_draw(league: League, season: int, teams: pd.DataFrame, order: list[str] | None) -> League:
+    """The league with the field in its tables, as Kaggle would give it.
+
+    Without an `order` of the regions, the slots stop before the Final Four.
+    """
+    regions = _lettered(order or sorted(set(teams.Region)))
     seeds = _seeds(teams, regions)
+    slots = [slot for slot in Field(seeds).slots if order or slot.round < SEMIFINALS]
     seed_rows = {"Season": season, "Seed": list(seeds), "TeamID": list(seeds.values())}
-    slot_rows = sorted((season, slot.name, slot.strong, slot.weak) for slot in Field(seeds).slots)
+    slot_rows = sorted((season, slot.name, slot.strong, slot.weak) for slot in slots)
     region_names = {f"Region{letter}": region for letter, region in regions.items()}
     tables = {
         "seeds": pd.DataFrame(seed_rows),
         "slots": pd.DataFrame(slot_rows, columns=list(TABLES["slots"].columns)),
         "seasons": league.table("seasons", season).assign(**region_names),
     }
-    return _replaced(league, season, tables)
+    return with_rows(league, season, tables)
 
 
 def _seeds(teams: pd.DataFrame, regions: dict[str, str]) -> dict[str, int]:
@@ -246,20 +333,24 @@ def _seeds(teams: pd.DataFrame, regions: dict[str, str]) -> dict[str, int]:
     return seeds
 
 
-def _are_alike(first: Field, second: Field) -> bool:
+def _are_alike(real: Field, typed: Field) -> bool:
     """Whether teams have the same seeds and meet in the same rounds, however they are lettered."""
-    if first.lines.to_dict() != second.lines.to_dict():
+    if real.lines.to_dict() != typed.lines.to_dict():
         return False
-    teams = np.repeat(first.teams, len(first.teams))
-    opponents = np.tile(first.teams, len(first.teams))
-    return np.array_equal(first.round_of(teams, opponents), second.round_of(teams, opponents))
+    teams = np.repeat(real.teams, len(real.teams))
+    opponents = np.tile(real.teams, len(real.teams))
+    last_known = real.rounds if real.final_four_known else SEMIFINALS
+    real_rounds = real.round_of(teams, opponents).clip(max=last_known)
+    typed_rounds = typed.round_of(teams, opponents).clip(max=last_known)
+    return np.array_equal(real_rounds, typed_rounds)
 
 
-def _emptied(league: League, season: int, names: Sequence[str]) -> League:
-    return _replaced(league, season, {name: TABLES[name].empty() for name in names})
+def without_rows(league: League, season: int, names: Sequence[str]) -> League:
+    """The league without one season of some tables."""
+    return with_rows(league, season, {name: TABLES[name].empty() for name in names})
 
 
-def _replaced(league: League, season: int, tables: Mapping[str, pd.DataFrame]) -> League:
+def with_rows(league: League, season: int, tables: Mapping[str, pd.DataFrame]) -> League:
     """The league with other rows for one season of some tables."""
     edits = {name: partial(_with_season, season, rows) for name, rows in tables.items()}
     # This becomes part of the league's fingerprint, which manifests store.

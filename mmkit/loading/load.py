@@ -11,12 +11,19 @@ from typing import NamedTuple
 import pandas as pd
 
 from mmkit import storage
-from mmkit.data.conventions import LETTERED_IDS_BELOW, OneOrMore, is_simulated, listed
+from mmkit.data.conventions import (
+    LETTERED_IDS_BELOW,
+    OneOrMore,
+    is_provisional,
+    is_simulated,
+    listed,
+)
 from mmkit.data.dataset import HOW_TO_GET_DATA, SIMULATED, Dataset, simulate
 from mmkit.errors import MmkitError, some
 from mmkit.kaggle.archive import read_edition
 from mmkit.kaggle.editions import table_files
 from mmkit.loading.fields import with_fields
+from mmkit.loading.notebook import kaggle_inputs, source_inputs
 from mmkit.loading.sources import Plugins, Sources
 from mmkit.notes import Notes, gathering, notice, protect, recording, repeat, warn
 from mmkit.tables.files import File, list_files, saved, split_columns, table_file
@@ -26,7 +33,6 @@ from mmkit.tables.reader import WORKBOOKS
 LOCAL = Path("data")
 KAGGLE_DOWNLOAD = storage.STATE / "kaggle.zip"
 SOURCE_DOWNLOADS = storage.STATE / "downloads"
-NOTEBOOK_INPUT = Path("/kaggle/input")
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 NEARLY_ALL = 0.9  # of a season's games; Kaggle may correct a few away
@@ -69,12 +75,12 @@ def load_data(
     2027
     """
     sources = Sources(plugins)
-    team = next(iter(teams), None)
+    team = next((team for team in teams if not is_provisional(team)), None)
 
     with gathering(quietly=True):  # what is noted about the data in use is kept with it
         parts = _named_parts(data)
         if all(_is_lone_table(part) for part in parts):
-            parts.insert(0, _find(sources, team))
+            parts = [*_find(sources, team), *parts]
         dataset = _open_and_join(parts, sources)
         if team is not None:
             _check_team(team, dataset)
@@ -113,16 +119,17 @@ def _is_lone_table(part: Part) -> bool:
     return is_table and not table_files(list_files(part))
 
 
-def _find(sources: Sources, team: int | None) -> Dataset:
+def _find(sources: Sources, team: int | None) -> list[Part]:
     """The data in the usual places. It is simulated if there is none, or if `team` is."""
     paths = _usual_paths(sources)
     if not paths:
-        return simulate()
+        return [simulate()]
 
-    found = _open_and_join(paths, sources)
-    if team is not None and is_simulated(team) and not found.simulated:
-        return simulate()
-    return found
+    if team is not None and is_simulated(team):
+        found = _open_and_join(paths, sources)
+        if not found.simulated:
+            return [simulate()]
+    return paths
 
 
 def _usual_paths(sources: Sources) -> list[Part]:
@@ -132,21 +139,17 @@ def _usual_paths(sources: Sources) -> list[Part]:
     local = list_files(LOCAL) if LOCAL.is_dir() else []
     local = [file for file in local if file.basename != "README.md"]
     downloads = [folder for folder in sorted(SOURCE_DOWNLOADS.glob("*")) if list_files(folder)]
+    downloads += source_inputs(sources)
     if table_files(local):
         local_edition = read_edition(str(LOCAL), local)
         if not _is_superseded(local_edition, downloads):
             return [LOCAL, *downloads]
 
-    edition = [KAGGLE_DOWNLOAD] if KAGGLE_DOWNLOAD.exists() else _notebook_inputs()
+    edition = [KAGGLE_DOWNLOAD] if KAGGLE_DOWNLOAD.exists() else kaggle_inputs()
     if edition or downloads:
         local_sources = [file.name for file in sources.claimed(local)]
         return [*edition, *local_sources, *downloads]
     return [LOCAL] if local else []
-
-
-def _notebook_inputs() -> list[Path]:
-    inputs = [*NOTEBOOK_INPUT.glob("*"), *NOTEBOOK_INPUT.glob("competitions/*")]
-    return [path for path in inputs if "mania" in path.name or "learning-competition" in path.name]
 
 
 def _is_superseded(local: Dataset, source_downloads: list[Path]) -> bool:

@@ -43,9 +43,14 @@ class Sources:
     def claimed(self, files: Sequence[File]) -> list[File]:
         """The files that some source reads."""
         kaggles = {file for parts in table_files(files).values() for file in parts}
+        others = [file for file in files if file not in kaggles]
+        return self.claimed_by_name(others)
+
+    def claimed_by_name(self, files: Sequence[File]) -> list[File]:
+        """As `claimed`, without opening any file to see whether it is one of Kaggle's."""
         claimed = []
         for file in files:
-            if file in kaggles or "sample" in file.basename.lower():
+            if "sample" in file.basename.lower():
                 continue
             if any(source.plugin.claim([file]) for source in self._in_order):
                 claimed.append(file)

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from mmkit.brackets.bracket import Bracket
 from mmkit.brackets.tree import Game, Picks, Winners
-from mmkit.data.field import PLAY_IN, Slot, round_name
+from mmkit.data.field import PLAY_IN, SEMIFINALS, Slot
 from mmkit.report.html import render
 from mmkit.report.page import Drawing, Grid, Lookup, Page, Section, counted, in_words, percent
 
@@ -146,7 +146,10 @@ def picks_by_stage(bracket: Bracket, picks: Picks) -> list[str]:
     for round_ in range(final, 0, -1):
         stage = bracket.stages[round_]
         label = stage if round_ == final else f"Out in the {stage}"
-        lines.append(f"{label}: {', '.join(last_wins.Team[last_wins.Round == round_])}")
+        if round_ + 1 == SEMIFINALS:
+            label = f"Out in the {bracket.tree.field.meeting_in_words(SEMIFINALS)}"
+        if teams := last_wins.Team[last_wins.Round == round_].tolist():
+            lines.append(f"{label}: {', '.join(teams)}")
     return lines
 
 
@@ -225,7 +228,7 @@ def _picks(bracket: Bracket, shown: str) -> Section:
 
 def _differences(bracket: Bracket, shown: Picks, other: Picks) -> str:
     changes = []
-    for game in bracket.tree.printed():
+    for game in bracket.picked_games:
         ours = bracket.label(shown[game])
         theirs = bracket.label(other[game])
         if ours != theirs:
@@ -251,11 +254,13 @@ def _first_round(bracket: Bracket) -> Section:
 
 def _lookup(bracket: Bracket) -> Section:
     teams = zip(bracket.seeding.Team, bracket.seeding.Seed, strict=True)
+    seeded_field = bracket.tree.field
     lookup = Lookup(
         teams=[f"{name} ({seed})" for name, seed in teams],
-        chances=[[percent(chance) for chance in row] for row in bracket.matrix.tolist()],
+        chances=[[percent(chance) for chance in row] for row in bracket.forecast_matrix.tolist()],
         rounds=bracket.tree.rounds.tolist(),
-        round_names=[round_name(number) for number in range(bracket.tree.field.rounds + 1)],
+        round_names=list(map(seeded_field.meeting_in_words, range(seeded_field.rounds + 1))),
+        out=seeded_field.positions(bracket.out).tolist(),
     )
     return Section(f"{heading(bracket)}: look up any game", [lookup], detail=True)
 
@@ -305,8 +310,8 @@ def _draw(bracket: Bracket, picks: Picks) -> Markup:
     return render(
         "bracket.html",
         regions=regions,
-        semifinals=[drawn(game) for game in semifinals],
-        final=drawn(final),
+        final=drawn(final) if tree.field.final_four_known else None,
+        final_four=[teams[game.slot.name] for game in regional_finals],
         champion=teams[final.slot.name],
         openings=[_drawn_opening_game(bracket, slot) for slot in opening_games],
         stages=bracket.stages,

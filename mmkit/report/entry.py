@@ -23,6 +23,7 @@ from mmkit.report import scores
 from mmkit.report.brackets import (
     advancement_table,
     bracket_details,
+    conditions,
     favourites_line,
     heading,
     matchups,
@@ -168,7 +169,7 @@ def _contenders_line(preview: Preview) -> str:
 
 
 def _bracket_lines(bracket: Bracket) -> Iterator[str]:
-    yield favourites_line(bracket)
+    yield " ".join([favourites_line(bracket), *conditions(bracket)])
 
     names = seeded(bracket)
     for game in upsets(bracket).head(1).to_dict("records"):
@@ -188,7 +189,7 @@ def _preview_sections(previews: Sequence[Preview]) -> Iterator[Section]:
     brackets = _brackets(previews)
     yield from (_contenders(preview) for preview in previews if preview.bracket is None)
     yield from map(_favourites, brackets)
-    yield from map(_upsets, brackets)
+    yield from (_upsets(bracket) for bracket in brackets if len(upsets(bracket)))
     yield from map(_against_the_seeds, brackets)
     for preview in previews:
         yield from (_changes(preview, move) for move in preview.moves if len(move.games))
@@ -306,19 +307,21 @@ def _models(season_run: SeasonRun) -> Section:
             rows.append((member.title, *scores, member.weight, chosen))
         else:
             rows.append((member.title, None, None, member.weight, "from a file"))
-    if len(rows) > 1:
+    if len(rows) > 1 and season_run.models:
         together = season_run.cv_scores
         rows.append(("ensemble", together.log_loss, together.brier, None, ""))
 
     table = pd.DataFrame(rows, columns=["model", "CV log loss", "CV Brier", "weight", "parameters"])
+    title = f"Models, {season_run.gender} {season_run.season}"
+    if not season_run.models:
+        return Section(title, [Grid(table.dropna(axis=1), {"weight": ".2f"})])
+
     seasons = span_of(season_run.out_of_fold.Season)
     note = (
         f"Cross-validated (CV) scores hold out one of {seasons} at a "
         "time. They are tuning scores, so they flatter."
     )
-    return Section(
-        f"Models, {season_run.gender} {season_run.season}", [Grid(table, {"weight": ".2f"}), note]
-    )
+    return Section(title, [Grid(table, {"weight": ".2f"}), note])
 
 
 def _correlations(season_run: SeasonRun) -> Section:

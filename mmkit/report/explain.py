@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from mmkit.data.field import round_name
+from mmkit.data.field import Field
 from mmkit.evaluation.explain import Explanation, Matchup, about_and_parts
 from mmkit.report.page import Chart, Grid, Page, Section, in_words, percent
 
@@ -32,7 +32,8 @@ def explain_page(explanation: Explanation) -> Page:
     if explanation.matchup:
         first, second = ratings.Team
         subject = f"{first} and {second}"
-        answer = _verdict(explanation.matchup, first, second)
+        seeded = explanation.run.season_run().snapshot.field
+        answer = _verdict(explanation.matchup, first, second, seeded)
         sections = _matchup_sections(explanation.matchup, ratings)
     elif explanation.games is not None:
         team = ratings.iloc[0]
@@ -47,6 +48,8 @@ def explain_page(explanation: Explanation) -> Page:
     run = explanation.run
     genders = " and ".join(run.layout.genders)
     title = f"{subject}: {run.layout.seasons[0]} {genders}, recipe {run.recipe.name}"
+    if explanation.date:
+        title += f", on the morning of {explanation.date.day} {explanation.date:%B %Y}"
     if run.data.simulated:
         title += " (SIMULATED)"
     return Page(title, answer, sections, explanation.notes, partial(_json, explanation))
@@ -186,14 +189,18 @@ def _signs(count: int) -> str:
     return sign * abs(count)
 
 
-def _verdict(matchup: Matchup, first: str, second: str) -> str:
+def _verdict(matchup: Matchup, first: str, second: str, seeded: Field | None) -> str:
+    court = f", on {matchup.home}'s court" if matchup.home else ""
     favourite = first if matchup.margin >= 0 else second
     sentences = [
-        f"{first} has a {percent(matchup.chance)} chance against {second}.",
+        f"{first} has a {percent(matchup.chance)} chance against {second}{court}.",
         f"{favourite} is favoured by {abs(matchup.margin):.1f} points.",
     ]
-    if matchup.round is not None:
-        sentences.append(f"They would meet in the {round_name(matchup.round)}.")
+    if seeded and matchup.round is not None:
+        sentences.append(f"They would meet in the {seeded.meeting_in_words(matchup.round)}.")
+    if matchup.out:
+        verb = "is" if len(matchup.out) == 1 else "are"
+        sentences.append(f"{in_words(matchup.out)} {verb} out of the tournament.")
     return " ".join(sentences)
 
 
@@ -205,7 +212,7 @@ def _matchup_sections(matchup: Matchup, ratings: pd.DataFrame) -> list[Section]:
         sections.append(Section(f"Each model's own chance for {first}", [members]))
 
     first_rating, second_rating = ratings.Rating
-    if abs(matchup.margin - (first_rating - second_rating)) > 1:
+    if not matchup.home and abs(matchup.margin - (first_rating - second_rating)) > 1:
         sections.append(Section("", [GAP]))
     return sections
 

@@ -148,12 +148,15 @@ class Lookup:
         The round in which the two would meet.
     round_names : list of str
         By the rounds' numbers.
+    out : list of int
+        The positions of the teams that have lost.
     """
 
     teams: Sequence[str]
     chances: Sequence[Sequence[str]]
     rounds: Sequence[Sequence[int]]
     round_names: Sequence[str]
+    out: Sequence[int]
 
 
 def to_text(page: Page) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone
 
+from mmkit.errors import MmkitError
 from mmkit.tables.headers import spaced
 
 Readings = dict[str, date]  # the day that a text means in each of ORDERS that is possible
@@ -51,6 +52,15 @@ def readings(text: str, season: int | None) -> Readings:
     swapped = _TWO_NUMBERS.sub(r"\2/\1", text, count=1)
     days = {"month": _month_first(text, season), "day": _month_first(swapped, season)}
     return {order: day for order, day in days.items() if day}
+
+
+def one_day(text: str, season: int | None) -> date:
+    """The day that an option names. `season` gives a missing year."""
+    days = set(_in_play_if_any(readings(text, season)))
+    if len(days) != 1:
+        cause = "may have its day or its month first" if days else "is not a whole date"
+        raise MmkitError(f"'{text}' {cause}. Write it like 2027-02-06.")
+    return days.pop()
 
 
 def likely_orders(column: Collection[Readings], season: int | None) -> list[str]:

@@ -4,7 +4,7 @@ import duckdb
 import pandas as pd
 
 import mmkit
-from mmkit_plugins.sources.espn.files import to_parquet
+from mmkit_plugins.sources.espn.writing import to_parquet
 
 SCHEDULE = "wbb_schedule"
 BOXES = ("team_box", "player_box")

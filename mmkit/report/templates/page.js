@@ -49,7 +49,7 @@ function makeSearchable(table) {
 
 // The container holds the fields of a Lookup (see page.py), as JSON.
 function makeLookup(container) {
-  const { teams, chances, rounds, round_names } = JSON.parse(container.textContent);
+  const { teams, chances, rounds, round_names, out } = JSON.parse(container.textContent);
   const inOrder = [...teams.keys()].sort((a, b) => alphabetically(teams[a], teams[b]));
   const teamMenu = menu("Team", 0);
   const opponentMenu = menu("Opponent", 1);
@@ -65,6 +65,8 @@ function makeLookup(container) {
   function describe(a, b) {
     if (a === b) return "Choose two different teams.";
     const sides = `${teams[a]} ${chances[a][b]}, ${teams[b]} ${chances[b][a]}`;
+    const beaten = [a, b].filter(team => out.includes(Number(team))).map(team => teams[team]);
+    if (beaten.length) return `${sides}. Out of the tournament: ${beaten.join(" and ")}.`;
     return `${sides}. They would meet in the ${round_names[rounds[a][b]]}.`;
   }
 

@@ -3,11 +3,14 @@
 A season passes through the modules in this order:
 
 - `copies` chooses its files: a schedule, the teams' box scores and the players'.
-- `files` reads them. It also knows their addresses, and writes them for a simulated league.
+- `files` reads them. It also knows their addresses.
 - `box_scores` repairs them, and drops games that are not over.
 - `games` works out results and venues, and matches them with the games already known.
 - `season` gives teams Kaggle's IDs, and puts each new row in its table.
+- `tournament` finds each team's seed and region.
 - `gaps` says what the files lack.
+
+`writing` makes such files for a simulated league.
 """
 
 from __future__ import annotations
@@ -20,9 +23,10 @@ import pandas as pd
 import mmkit
 
 from .copies import files_by_season, merge, verify
-from .files import PATTERNS, addresses, write
+from .files import PATTERNS, addresses
 from .gaps import find_gaps
 from .season import EspnSeason, player_rows, team_directory
+from .writing import write
 
 CREDIT = (
     "ESPN's tables are adapted from sportsdataverse.org, under CC BY 4.0 "
@@ -57,7 +61,10 @@ def espn(files: Sequence[mmkit.File], league: mmkit.League) -> dict[str, pd.Data
         mmkit.notice(f"{whose} of {', '.join(years)}: {text}.")
 
     tables = {name: _stacked(own) for name, own in parts.items()}
-    teams = directory[directory.TeamID.isin(tables["teams"].TeamID)]
+    teams = tables["teams"].drop_duplicates("TeamID", keep="last")
+    listed = directory.drop_duplicates("TeamID").set_index("TeamID")
+    teams["Location"] = teams.TeamID.map(listed.Location).fillna(teams.Location)
+    teams["TeamName"] = teams.TeamID.map(listed.TeamName).fillna(teams.Location)
     newcomers = teams[~teams.TeamID.isin(league.names.index)]
     tables["teams"] = teams
     tables["spellings"] = newcomers.assign(TeamNameSpelling=newcomers.Location.str.lower())

@@ -1,4 +1,4 @@
-"""ESPN's files: where they are published, their columns, and how to read and write them."""
+"""ESPN's files: where they are published, their columns, and how to read them."""
 
 from __future__ import annotations
 
@@ -42,7 +42,10 @@ UNRANKED = 99
 
 # Kaggle's days.
 SELECTION_SUNDAY = 132
-MENS_FINAL = 154
+
+# The last season whose schedule has no seeds.
+LAST_WITHOUT_SEEDS = {"men": 2022, "women": 2023}
+EASTERN = "dateutil/America/New_York"
 
 MANY = 20  # games with one fault, from which it is the file's; sound files have a few
 
@@ -66,11 +69,11 @@ COUNTS = list(BOX.values())
 PLAYER_COUNTS = ["minutes", "points", "starter", *COUNTS]
 SIDE = ["game_id", "team_id"]  # a side is one team in one game
 
-_OF_A_GAME = ("game_id", "season", "season_type", "game_date")
+OF_A_GAME = ("game_id", "season", "season_type")
 _OF_A_SIDE = ("team_id", "team_location", "team_score", "opponent_team_id", "opponent_team_score")
 REQUIRED = {
     "schedule": (
-        *_OF_A_GAME,
+        *OF_A_GAME,
         "home_id",
         "home_location",
         "home_score",
@@ -80,9 +83,9 @@ REQUIRED = {
         "neutral_site",
         "status_type_name",
     ),
-    "team_box": (*_OF_A_GAME, *_OF_A_SIDE, "team_home_away", *COUNTS),
+    "team_box": (*OF_A_GAME, *_OF_A_SIDE, "team_home_away", *COUNTS),
     "player_box": (
-        *_OF_A_GAME,
+        *OF_A_GAME,
         *_OF_A_SIDE,
         "home_away",
         "athlete_id",
@@ -102,24 +105,15 @@ OPTIONAL = {
         "away_conference_id",
         "home_current_rank",
         "away_current_rank",
+        "venue_id",
     ),
     "team_box": ("team_winner",),
     "player_box": (),
 }
-_TEXT_ENDINGS = ("location", "home_away", "name", "headline", "href")
+DATES = ("game_date", "date")  # the day in the eastern US, and the time in UTC; either will do
+TEXT_ENDINGS = ("location", "home_away", "name", "headline", "href")
 _CATEGORIES = ("team_location", "athlete_display_name")
 _FILE_NAME = re.compile(r"(?P<kind>schedule|team_box|player_box)_(?P<season>\d{4})")
-
-# For writing a simulated league.
-FIRST_ID = 9_000_000  # above all of ESPN's own
-GAME_IDS_A_SEASON = 1_000_000
-REGIONAL_NUMBERS = {"W": 1, "X": 4, "Y": 2, "Z": 3}
-PLAYER_COLUMNS = {
-    "PlayerID": "athlete_id",
-    "Name": "athlete_display_name",
-    "Minutes": "minutes",
-    "Points": "points",
-}
 
 
 def addresses(gender: str, season: int) -> dict[str, str]:
@@ -147,13 +141,8 @@ def season_of(file: mmkit.File) -> int:
 
 
 def day_zero(season: int) -> pd.Timestamp:
-    """The date of Kaggle's day 0. The men's final is on the Monday that falls from 2 to 8 April."""
-    april_8 = pd.Timestamp(season, 4, 8)
-    final = april_8 - pd.Timedelta(days=april_8.weekday())
-    return final - pd.Timedelta(days=MENS_FINAL)
-
-
-# Reading
+    """The date of Kaggle's day 0, to count with in pandas."""
+    return pd.Timestamp(mmkit.day_zero(season))
 
 
 def read(file: mmkit.File, *more_columns: str) -> pd.DataFrame:
@@ -163,11 +152,11 @@ def read(file: mmkit.File, *more_columns: str) -> pd.DataFrame:
     """
     kind = kind_of(file)
     season = season_of(file)
-    rows = _read_columns(file, (*REQUIRED[kind], *more_columns), OPTIONAL[kind])
+    rows = _read_columns(file, (*REQUIRED[kind], *more_columns), (*OPTIONAL[kind], *DATES))
     if (rows.season.dropna() != season).any():
         raise mmkit.MmkitError(f"{file.name} holds games of another season. Get it again.")
 
-    days = (rows.game_date - day_zero(season)).dt.days
+    days = (_dates(file, rows) - day_zero(season)).dt.days
     rows["DayNum"] = days.clip(lower=0)
     rows = rows[(rows.season_type > PRESEASON) & rows.DayNum.notna()]
     if kind == "player_box":
@@ -190,7 +179,7 @@ def on_disk(file: mmkit.File) -> Iterator[tuple[DuckDBPyConnection, Path]]:
     """A database, and a copy of the file for it to read: the file may be zipped, or not saved."""
     import duckdb
 
-    with tempfile.TemporaryDirectory() as folder, _database().cursor() as database:
+    with tempfile.TemporaryDirectory() as folder, connection().cursor() as database:
         path = Path(folder, "rows.parquet")
         path.write_bytes(file.read())
         try:
@@ -215,9 +204,20 @@ def typed_column(table: DuckDBPyRelation, name: str) -> str:
         return f"CAST({text} AS {name}) AS {name}"
     if name == "game_date":
         return f"TRY_CAST({value} AS DATE) AS {name}"
-    if name.endswith(_TEXT_ENDINGS):
+    if name.endswith(TEXT_ENDINGS) or name == "date":
         return f"TRY_CAST({value} AS VARCHAR) AS {name}"
     return f"TRY_CAST({value} AS DOUBLE) AS {name}"
+
+
+def _dates(file: mmkit.File, rows: pd.DataFrame) -> pd.Series[pd.Timestamp]:
+    """Each row's day. sportsdataverse's raw schedules have only the time."""
+    if rows.game_date.notna().all():
+        return rows.game_date
+    times = pd.to_datetime(rows.date, format="ISO8601", utc=True, errors="coerce")
+    days = rows.game_date.fillna(times.dt.tz_convert(EASTERN).dt.tz_localize(None).dt.normalize())
+    if days.isna().all():
+        raise mmkit.MmkitError(f"{file.name} lacks game_date. Get it again.")
+    return days
 
 
 def _read_columns(
@@ -236,7 +236,7 @@ def _read_columns(
 
 
 @cache
-def _database() -> DuckDBPyConnection:
+def connection() -> DuckDBPyConnection:
     """DuckDB, since it costs nothing until it is used.
 
     Once pyarrow or polars is installed, pandas or CatBoost imports it in every run. fastparquet is
@@ -245,121 +245,3 @@ def _database() -> DuckDBPyConnection:
     import duckdb
 
     return duckdb.connect(config={"threads": 1, "enable_external_file_cache": False})
-
-
-# Writing
-
-
-def write(league: mmkit.League) -> Iterator[tuple[str, bytes]]:
-    """A league in ESPN's layout, so that the simulated one can stand in for the real files."""
-    ids = {
-        "espn_team_id": FIRST_ID + league.names.index,
-        "espn_location": league.names,
-        TEAM_ID_COLUMN[league.gender]: league.names.index,
-    }
-    yield TEAM_IDS, pd.DataFrame(ids).to_csv(index=False).encode()
-
-    for season in league.seasons:
-        games = _numbered_games(league, season)
-        winners = _team_box(games, "W", "L", league.names)
-        losers = _team_box(games, "L", "W", league.names)
-        team_box = pd.concat([winners, losers])
-        schedule = _schedule(league, season, games, team_box)
-        tables = {
-            f"{SCHEDULE_PREFIX[league.gender]}_schedule": schedule,
-            "team_box": team_box,
-            "player_box": _player_box(league.table("players", season), team_box),
-        }
-        for name, rows in tables.items():
-            espns_columns = rows.filter(regex="^[a-z]")  # Kaggle's start with capitals
-            yield f"{name}_{season}.parquet", to_parquet(espns_columns)
-
-
-def to_parquet(rows: pd.DataFrame) -> bytes:
-    """The content of a file with these rows."""
-    texts = [name for name in rows.columns if name.endswith(_TEXT_ENDINGS)]
-    with tempfile.TemporaryDirectory() as folder, _database().cursor() as database:
-        path = Path(folder, "rows.parquet")
-        table = database.from_df(rows.astype(dict.fromkeys(texts, object)))
-        table.select("* REPLACE (CAST(game_date AS DATE) AS game_date)").write_parquet(str(path))
-        return path.read_bytes()
-
-
-def _numbered_games(league: mmkit.League, season: int) -> pd.DataFrame:
-    regular = league.table("box_scores", season).assign(season_type=REGULAR_SEASON)
-    tournament = league.table("tourney_box_scores", season).assign(season_type=POSTSEASON)
-    games = pd.concat([regular, tournament], ignore_index=True)
-    return games.assign(
-        game_id=season * GAME_IDS_A_SEASON + games.index,
-        season=season,
-        game_date=day_zero(season) + pd.to_timedelta(games.DayNum, "D"),
-    )
-
-
-def _team_box(games: pd.DataFrame, own: str, other: str, names: pd.Series[str]) -> pd.DataFrame:
-    """The rows of the winners or of the losers. `own` and `other` are W and L."""
-    team = games[f"{own}TeamID"]
-    opponent = games[f"{other}TeamID"]
-    hosts = games.WLoc == ("H" if own == "W" else "A")
-    # On a neutral court ESPN still calls one team the home team.
-    is_called_home = (games.WLoc == "N") & (team < opponent)
-
-    counts = {column: games[own + name] for name, column in BOX.items()}
-    return games[[*_OF_A_GAME, "DayNum"]].assign(
-        TeamID=team,
-        team_id=FIRST_ID + team,
-        team_location=team.map(names),
-        team_home_away=(hosts | is_called_home).map({True: "home", False: "away"}),
-        team_score=games[f"{own}Score"],
-        opponent_team_id=FIRST_ID + opponent,
-        opponent_team_score=games[f"{other}Score"],
-        **counts,
-    )
-
-
-def _player_box(players: pd.DataFrame, team_box: pd.DataFrame) -> pd.DataFrame:
-    players = players.rename(columns=PLAYER_COLUMNS | BOX)
-    players = players.assign(starter=players.Starter == 1, did_not_play=players.minutes == 0)
-    sides = team_box.drop(columns=COUNTS).rename(columns={"team_home_away": "home_away"})
-    return sides.merge(players, on=["DayNum", "TeamID"])
-
-
-def _schedule(
-    league: mmkit.League, season: int, games: pd.DataFrame, team_box: pd.DataFrame
-) -> pd.DataFrame:
-    is_ncaa = games.season_type == POSTSEASON
-    periods = 2 if league.gender == "men" else 4
-    seeds = league.table("seeds", season).set_index("TeamID").Seed
-    letters = seeds.str[0]
-    headlines = letters.map(_headlines(league, season))
-    schedule = games.assign(
-        neutral_site=games.WLoc == "N",
-        status_type_name="STATUS_FINAL",
-        status_period=periods + games.NumOT,
-        format_regulation_periods=periods,
-        tournament_id=pd.Series(NCAA_TOURNAMENT, games.index).where(is_ncaa),
-        notes_headline=games.WTeamID.map(headlines).where(is_ncaa, ""),
-    )
-
-    lines = seeds.str[1:3].astype(int)
-    conferences = league.table("conferences", season)
-    codes, _ = pd.factorize(conferences.ConfAbbrev)
-    conference_ids = pd.Series(codes + 1, conferences.TeamID)  # 0 would read as blank
-    for place, sides in team_box.groupby("team_home_away"):
-        schedule[f"{place}_id"] = sides.team_id
-        schedule[f"{place}_score"] = sides.team_score
-        schedule[f"{place}_location"] = sides.team_location
-        schedule[f"{place}_conference_id"] = sides.TeamID.map(conference_ids)
-        schedule[f"{place}_current_rank"] = sides.TeamID.map(lines).where(is_ncaa, UNRANKED)
-    return schedule
-
-
-def _headlines(league: mmkit.League, season: int) -> dict[str, str]:
-    """The headline of a game in each region. The men's are named, and the women's numbered."""
-    about = league.table("seasons", season).iloc[0]
-    headlines = {}
-    for letter, number in REGIONAL_NUMBERS.items():
-        name = about[f"Region{letter}"]
-        region = f"{name} Region" if league.gender == "men" else f"Regional {number} in {name}"
-        headlines[letter] = f"NCAA Championship - {region} - Game"
-    return headlines

@@ -10,6 +10,7 @@ import pandas as pd
 from .box_scores import SCHEDULED, lost_counts, whole_sides
 from .files import (
     COUNTS,
+    LAST_WITHOUT_SEEDS,
     MANY,
     NCAA_TOURNAMENT,
     PLAYER_COUNTS,
@@ -75,7 +76,7 @@ def _in_schedule(season: EspnSeason) -> Iterator[Gap]:
         )
 
     last_day = new.DayNum.max()
-    earlier = season.schedule[season.schedule.DayNum < last_day]
+    earlier = _between_known_teams(season.schedule[season.schedule.DayNum < last_day])
     has_box_score = earlier.game_id.isin(_games_with_box_scores(season.usable))
     is_overdue = (earlier.status_type_name == SCHEDULED) & ~has_box_score
     if is_overdue.any():
@@ -87,18 +88,18 @@ def _in_schedules_columns(season: EspnSeason) -> Iterator[Gap]:
     if season.schedule is None:
         return
 
-    # Games between placeholders, whose IDs are negative, rightly lack them.
-    games = season.schedule[(season.schedule.home_id > 0) & (season.schedule.away_id > 0)]
+    games = _between_known_teams(season.schedule)
     postseason = games[games.season_type == POSTSEASON]
     ncaa = games[games.tournament_id == NCAA_TOURNAMENT]
     columns = {
         "conferences (home_conference_id)": games.home_conference_id > 0,
         "conferences (away_conference_id)": games.away_conference_id > 0,
         "tournaments (tournament_id)": postseason.tournament_id > 0,
-        "regions (notes_headline)": ncaa.notes_headline.fillna("") != "",
-        "seeds (home_current_rank)": ncaa.home_current_rank.between(1, 16),
-        "seeds (away_current_rank)": ncaa.away_current_rank.between(1, 16),
     }
+    if season.year > LAST_WITHOUT_SEEDS[season.league.gender]:
+        columns["regions (notes_headline)"] = ncaa.notes_headline.fillna("") != ""
+        columns["seeds (home_current_rank)"] = ncaa.home_current_rank.between(1, 16)
+        columns["seeds (away_current_rank)"] = ncaa.away_current_rank.between(1, 16)
     lost = [name for name, filled in columns.items() if len(filled) >= MANY and filled.mean() < 0.5]
     if lost:
         has_field = season.league.field(season.year) is not None
@@ -229,6 +230,11 @@ def _games_with_box_scores(tables: RowsByKind) -> set[float]:
         if kind != "schedule":
             games.update(rows.game_id.unique())
     return games
+
+
+def _between_known_teams(schedule: pd.DataFrame) -> pd.DataFrame:
+    """A team that is still to be decided has a negative ID."""
+    return schedule[(schedule.home_id > 0) & (schedule.away_id > 0)]
 
 
 def _regular(games: pd.DataFrame) -> pd.DataFrame:

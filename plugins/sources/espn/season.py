@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,13 +23,13 @@ from .files import (
     read,
 )
 from .games import TEAMS, known_games, matched, results, with_ids
+from .tournament import entrants, fixtures
 
 SHIPPED_TEAMS = Path(__file__).with_name("teams.csv")
 WOMEN_AFTER = 2000  # a school's women have its men's ID plus this
 # A team from a lower division is in ESPN's files only for its few games against Division I.
 FULL_SEASON = 15
 FEWEST_MATCHED = 0.25  # of ESPN's games on the days that the league has, if it is the same league
-MOST_HOSTS = 16  # more would mean that the schedule has lost its neutral courts
 BOX_SCORES_OF = {"games": "box_scores", "tourney_games": "tourney_box_scores"}
 PLAYERS_TABLE_COUNTS = {"Starter": "starter", "Points": "points", **BOX}
 
@@ -45,7 +44,9 @@ class EspnSeason:
     usable : dict of DataFrame
         The same, repaired and without unfinished games.
     ids : Series
-        Kaggle's ID for each of ESPN's teams in Division I.
+        Kaggle's ID for each of ESPN's teams in Division I, or a provisional one for a newcomer.
+    names : Series
+        ESPN's name for each of its teams.
     known : DataFrame
         The games that the league has. Like the next two, it names the `table` of each.
     new : DataFrame
@@ -72,6 +73,7 @@ class EspnSeason:
         self.conferences = _conferences(self.schedule)
 
         every_game = results(self.usable)
+        self.names = team_names(self.published)
         self.ids = self._ids_in_division_one(every_game, directory)
         games = with_ids(every_game, self.ids)
 
@@ -85,7 +87,8 @@ class EspnSeason:
         """The rows for each of the league's tables, without their Season."""
         about = {"DayZero": f"{day_zero(self.year):%m/%d/%Y}"}
         about.update({f"Region{letter}": "" for letter in "WXYZ"})
-        tables = {"teams": pd.DataFrame({"TeamID": self.ids}), "seasons": pd.DataFrame([about])}
+        teams = pd.DataFrame({"TeamID": self.ids, "Location": self.names.reindex(self.ids.index)})
+        tables = {"teams": teams, "seasons": pd.DataFrame([about])}
 
         if self.league.table("conferences", self.year).empty:
             tables["conferences"] = self._conference_rows()
@@ -96,7 +99,8 @@ class EspnSeason:
             for name, box_scores in BOX_SCORES_OF.items():
                 tables[box_scores] = boxed[boxed.table == name]
         if self.schedule is not None:
-            tables["entrants"] = _seeded_teams(self.schedule, self.ids)
+            tables["entrants"] = entrants(self.schedule, self.ids)
+            tables["fixtures"] = fixtures(self.schedule, self.ids)
         return tables
 
     def _league_has_it_all(self) -> bool:
@@ -112,24 +116,26 @@ class EspnSeason:
         return {kind: read(file) for kind, file in files.items()}
 
     def _ids_in_division_one(self, games: pd.DataFrame, directory: pd.DataFrame) -> pd.Series[int]:
-        names = team_names(self.published)
-        ids = _kaggle_ids(names, directory, self.league, self.year)
+        ids = _kaggle_ids(self.names, directory, self.league, self.year)
         division_one = self._division_one(games, directory)
+        newcomers = [int(team) for team in division_one.difference(ids.index) if team > 0]
+        listed = ", ".join(f"{self.names.get(team, '?')} ({team})" for team in newcomers)
+        whose = f"ESPN's {self.league.gender}'s teams of {self.year}"
 
-        without_id = [team for team in division_one.difference(ids.index) if team > 0]
-        if without_id:
-            listed = ", ".join(f"{names.get(team, '?')} ({team:.0f})" for team in without_id)
-            mmkit.warn(
-                f"ESPN's {self.league.gender}'s teams of {self.year} with no ID of Kaggle's are "
-                f"left out, with their games: {listed}. To keep them, put a team-ids.csv beside "
-                "ESPN's files, with the columns espn_team_id, espn_location, MTeamID and WTeamID."
-            )
+        snapshot = self.league.snapshot(self.year) if self.year in self.league.seasons else None
+        if snapshot and snapshot.has("conferences"):  # then the league knows who is in Division I
+            if newcomers:
+                mmkit.warn(
+                    f"These of {whose} match none of Kaggle's, so ESPN adds nothing for them: "
+                    f"{listed}. To match them, put a team-ids.csv beside ESPN's files, with the "
+                    "columns espn_team_id, espn_location, MTeamID and WTeamID."
+                )
+            return ids[ids.isin(snapshot.teams)]
 
-        if self.year in self.league.seasons:
-            snapshot = self.league.snapshot(self.year)
-            if snapshot.has("conferences"):  # then the league knows who is in Division I
-                return ids[ids.isin(snapshot.teams)]
-        return ids[ids.index.isin(division_one)]
+        if newcomers:
+            mmkit.notice(f"These of {whose} are rated, but have no ID of Kaggle's: {listed}.")
+        provisional = {team: mmkit.provisional_id(self.league.gender, team) for team in newcomers}
+        return pd.Series(ids[ids.index.isin(division_one)].to_dict() | provisional, dtype="int64")
 
     def _division_one(self, games: pd.DataFrame, directory: pd.DataFrame) -> pd.Index[int]:
         """ESPN's IDs of its teams."""
@@ -234,7 +240,7 @@ def team_directory(files: Sequence[mmkit.File], gender: str) -> pd.DataFrame:
     """The shipped teams, and those of any team-ids.csv, by ESPN's ID.
 
     The columns are TeamID, TeamName, Location (ESPN's name), and the First and Last seasons in
-    Division I of teams that have joined or left it.
+    Division I of teams that have joined or left it. TeamID is NaN where Kaggle has given none.
     """
     teams = pd.read_csv(SHIPPED_TEAMS, index_col="ESPN")
     if gender == "women":
@@ -243,9 +249,7 @@ def team_directory(files: Sequence[mmkit.File], gender: str) -> pd.DataFrame:
     for file in files:
         if file.basename.lower() == TEAM_IDS:
             teams = _with_users_teams(teams, file, gender)
-    return teams.assign(
-        TeamID=teams.TeamID.astype("int64"), TeamName=teams.TeamName.fillna(teams.Location)
-    )
+    return teams.assign(TeamName=teams.TeamName.fillna(teams.Location))
 
 
 def team_names(tables: RowsByKind) -> pd.Series[str]:
@@ -280,7 +284,7 @@ def _kaggle_ids(
     names: pd.Series[str], directory: pd.DataFrame, league: mmkit.League, year: int
 ) -> pd.Series[int]:
     """By ESPN's ID. Names decide only for those of the league's teams that the directory lacks."""
-    ids = directory.TeamID.reindex(names.index)
+    ids = directory.TeamID.reindex(names.index).astype(float)
 
     seasons_so_far = [season for season in league.seasons if season <= year]
     if seasons_so_far:
@@ -301,40 +305,3 @@ def _conferences(schedule: pd.DataFrame | None) -> pd.Series[float]:
     away = schedule.set_index("away_id").away_conference_id
     numbers: pd.Series[float] = pd.concat([home, away]).dropna().groupby(level=0).min()
     return numbers
-
-
-def _seeded_teams(schedule: pd.DataFrame, ids: pd.Series[int]) -> pd.DataFrame:
-    """Each team in the tournament as its first game shows it, which was set on Selection Sunday."""
-    games = schedule[schedule.tournament_id == NCAA_TOURNAMENT]
-    regions = games.notes_headline.fillna("").map(_region)
-    sides = []
-    for place in ("home", "away"):
-        columns = {
-            "DayNum": games.DayNum,
-            "Region": regions,
-            "Line": games[f"{place}_current_rank"],
-            "TeamID": games[f"{place}_id"].map(ids),
-            "Hosts": (games.neutral_site == 0) & (place == "home"),
-        }
-        sides.append(pd.DataFrame(columns))
-
-    teams = pd.concat(sides).sort_values("DayNum")
-    teams = teams.dropna(subset="TeamID")  # the placeholders of later rounds
-    teams = teams.drop_duplicates("TeamID")
-    teams = teams[teams.Line.between(1, 16) & (teams.Region != "")]
-    if teams.Hosts.sum() > MOST_HOSTS:
-        teams = teams.assign(Hosts=False)
-    return teams.astype({"Line": "int64", "TeamID": "int64", "Hosts": "int64"})
-
-
-def _region(headline: str) -> str:
-    """The region that a game's headline names, or "".
-
-    "... - East Region - 1st Round" gives East, and "... - Regional 2 in Sacramento - First Four"
-    gives Sacramento 2.
-    """
-    parts = headline.title().split(" - ")
-    if len(parts) < 3:
-        return ""
-    region = re.sub(r" Region(al)?$", "", parts[-2])
-    return re.sub(r"Regional (\d) In (.+)", r"\2 \1", region)

@@ -21,6 +21,7 @@ from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, some
 from mmkit.notes import notice
 from mmkit.tables.files import TableSource
+from mmkit.tables.headers import spaced
 from mmkit.tables.reader import read_sheet
 from mmkit.tables.sheet import Sheet, row_numbers
 
@@ -379,6 +380,9 @@ class _NameIndex:
         if id_in(name) in self._ids:
             return id_in(name)
         team = self._teams.get(normalised(name)) or self._teams.get(normalised(_bare(name)))
+        parted = normalised(spaced(_bare(name)))  # as in "OhioState"
+        if not team and parted not in self._shared:  # the field would not settle "SDState"
+            team = self._teams.get(parted)
         return team or self._with_mascot(name)
 
     def sharing(self, name: str) -> list[int]:

@@ -26,6 +26,7 @@ TEAMS = {
     1113: "S Dakota St",
     1114: "Duke",
 }
+JOINING_AFTER_2026 = {"West Florida"}
 
 
 @pytest.fixture
@@ -145,7 +146,7 @@ def lookalikes(simulated):
     ("name", "others", "guess"),
     [
         # Short words, initials and slips.
-        ("N Iowa", [], "Northern Iowa"),
+        ("No Iowa", [], "Northern Iowa"),
         ("Nrn Iowa Panthers", [], "Northern Iowa"),
         ("JMU", [], "James Madison"),
         ("Univ. of Michigan", [], "Michigan"),
@@ -161,7 +162,7 @@ def lookalikes(simulated):
         ("BSU", [], "Boise St"),
         ("BSU", ["Michigan"], ""),
         ("(12) BSU", ["Michigan"], "Boise St"),
-        ("(3) N Iowa", [], ""),
+        ("(3) No Iowa", [], ""),
         # Who is left unnamed.
         ("BSU", ["Michigan", "Boise St"], "Ball St"),
         ("Mich", ["Michigan"], ""),
@@ -181,7 +182,7 @@ def test_a_guess_is_the_right_team_or_none(lookalikes, name, others, guess):
 
 def test_a_suggestion_is_never_a_mere_lookalike(lookalikes):
     names = TeamNames(lookalikes.snapshot(2015))
-    assert names.describe("N Iowa") == "'N Iowa' (did you mean Northern Iowa?)"
+    assert names.describe("No Iowa") == "'No Iowa' (did you mean Northern Iowa?)"
     assert names.describe("BSU") == "'BSU' (did you mean Ball St or Boise St?)"
 
 
@@ -234,12 +235,13 @@ def test_shipped_aliases_agree_with_kaggles_spellings(kaggle):
     for league in kaggle.leagues.values():
         names = TeamNames(league)
         assert match(names, *shipped.Alias) == match(names, *shipped.Team)
-    assert 0 not in match(TeamNames(kaggle["men"]), *shipped.Team)
+    assert 0 not in match(TeamNames(kaggle["men"]), *set(shipped.Team) - JOINING_AFTER_2026)
 
 
 def test_every_shipped_mascot_leads_to_its_school(kaggle):
     listed = pd.read_csv(Path(mmkit.__file__).parent / "tables" / "mascots.csv")
     listed = listed.assign(Team=listed.Teams.str.split("|")).explode("Team")
+    listed = listed[~listed.Team.isin(JOINING_AFTER_2026)]
     names = TeamNames(kaggle["men"])
     teams = match(names, *(listed.Team + " " + listed.Mascot))
     assert [names.names[team] for team in teams] == list(listed.Team)

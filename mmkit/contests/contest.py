@@ -109,6 +109,19 @@ def estimate(values: Floats, among: NDArray[np.bool_] | None = None) -> Estimate
     return Estimate(float(mean), float(error_of_sum / among.sum()))
 
 
+def gap_between(values: Floats, among: NDArray[np.bool_]) -> Estimate:
+    """How much higher the mean of `values` is among the marked tournaments than among the rest."""
+    if among.all() or not among.any():
+        return Estimate(np.nan, np.nan)
+
+    marked = values[among].mean()
+    rest = values[~among].mean()
+    deviations = np.where(among, (values - marked) / among.sum(), (rest - values) / (~among).sum())
+    # What a batch's own rivals do to both means cancels within it.
+    by_batch = deviations.sum(axis=1)
+    return Estimate(float(marked - rest), float(by_batch.std(ddof=1) * np.sqrt(len(by_batch))))
+
+
 def top(places: int) -> Floats:
     """Prizes of 1 for so many places. Their expected value is the chance of finishing there."""
     return np.ones(places)

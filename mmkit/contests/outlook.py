@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,8 +17,9 @@ from mmkit.contests.competition import (
     RivalFiles,
     kaggle_contest,
 )
-from mmkit.contests.contest import check_effort, estimate, top
+from mmkit.contests.contest import check_effort, estimate, gap_between, top
 from mmkit.contests.games import ScoredGames, scored_games
+from mmkit.contests.rivals import FITTED_TO_2026
 from mmkit.data.conventions import Gender
 from mmkit.data.dataset import Dataset
 from mmkit.data.forecast import Floats, Forecast, all_pairs
@@ -41,7 +42,9 @@ NEXT_GAME_COLUMNS = (
     "projected",
     "chance",
     "chance_error",
+    "helps",
 )
+CLEAR = 2.5  # standard errors, by which two results must differ to be told apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,8 @@ class Outlook(Result):
         A row for each result of each game whose teams are known, the game that matters most first.
         It has the `gender`, `winner` and `loser`, the result's `likelihood`, the entry's
         `forecast` of it, and the `projected` score and `chance` of a prize (with `chance_error`)
-        that would follow.
+        that would follow. `helps` is True for the result to root for, and for neither if they
+        cannot be told apart. Nor do their chances differ, unless they clearly do.
     truth : str or None
         The name of the forecast that the remaining games follow. None for the crowd's.
     simulations : int
@@ -218,6 +222,10 @@ def _outlook(
     honest = None if truth is None else read_forecast(truth)
     believed = None if honest is None else games.chances(honest)
     contest = kaggle_contest(games, honest, entries, payout, metric, rivals)
+    if believed is None and contest.rivals.model is not FITTED_TO_2026:
+        # Only that consensus was fitted to how games go. The older one is too timid.
+        strengths = contest.rivals.consensus_of(FITTED_TO_2026)
+        believed = contest.rivals.crowd(strengths)
 
     def from_now(crowd: Floats) -> Floats:
         remaining = crowd if believed is None else believed
@@ -230,14 +238,14 @@ def _outlook(
 
     chances = from_now(contest.rivals.crowd())
     low, high = np.quantile(placings.scores, [0.1, 0.9]).tolist()
-    rows = _next_games(contest, games.upcoming(settled), entry, chances, placings)
+    next_games = _next_games(contest, games.upcoming(settled), entry, chances, placings)
     return Outlook(
         contest=contest,
         played=int(games.scored[games.listed()].sum()),
         projected=games.expected_score(contest.metric, entry, chances),
         likely=(low, high),
         prospects=contest.prospects(placings, [[OUR_ENTRY]]),
-        next_games=_most_at_stake_first(pd.DataFrame(rows, columns=NEXT_GAME_COLUMNS)),
+        next_games=next_games,
         truth=None if honest is None else honest.name,
         simulations=batches.tournaments,
     )
@@ -261,17 +269,30 @@ def _next_games(
     entry: Floats,
     chances: Floats,
     placings: KagglePlacings,
-) -> Iterator[dict[str, object]]:
-    """A row of `Outlook.next_games` for each upcoming outcome, and then one for its opposite."""
+) -> pd.DataFrame:
+    """`Outlook.next_games`: two rows for the game of each upcoming outcome."""
     games = contest.games
-    in_the_prizes = placings.winnings(top(len(contest.prizes)), OUR_ENTRY)
+    paid = len(contest.prizes)
+    in_the_prizes = placings.winnings(top(paid), OUR_ENTRY)
+    # Prizes are too rare to show which result helps, so a near miss counts in part.
+    places = 1 + placings.ahead[OUR_ENTRY] + placings.level[OUR_ENTRY] / 2
+    nearness = np.sqrt(paid / places).clip(max=1)
+
+    rows = []
     for game in upcoming:
-        for outcome in (game, games.opposite[game]):
-            winner = games.winner[outcome]
+        happened = (placings.outcomes == game).any(axis=2)
+        gain = gap_between(nearness, happened)
+        helpful = np.sign(gain.mean) if abs(gain.mean) > CLEAR * gain.error else 0
+        prize_gain = gap_between(in_the_prizes, happened)
+        chances_differ = helpful * prize_gain.mean > CLEAR * prize_gain.error
+        at_stake = abs(helpful * np.nan_to_num(gain.mean)) * happened.std()
+
+        results = {game: happened, games.opposite[game]: ~happened}
+        for side, (outcome, among) in zip((1, -1), results.items(), strict=True):
+            chance = estimate(in_the_prizes, among if chances_differ else None)
             afterwards = games.certain(chances, outcome)
-            happened = (placings.outcomes == outcome).any(axis=2)
-            chance = estimate(in_the_prizes, among=happened)
-            yield {
+            winner = games.winner[outcome]
+            row = {
                 "gender": games.genders[games.tournament[winner]],
                 "winner": games.names[winner],
                 "loser": games.names[games.loser[outcome]],
@@ -280,13 +301,11 @@ def _next_games(
                 "projected": games.expected_score(contest.metric, entry, afterwards),
                 "chance": chance.mean,
                 "chance_error": chance.error,
+                "helps": bool(side == helpful),
+                "at_stake": at_stake,
             }
+            rows.append(row)
 
-
-def _most_at_stake_first(table: pd.DataFrame) -> pd.DataFrame:
-    # A game matters as far as the entry differs from the rivals on it, and either result may come.
-    at_stake = (table.forecast - table.likelihood) ** 2 * table.likelihood * (1 - table.likelihood)
-    # Both of a game's rows take the first one's figure, so that rounding cannot part them.
-    by_game = at_stake.to_numpy(float)[::2]
-    order = np.argsort(-by_game.repeat(2), kind="stable")
-    return table.iloc[order].reset_index(drop=True)
+    table = pd.DataFrame(rows, columns=[*NEXT_GAME_COLUMNS, "at_stake"])
+    table = table.sort_values("at_stake", ascending=False, kind="stable", ignore_index=True)
+    return table.drop(columns="at_stake")

@@ -70,7 +70,7 @@ def day_zero(season: int) -> date:
     Returns
     -------
     date
-        It makes day 154 of the men's final, which is on the Monday from 2 to 8 April.
+        It makes day 154 of the men's final, which since 2003 is on the Monday from 2 to 8 April.
 
     Examples
     --------

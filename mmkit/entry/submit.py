@@ -43,7 +43,7 @@ from mmkit.recipes.reading import RecipeSource, load_recipe
 from mmkit.report.entry import review_page, upload_command
 from mmkit.report.html import to_html
 from mmkit.report.page import Page
-from mmkit.tables.files import TableSource, table_file
+from mmkit.tables.files import File, TableSource, table_file
 
 LIBRARIES = ("mmkit", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "optuna")
 
@@ -176,9 +176,13 @@ def submit(
     # The manifest will hold the recipe, and these tables change no forecast. So all are opened
     # before the recording starts, and the entry keeps no copy of them.
     recipe = load_recipe(recipe)
-    tables = {"leaderboard": leaderboard, "results": results, "aliases": aliases}
-    files = {name: table_file(table) for name, table in tables.items() if table is not None}
-    review_of = partial(review, play_ins=play_ins, **files)
+    review_of = partial(
+        review,
+        play_ins=play_ins,
+        leaderboard=_opened(leaderboard),
+        results=_opened(results),
+        aliases=_opened(aliases),
+    )
     options["plugins"] = listed(options.get("plugins") or ())
 
     with recording() as read:
@@ -286,6 +290,10 @@ def write_entry(
     warn_of_outdated_gambles(folder)
     files = [folder / name for name in texts]
     return Entry(folder, files, reviewed.score, run, manifest, page)
+
+
+def _opened(table: TableSource | None) -> File | None:
+    return None if table is None else table_file(table)
 
 
 def _rerun_on_copies(

@@ -253,7 +253,9 @@ def _game_sets(
 def _last_day_known(league: League, season: int, morning: Date | None) -> int:
     if morning is None:
         return DEADLINE
-    day = (morning - day_zero(season)).days - 1
+    written = league.snapshot(season).table("seasons").DayZero
+    start = pd.Timestamp(written.iloc[0]).date() if len(written) else day_zero(season)
+    day = (morning - start).days - 1
     if day > DEADLINE:
         notice("Ratings learn nothing from the tournament, so these are as it found them.")
     if day >= SELECTION_SUNDAY:
@@ -261,7 +263,7 @@ def _last_day_known(league: League, season: int, morning: Date | None) -> int:
 
     first_day = league.table("games", season).DayNum.min()
     if day < first_day:
-        opening = day_zero(season) + timedelta(days=int(first_day))
+        opening = start + timedelta(days=int(first_day))
         raise MmkitError(f"The {league.gender}'s first games of {season} were on {opening}.")
     return day
 
@@ -486,7 +488,7 @@ def _matchup(run: Run, league: League, ids: list[int], host: int | None) -> Matc
     features_used = {name.partition(".")[0] for name, *_ in before_steps}
 
     meeting = None
-    out = []
+    out: list[int] = []
     if season_run.snapshot.day == DEADLINE:
         meeting, out = _in_the_tournament(league, season_run.season, ids)
     return Matchup(

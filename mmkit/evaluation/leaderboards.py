@@ -1,7 +1,7 @@
 """Where a score would have come on Kaggle's final leaderboards.
 
-mmkit knows a few thresholds of some leaderboards, such as the winner's score and the median. For an
-exact rank, the user gives a whole leaderboard.
+mmkit knows a few thresholds of some leaderboards, such as the winner's score and the median, and
+enough of 2026's for a rough place. For an exact rank, the user gives a leaderboard.
 """
 
 from __future__ import annotations
@@ -10,20 +10,21 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from mmkit.data.conventions import Gender
 from mmkit.data.field import PLAY_IN
 from mmkit.data.metrics import LOSSES
 from mmkit.errors import MmkitError
-from mmkit.kaggle.competitions import FINAL_SCORES, competition
+from mmkit.kaggle.competitions import FINAL_SCORES, SCORES_BY_RANK, competition
 from mmkit.tables.files import TableSource
 from mmkit.tables.reader import read_sheet
 
 FINAL_ROUND = 6
 # A score is rounded as those that it is set against were, so that it can tie with them.
 CUTOFF_DECIMALS = 5
-LEADERBOARD_DECIMALS = 6
+LEADERBOARD_DECIMALS = (6, 7)  # as Kaggle has shown them in different years
 
 
 @dataclass(frozen=True)
@@ -63,17 +64,26 @@ class Place(NamedTuple):
     entries: int
 
 
+class RoughPlace(Place):
+    """A place that lies between two of those whose scores are known."""
+
+
 class Leaderboard:
-    """A leaderboard that the user gives: a table of Score, with Season if it has several years."""
+    """A leaderboard that the user gives: a table of Score, with Season if it has several years.
+
+    With a Rank, it may list only some of the entries.
+    """
 
     def __init__(self, table: TableSource) -> None:
-        sheet = read_sheet(
-            table, {"Score": ("private score", "final score")}, {"Season": ("year",)}
-        )
+        optional = {"Season": ("year",), "Rank": ("place", "position")}
+        sheet = read_sheet(table, {"Score": ("private score", "final score")}, optional)
         sheet.refuse_overflow()
         self._name = sheet.name
-        self._scores = sheet.numbers("Score")
-        self._seasons = sheet.integers("Season") if "Season" in sheet.cells else None
+        self._rows = pd.DataFrame({"Score": sheet.numbers("Score")})
+        if "Season" in sheet.cells:
+            self._rows["Season"] = sheet.integers("Season")
+        if "Rank" in sheet.cells:
+            self._rows["Rank"] = sheet.numbers("Rank", required=False)  # a benchmark has none
 
     def place(self, played: pd.DataFrame) -> Place:
         """Where the score of these games would have come."""
@@ -85,13 +95,45 @@ class Leaderboard:
                 f"{season}'s final leaderboard."
             )
 
-        theirs = self._scores
-        if self._seasons is not None:
-            theirs = theirs[self._seasons == season]
+        theirs = self._rows
+        if "Season" in theirs:
+            theirs = theirs[theirs.Season == season]
         if theirs.empty:
             raise MmkitError(f"{self._name} has no scores for {season}.")
-        ahead = int((theirs < round(ours, LEADERBOARD_DECIMALS)).sum())
-        return Place(rank=ahead + 1, entries=len(theirs))
+
+        scores = theirs.Score
+        fewer, more = LEADERBOARD_DECIMALS
+        ours = round(ours, fewer if scores.equals(scores.round(fewer)) else more)
+        if "Rank" in theirs and theirs.Rank.max() > len(theirs):
+            return _among_some(ours, theirs.dropna().groupby("Rank").Score.min())
+        return Place(rank=int((scores < ours).sum()) + 1, entries=len(scores))
+
+
+def rough_place(played: pd.DataFrame) -> Place | None:
+    """Where these games' score would have come, if enough of their leaderboard is known."""
+    season, *others = played.Season.unique().tolist()
+    if others or season not in SCORES_BY_RANK:
+        return None
+    ours = _as_kaggle_scored(played, season, competition(season).genders)
+    if ours is None:
+        return None
+    return _among_some(round(ours, CUTOFF_DECIMALS), pd.Series(SCORES_BY_RANK[season]))
+
+
+def _among_some(ours: float, by_rank: pd.Series[float]) -> Place:
+    """The place of a score, given the scores of some ranks, of which the last is one."""
+    entries = int(by_rank.index.max())
+    ahead = by_rank[by_rank < ours].tail(1)
+    behind = by_rank[by_rank >= ours].head(1)
+    best = 1 + int(max(ahead.index, default=0))
+    worst = int(min(behind.index, default=best))
+    if best == worst:
+        return Place(best, entries)
+
+    # Ranks grow by about the same factor with each step in the score.
+    around = pd.concat([ahead, behind]) if len(ahead) else behind
+    rank = np.exp(np.interp(ours, around, np.log(around.index)))
+    return RoughPlace(max(round(rank), best), entries)
 
 
 def kaggle_scores(played: pd.DataFrame) -> list[KaggleScore]:

@@ -21,7 +21,13 @@ from mmkit.data.forecast import PAIR, Forecast, keys_of, pair_ids
 from mmkit.data.league import League
 from mmkit.data.metrics import Metrics, seed_benchmark
 from mmkit.errors import MmkitError, some, unknown
-from mmkit.evaluation.leaderboards import KaggleScore, Leaderboard, Place, kaggle_scores
+from mmkit.evaluation.leaderboards import (
+    KaggleScore,
+    Leaderboard,
+    Place,
+    kaggle_scores,
+    rough_place,
+)
 from mmkit.kaggle.competitions import competition
 from mmkit.kaggle.submissions import read_forecast, submission_files, wanted_pairs
 from mmkit.loading.load import Data, load_data
@@ -60,7 +66,8 @@ class Score(Metrics, Result):
         A row for each game scored: Season, Gender, Round, TeamA (the lower ID), TeamB, whether
         TeamA Won, its chance by the forecast (Pred) and by the seed benchmark (BySeed).
     place : tuple of int, or None
-        The `rank` on the leaderboard that was given, and the number of its `entries`.
+        The `rank` on the leaderboard that was given, and the number of its `entries`. Without
+        one, a whole entry for 2026 has a rough place.
     outlooks : list of Outlook
         The projected score and the chance of a prize, for each competition that is under way.
     """
@@ -186,7 +193,7 @@ def score(
         A table of Alias and Team, for unknown names in `results`.
     leaderboard : path or DataFrame, optional
         One competition's final scores, for an exact rank: a table of Score, with Season if it
-        holds several years.
+        holds several years, and Rank if it lists only some entries.
     check_rows : bool, default True
         Warn if the rows are not those that Kaggle asked for.
     outlook : bool, default True
@@ -221,7 +228,11 @@ def score(
         tournaments += [(data[own], year) for own in genders if forecast.has(own, year)]
     faults = list(row_faults(forecast, data)) if check_rows else []
     played = _scored_games(forecast, tournaments, play_ins, faults)
-    place = None if leaderboard is None else Leaderboard(leaderboard).place(played)
+    place = None
+    if leaderboard is not None:
+        place = Leaderboard(leaderboard).place(played)
+    elif not data.simulated:
+        place = rough_place(played)
 
     under_way = []
     if outlook and any(_why_unplayed(league, year) for league, year in tournaments):

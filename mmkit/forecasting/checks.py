@@ -50,8 +50,11 @@ def _check_settings(recipe: Recipe, gender: Gender, registry: Registry, features
     registry.get(Ensemble, ensemble.name).check_options(ensemble.options)
 
     models = [settings.resolved(model) for model in settings.models if model.learns]
-    if not models and not any(member.recipe for member in settings.models):
-        _check_submissions_alone(recipe, gender, registry)
+    # Submissions may stand alone, but only a model gives a rating its scale.
+    has_models = bool(models) or any(member.recipe for member in settings.models)
+    has_only_files = bool(settings.models) and all(member.file for member in settings.models)
+    if not has_models and not has_only_files:
+        raise MmkitError(f"Recipe '{recipe.name}' has no models for the {gender}.")
     _check_names(settings, registry)
 
     tables = {table.name for table in settings.outside}
@@ -77,20 +80,6 @@ def _check_settings(recipe: Recipe, gender: Gender, registry: Registry, features
         registry.get(Postprocessor, step.name).check_options(step.options)
         for file in step.files:
             local_file(file)
-
-
-def _check_submissions_alone(recipe: Recipe, gender: Gender, registry: Registry) -> None:
-    """Without a model there are no past forecasts, and nothing gives a rating its scale."""
-    settings = recipe[gender]
-    if not settings.models or any(member.ratings for member in settings.models):
-        raise MmkitError(f"Recipe '{recipe.name}' has no models for the {gender}.")
-    for step in settings.post:
-        plugin = registry.get(Postprocessor, step.name).plugin
-        if plugin.calibrates and step.name != "fence":
-            raise MmkitError(
-                f"'{step.name}' learns from a model's past forecasts, and a finished submission "
-                "has none. Leave that step out, or add a --model."
-            )
 
 
 def _check_names(settings: Settings, registry: Registry) -> None:

@@ -296,16 +296,17 @@ class Borrowed:
 
 def require_every_pair(submissions: list[Member], game_set: GameSet) -> None:
     """Refuse an ensemble of submissions alone that has no chance for some pair."""
-    lacking = np.isnan([member.chances for member in submissions]).all(axis=0)
-    if not lacking.any():
+    chances = np.stack([member.chances for member in submissions])
+    lacking = game_set.pairs.iloc[np.flatnonzero(np.isnan(chances).all(axis=0))]
+    if lacking.empty:
         return
     titles = some(f"'{member.title}'" for member in submissions)
-    if lacking.all():
+    if len(lacking) == len(game_set.pairs):
         raise MmkitError(f"{game_set}: there is no forecast in {titles}. Choose another --gender.")
     raise MmkitError(
-        f"{game_set}: {lacking.sum():,} of the {len(lacking):,} pairs have no forecast in {titles}, "
-        f"such as {some(pair_ids(game_set.pairs[lacking].head(3)))}. Add a --model that can "
-        "forecast them, or ask for only the seeded teams with --format field."
+        f"{game_set}: {len(lacking):,} pairs have no forecast in {titles}, such as "
+        f"{some(pair_ids(lacking.head(3)))}. Add a --model that can forecast them, or ask for "
+        "only the seeded teams with --format field."
     )
 
 

@@ -69,6 +69,24 @@ FINAL_SCORES = {
     2025: FinalScores(GENDERS, {"winner": 0.10411, "median": 0.15463}),
     2026: FinalScores(GENDERS, {"winner": 0.10975, "median": 0.14343}),
 }
+# Enough of a final leaderboard to tell roughly where any score would have come: from the prizes
+# and the medals down to last place.
+SCORES_BY_RANK = {
+    2026: {
+        1: 0.10975,
+        2: 0.11499,
+        8: 0.11845,
+        16: 0.11976,
+        174: 0.12562,
+        348: 0.12761,
+        870: 0.13285,
+        1731: 0.14343,
+        2200: 0.15810,
+        2600: 0.18423,
+        3200: 0.25,
+        3462: 0.66885,
+    },
+}
 
 
 @dataclass(frozen=True)

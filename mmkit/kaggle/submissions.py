@@ -199,9 +199,9 @@ def wanted_pairs(league: League, season: int, format: Format) -> pd.DataFrame:
     """The games that a submission must forecast: every pair of teams, or of seeded teams."""
     if format == "all-pairs":
         snapshot = league.snapshot(season)
-        seeded = snapshot.field.teams if snapshot.field else []
         teams = snapshot.teams
-        return all_pairs(season, teams[~is_provisional(teams) | teams.isin(seeded)])
+        is_seeded = teams.isin(snapshot.table("seeds").TeamID)
+        return all_pairs(season, teams[~is_provisional(teams) | is_seeded])
     return all_pairs(season, league.require_field(season).teams)
 
 

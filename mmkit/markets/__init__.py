@@ -4,7 +4,7 @@
 post-processing steps `odds`, `adjust` and `override` are made of, and a plugin may use it too:
 
 read_market
-    Read a file of lines or futures. Its headings are in `reading.HEADINGS`.
+    Read a file of lines or futures, in any layout. Its headings are in `headings.HEADINGS`.
 opening_lines
     Chances for the play-ins and the first round, from lines.
 futures_chances, by_final_year

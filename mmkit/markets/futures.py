@@ -15,24 +15,26 @@ from numpy.typing import NDArray
 
 from mmkit.brackets.by_round import NO_PLACE, RoundTable
 from mmkit.brackets.tree import Tree
-from mmkit.data.field import PLAY_IN, Field
+from mmkit.data.field import PLAY_IN, SEMIFINALS, Field
 from mmkit.data.forecast import Floats, Forecast, from_log_odds, from_margins, log_odds
 from mmkit.data.ratings import plain_ratings
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, some
+from mmkit.markets.headings import ROUND_COLUMNS
+from mmkit.markets.layouts import labels
 from mmkit.markets.prices import (
     FRACTIONAL_ODDS,
     LARGEST_CHANCE,
     MARGIN_SD,
     break_even,
     fair_power,
+    heading,
     plain_chances,
     quoted,
     refuse_wrong_unit,
     require_field,
 )
-from mmkit.markets.reading import ROUND_COLUMNS
-from mmkit.markets.timing import FINAL, current_futures
+from mmkit.markets.timing import FINAL, SUPERSEDED, current_futures, superseded
 from mmkit.notes import notice, warn
 from mmkit.tables.names import TeamNames
 from mmkit.tables.reader import seasons_of
@@ -82,6 +84,12 @@ class Futures:
     odds_columns: list[str]
     """Those that held a bookmaker's odds, which always have a vig."""
 
+    def by_team(self, teams: pd.Series[str]) -> Futures:
+        """With each team's mean prices in all its rows, which may be by bookmaker or by round."""
+        prices = self.prices.groupby(teams).transform("mean")
+        exact = self.exact.groupby(teams).transform("mean")
+        return replace(self, prices=prices, exact=exact)
+
     def share_outside(self, inside: pd.Series[bool]) -> float:
         """How much of the last round's exact prices is on the rows that are not `inside`."""
         prices = self.exact.iloc[:, -1][inside.index]
@@ -123,9 +131,12 @@ def futures_chances(
     tree = Tree(field)
     ours = log_odds(Forecast(forecasts).matrix(snapshot.season, field.teams))
 
-    sheet = current_futures(sheet, snapshot)
+    teams = _identities(sheet, names)
+    sheet = current_futures(_without_history(sheet, snapshot, teams), snapshot)
     futures = _read_futures(sheet)
     sheet = _priced_teams(sheet, futures)
+    futures = futures.by_team(teams)
+    sheet = _one_row_a_team(sheet, teams)
     table = RoundTable(sheet.text("Team"), tree, names, snapshot.season)
     sheet = _in_the_field(sheet, futures, table, names)
     if sheet.cells.empty:
@@ -231,7 +242,7 @@ def _read_futures(sheet: Sheet) -> Futures:
     # Beside other rounds, a column's unit is plain. Alone, a Title of 5 may be 5% or 4 to 1.
     if columns == ["Round6"] and not odds_columns and quoted(sheet, "Round6").min() > 1:
         raise MmkitError(
-            f"In {sheet.name}, {sheet.headings['Round6']} may hold percentages or decimal odds. "
+            f"In {sheet.name}, {heading(sheet, 'Round6')} may hold percentages or decimal odds. "
             "Call it Chance or Odds."
         )
     for column in odds_columns:
@@ -286,6 +297,26 @@ def _misfit(sheet: Sheet, field: Field | None, names: TeamNames) -> float:
     return futures.share_outside(inside)
 
 
+def _identities(sheet: Sheet, names: TeamNames) -> pd.Series[str]:
+    """What each row's team goes by, however it is spelt there."""
+    written = sheet.text("Team")
+    teams = names.match(written)
+    return teams.astype(str).where(teams.notna(), written)
+
+
+def _without_history(sheet: Sheet, snapshot: Snapshot, teams: pd.Series[str]) -> Sheet:
+    blank = pd.DataFrame({column: sheet.empty(column) for column in _price_columns(sheet)})
+    is_old = superseded(sheet.only(~blank.all(axis=1)), snapshot, teams)
+    return sheet.leave_out(is_old.reindex(blank.index, fill_value=False), SUPERSEDED, "Team")
+
+
+def _one_row_a_team(sheet: Sheet, teams: pd.Series[str]) -> Sheet:
+    """A team's first row now stands for all. Rows that nothing tells apart stay, to be refused."""
+    offers = pd.DataFrame({column: labels(sheet, column) for column in ("Book", "Market")})
+    offers["Team"] = teams[offers.index]
+    return sheet.only(~offers.Team.duplicated() | offers.duplicated())
+
+
 def _priced_teams(sheet: Sheet, futures: Futures) -> Sheet:
     sheet = sheet.leave_out(futures.prices.isna().all(axis=1), "no price", "Team")
     sheet.refuse(sheet.empty("Team") | sheet.errors("Team"), "a price needs a team", "Team")
@@ -297,11 +328,14 @@ def _in_the_field(sheet: Sheet, futures: Futures, table: RoundTable, names: Team
     """The rows that have a place. The others are named, or refused if they matter."""
     unknown = table.teams.isna()
     best_chance = futures.prices.loc[sheet.cells.index].max(axis=1)
-    if (unknown & (best_chance > LONG_SHOT)).any():
+    # A contender is in the field whatever it is called, unless every place has its row already.
+    has_whole_field = set(table.places) >= set(range(len(table.tree.places)))
+    may_be_seeded = ~names.strangers(table.labels) | (best_chance > CONTENDER)
+    if (unknown & may_be_seeded & (best_chance > LONG_SHOT)).any() and not has_whole_field:
         raise table.unmatched(sheet.name)
     if unknown.any():
         listed = some(table.labels[unknown].map(names.describe), 10)
-        warn(f"{sheet.name}: these long shots are left out, as no team has their name: {listed}.")
+        warn(f"{sheet.name}: left out, as no team in the field has such a name: {listed}.")
     sheet = sheet.only(~unknown)
 
     inside = table.places[~unknown] != NO_PLACE
@@ -342,6 +376,9 @@ def _fair_market(
     if_unpriced = _chances_by_ratings(table.tree, unpriced_ratings)
 
     market = {}
+    if not table.tree.field.final_four_known and SEMIFINALS in columns:
+        del columns[SEMIFINALS]
+        notice(f"{sheet.name}: prices for the semi-finals go unused until regions are paired.")
     for round_, column in columns.items():
         expected = by_scores[round_]
         are_odds = column in futures.odds_columns
@@ -354,7 +391,7 @@ def _fair_market(
         absurd = places.isin(_absurd_places(market[round_], expected))
         sheet.refuse(absurd, "far from any sane price, by the season's scores", column)
 
-    read_as = [f"{sheet.headings[column]} (round {round_})" for round_, column in columns.items()]
+    read_as = [f"{heading(sheet, column)} (round {round_})" for round_, column in columns.items()]
     notice(
         f"{sheet.name}: {len(rows)} rows give the chances of winning in {snapshot.season}: "
         f"{some(read_as, FINAL)}."
@@ -425,9 +462,9 @@ class _Games:
         for total in totals[~self.is_partial]:
             if not LOWEST_TOTAL <= total <= HIGHEST_TOTAL:
                 raise MmkitError(
-                    f"In {sheet.name}, the chances under {sheet.headings[column]} add up to "
+                    f"In {sheet.name}, the chances under {heading(sheet, column)} add up to "
                     f"{total:.0%} among teams of which only one can win. Lines for single games "
-                    "need a column called Opponent."
+                    "need an Opponent, or a Game that both teams' rows share."
                 )
 
     def without_vig(self, are_odds: bool) -> ChanceRange:

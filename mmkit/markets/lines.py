@@ -17,6 +17,8 @@ from mmkit.data.league import League
 from mmkit.data.ratings import plain_ratings
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, some
+from mmkit.markets.headings import FAVOURITE
+from mmkit.markets.layouts import labels
 from mmkit.markets.prices import (
     MARGIN_SD,
     break_even,
@@ -26,8 +28,8 @@ from mmkit.markets.prices import (
     refuse_wrong_unit,
     require_field,
 )
-from mmkit.markets.reading import FAVOURITE, read_market
-from mmkit.markets.timing import day_numbers, live_lines, untimely_lines
+from mmkit.markets.reading import read_market
+from mmkit.markets.timing import SUPERSEDED, day_numbers, live_lines, superseded, untimely_lines
 from mmkit.notes import notice, warn
 from mmkit.tables.files import TableSource
 from mmkit.tables.headers import plain
@@ -57,6 +59,7 @@ MOST_COINCIDENCES = 0.25  # of one gender's lines, which match a game of the oth
 
 GAME = ["Season", "DayNum", "TeamA", "TeamB"]
 PLAY_IN_WINNER = r"(?i)^(?:winner of )?(?P<First>[^/]+)/(?P<Second>[^/]+?)(?: winner)?$"
+UNDECIDED = r"(?i)tb[ad]|.*\bwinner\b.*"
 SIGNS = "A negative Spread or a positive Margin favours the first team"
 
 
@@ -91,18 +94,24 @@ def opening_lines(sheet: Sheet, snapshot: Snapshot, names: TeamNames, sigma: flo
 
     points = _points_by_kind(timely, names, sigma)
     unpriced = points.isna().all(axis=1)
-    teams = names.ids_of(timely.only(~unpriced), ["Team", "Opponent"]).astype("int64")
+    strangers = _between_strangers(timely.only(~unpriced), names, field)
+    known = timely.only(_among(timely, strangers.index[~strangers]))
+    teams = names.ids_of(known, ["Team", "Opponent"]).astype("int64")
     timely.refuse(teams.Team == teams.Opponent, "a team plays itself")
 
     rounds = pd.Series(field.round_of(teams.Team, teams.Opponent), teams.index)
+    games = teams.min(axis=1).astype(str) + " " + teams.max(axis=1).astype(str)
+    is_old = superseded(known, snapshot, games)
     unused = {
         "not dated between Selection Sunday and the start of its opening game": untimely,
         "no line": unpriced,
+        "no team in the field has such a name": strangers,
         f"a team is outside the {snapshot.season} field": rounds < PLAY_IN,
         "the teams do not meet in a play-in or round 1": rounds > 1,
+        SUPERSEDED: is_old,
     }
     sheet.name_unused(unused, "Team", "Opponent")
-    teams = teams[rounds.between(PLAY_IN, 1)]
+    teams = teams[rounds.between(PLAY_IN, 1) & ~is_old]
     points = points.loc[teams.index]
     sheet = sheet.only(_among(sheet, teams.index))
 
@@ -111,6 +120,8 @@ def opening_lines(sheet: Sheet, snapshot: Snapshot, names: TeamNames, sigma: flo
     _refuse_unlike_scores(sheet, teams, margins, snapshot)
 
     lines = teams.assign(Chance=from_margins(margins, sigma))
+    if "Market" in sheet.cells:
+        lines = lines[_is_most_exact_of_its_book(sheet, points, games)]
     copies = [lines.assign(**{side: second}).dropna() for side, second in second_teams.items()]
     return pd.concat([lines, *copies]).astype(teams.dtypes)
 
@@ -216,6 +227,14 @@ def _most_exact(points: pd.DataFrame) -> pd.Series[float]:
     return points.bfill(axis=1).iloc[:, 0]
 
 
+def _is_most_exact_of_its_book(
+    sheet: Sheet, points: pd.DataFrame, games: pd.Series[str]
+) -> pd.Series[bool]:
+    """Where a bookmaker's kinds of price have a row each, they rank as they do within a row."""
+    kinds = pd.Series(points.notna().to_numpy().argmax(axis=1), points.index)
+    return kinds == kinds.groupby([games, labels(sheet, "Book")]).transform("min")
+
+
 def _stated_chances(sheet: Sheet) -> pd.Series[float]:
     if "Chance" not in sheet.cells:
         return pd.Series(np.nan, sheet.cells.index)
@@ -315,6 +334,24 @@ def _split_play_ins(
             cells[side] = halves.First[is_play_in].combine_first(sheet.text(side))
             second_teams[side] = second[is_play_in]
     return replace(sheet, cells=cells), second_teams
+
+
+def _between_strangers(sheet: Sheet, names: TeamNames, field: Field) -> pd.Series[bool]:
+    """The rows that have an unknown name, and cannot be about a game of the tournament."""
+    sides = ["Team", "Opponent"]
+    for side in sides:
+        sheet.refuse_errors(side)
+    cells = pd.concat({side: sheet.text(side) for side in sides})
+    teams = names.match(cells)
+    is_outside = names.strangers(cells) | (teams.notna() & ~teams.isin(field.teams))
+    is_undecided = cells.str.fullmatch(UNDECIDED) & teams.isna()
+
+    def either(holds: pd.Series[bool]) -> pd.Series[bool]:
+        return holds.groupby(level=1).any().reindex(sheet.cells.index).astype(bool)
+
+    # Whoever a seeded team plays in these days is in the field, however the name is written.
+    is_elsewhere = either(is_outside) & ~either(teams.isin(field.teams))
+    return either(teams.isna()) & (is_elsewhere | either(is_undecided))
 
 
 def _refuse_contradictions(sheet: Sheet, teams: pd.DataFrame, points: pd.DataFrame) -> None:

@@ -116,7 +116,7 @@ def refuse_wrong_unit(
     miss_as_odds = _distance(1 / numbers, expected)
     miss_as_percentages = _distance(numbers / 100, expected)
 
-    where = f"In {sheet.name}, the numbers under {sheet.headings.get(column, column)}"
+    where = f"In {sheet.name}, the numbers under {heading(sheet, column)}"
     if read_as_odds and miss_as_odds - miss_as_percentages > CLEARLY_NEARER:
         raise MmkitError(
             f"{where} look like percentages, by the season's scores, but would be read as decimal "
@@ -129,6 +129,11 @@ def refuse_wrong_unit(
             "percentages. Write odds as +450 or 9/2, not under Chance, and with no % in "
             "their column. If they are percentages, write them with %."
         )
+
+
+def heading(sheet: Sheet, column: str) -> str:
+    """What the file calls a column, or else what we do."""
+    return sheet.headings.get(column, column)
 
 
 def require_field(sheet: Sheet, snapshot: Snapshot) -> Field:

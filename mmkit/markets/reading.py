@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 
 from mmkit.errors import MmkitError, some
+from mmkit.markets.headings import DATE_COLUMNS, HEADERLESS, HEADINGS, ROUND_COLUMNS
+from mmkit.markets.layouts import with_a_row_a_team, with_whole_prices
 from mmkit.notes import notice
 from mmkit.tables.dates import readings
 from mmkit.tables.files import TableSource
@@ -13,53 +17,9 @@ from mmkit.tables.headers import Spellings
 from mmkit.tables.reader import SCOPE_COLUMNS, read_sheet
 from mmkit.tables.sheet import Sheet
 
-# Such a column may stand in for Team. Wherever it is, its team is favoured, whatever the sign.
-FAVOURITE = ["Favorite", "Favourite", "Fav"]
-
-# Our name for each column in a file of odds, and the other headings that mean it.
-# To accept a new heading, add it to its list. Case, spaces and punctuation do not count. If a
-# file has several headings from one list, the earliest in the list is used.
-# fmt: off
-HEADINGS = {
-    "Team": ["Home", "HomeTeam", *FAVOURITE, "TeamA", "Team1", "TeamName", "School", "Player",
-             "TeamID"],
-
-    # Lines, with a game in each row.
-    "Opponent": ["Away", "AwayTeam", "Visitor", "Underdog", "Dog", "TeamB", "Team2", "Opp",
-                 "OpponentID"],
-    "Spread": ["Line", "PointSpread", "HomeSpread"],  # negative if Team is favoured
-    "Margin": ["OpponentSpread", "AwaySpread"],  # positive if Team is favoured
-    "Moneyline": ["ML", "TeamMoneyline", "HomeMoneyline", "HomeML", "FavoriteMoneyline"],
-    "OpponentMoneyline": ["OpponentML", "AwayMoneyline", "AwayML", "UnderdogMoneyline",
-                          "OpponentOdds"],
-    "OpponentChance": ["OpponentProbability", "OpponentProb"],
-
-    # Of winning the game if the file has an Opponent, and otherwise of the title.
-    "Odds": ["TitleOdds", "ChampionshipOdds", "PretourneyOdds", "Futures"],
-    "Chance": ["Probability", "Prob", "Pred", "WinProbability", "WinProb", "MidProb",
-               "ImpliedProbability"],
-
-    # Of winning a round, or reaching the next stage. Some sites count the play-ins as round 1.
-    "Round0": ["R64", "RoundOf64"],
-    "Round1": ["R1", "Rd1", "Rd1Win", "R32", "RoundOf32"],
-    "Round2": ["R2", "Rd2", "Rd2Win", "S16", "Sweet16", "SweetSixteen"],
-    "Round3": ["R3", "Rd3", "Rd3Win", "E8", "Elite8", "EliteEight"],
-    "Round4": ["R4", "Rd4", "Rd4Win", "F4", "Final4", "FinalFour"],
-    "Round5": ["R5", "Rd5", "Rd5Win", "F2", "Final", "Finals", "NCG", "TitleGame"],
-    "Round6": ["R6", "Rd6", "Rd6Win", "Champion", "Champ", "Title", "Championship"],
-    "Round7": ["Rd7Win"],
-
-    # Updated is when the row was known. Date is that, or the day of its game. Injury reports
-    # and overrides take these headings too.
-    "Date": ["GameDate", "CommenceTime"],
-    "Updated": ["LastUpdated", "LastUpdate", "UpdatedAt", "Update", "AsOf", "Timestamp",
-                "DateTime", "Reported", "Posted", "Published"],
-}
-# fmt: on
-
-HEADERLESS = ["Neutral", "Opponent", "OpponentScore", "Team", "TeamScore", "Date", "Margin"]
-ROUND_COLUMNS = [column for column in HEADINGS if column.startswith("Round")]
-DATE_COLUMNS = ["Date", "Updated"]
+TITLE_COLUMNS = ["Round7", "Round6", "Odds", "Chance", "Price"]
+DAY_HEADINGS = [*HEADINGS["Updated"], "Date", "DateUTC", "Day", "Time"]
+MONTH_AND_DAY = r"^(\d\d?)(\d\d)$"  # as archives of lines write 19 March: 319
 # Our name for that column, as notices show it. The news is no older, but may be much newer.
 INJURY_DATE = "the day of an injury"
 
@@ -96,12 +56,13 @@ def read_market(file: TableSource) -> Sheet:
     Parameters
     ----------
     file : path or DataFrame
-        With a column of teams, and at least one of prices.
+        With a row for each game, team, outcome or day. JSON may be nested.
 
     Returns
     -------
     Sheet
-        Under our names for its columns. It holds lines if it has an Opponent, and else futures.
+        Under our names for its columns, with a whole price in each row. It holds lines if it has
+        an Opponent, and else futures.
 
     Examples
     --------
@@ -109,12 +70,25 @@ def read_market(file: TableSource) -> Sheet:
     >>> lines = pd.DataFrame({"Home": ["Duke"], "Away": ["Siena"], "Line": [-28.5]})
     >>> list(mmkit.markets.read_market(lines).cells)
     ['Team', 'Opponent', 'Spread']
+    >>> sides = pd.DataFrame({"Team": ["Siena", "Duke"], "ML": [2400, -9000]})
+    >>> mmkit.markets.read_market(sides).text("OpponentMoneyline").tolist()
+    ['-9000', '2400']
     """
     optional = {**HEADINGS, **SCOPE_COLUMNS}
     required = {"Team": optional.pop("Team")}
-    sheet = read_sheet(file, required, optional, HEADERLESS)
+    try:
+        sheet = read_sheet(file, required, optional, HEADERLESS)
+    except MmkitError:
+        if history := _read_history(file):
+            return history
+        raise
     sheet.refuse_overflow()
+
+    sheet = with_whole_prices(_without_wrong_guesses(sheet))
     _require_prices(sheet)
+    if "Date" in sheet.cells:
+        dates = sheet.text("Date").str.replace(MONTH_AND_DAY, r"\1/\2", regex=True)
+        sheet = replace(sheet, cells=sheet.cells.assign(Date=dates))
     return _with_date_columns(sheet, known=[*required, *optional])
 
 
@@ -150,15 +124,39 @@ def _has_opponents(sheet: Sheet) -> bool:
     return "Opponent" in sheet.cells or "Loser" in sheet.cells
 
 
+def _read_history(file: TableSource) -> Sheet | None:
+    """A table with a row a day and a column a team, as an exchange's chart gives; or else None."""
+    with suppress(MmkitError):
+        sheet = read_sheet(file, {"Updated": DAY_HEADINGS}, SCOPE_COLUMNS)
+        others = sheet.cells.columns.difference(["Updated", *SCOPE_COLUMNS], sort=False)
+        teams = [column for column in others if not sheet.heading_words(column) & TIME_WORDS]
+        if len(teams) > 1 and not any(_holds_words(sheet, column) for column in teams):
+            return with_a_row_a_team(sheet, teams)
+    return None
+
+
+def _without_wrong_guesses(sheet: Sheet) -> Sheet:
+    """A `title` may hold words. And a price that the user points out has no rival."""
+    given = set(sheet.header.given)
+    rounds = sheet.cells.columns.intersection(ROUND_COLUMNS)
+    wrong = {column for column in rounds if _holds_words(sheet, column)}
+    if given & set(TITLE_COLUMNS):
+        wrong.update(sheet.cells.columns.intersection(TITLE_COLUMNS))
+    return replace(sheet, cells=sheet.cells.drop(columns=list(wrong - given)))
+
+
+def _holds_words(sheet: Sheet, column: str) -> bool:
+    cells = sheet.text(column)[~sheet.empty(column)]
+    return len(cells) > 0 and bool(cells.str.contains("[A-Za-z]{3}").all())
+
+
 def _require_prices(sheet: Sheet) -> None:
     found = set(sheet.cells)
     if "Opponent" in found:
         if not found & {"Spread", "Margin", "Moneyline", "Odds", "Chance"}:
             raise sheet.missing("Spread", "Margin", "Moneyline", "Chance")
-    elif found & {"Spread", "Margin", "Moneyline", "OpponentMoneyline"}:
-        raise MmkitError(f"{sheet.missing('Opponent')} A line needs both of its teams in one row.")
     elif not found & {"Odds", "Chance", *ROUND_COLUMNS}:
-        raise sheet.missing("Opponent", "Odds", "Chance", "Round1")
+        raise sheet.missing("Odds", "Chance", "Round1", "Moneyline", "Spread")
 
 
 def _with_date_columns(sheet: Sheet, known: Collection[str]) -> Sheet:

@@ -11,7 +11,9 @@ import pandas as pd
 from mmkit.data.conventions import SELECTION_SUNDAY
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import some
-from mmkit.markets.reading import DATE_COLUMNS, INJURY_DATE, has_game_dates
+from mmkit.markets.headings import DATE_COLUMNS
+from mmkit.markets.layouts import labels
+from mmkit.markets.reading import INJURY_DATE, has_game_dates
 from mmkit.notes import warn
 from mmkit.tables.dates import FIRST_MONTH, readings, timestamp_in
 from mmkit.tables.reader import date_in_name
@@ -23,6 +25,7 @@ NEWS_LASTS = 14  # days; after that, the player is back or the scores show the a
 # The latest day on which each round after the first has ever been played, by men or women.
 LAST_DAY_OF_ROUND = {2: 142, 3: 146, 4: 148, 5: 153, 6: 155}
 FINAL = 6
+SUPERSEDED = "not the last price before the deadline"
 LAST_TIP_OFF = pd.Timedelta(hours=28)  # midnight in the eastern US, from the day's start in UTC
 
 
@@ -101,6 +104,30 @@ def current_futures(sheet: Sheet, snapshot: Snapshot) -> Sheet:
     return _known_in_time(sheet, snapshot, FINAL)
 
 
+def superseded(sheet: Sheet, snapshot: Snapshot, subjects: pd.Series[str]) -> pd.Series[bool]:
+    """The rows of a history that give way to another price for the same team or game.
+
+    Each bookmaker's last price before the deadline counts, or else its first after it.
+    """
+    sheet = _with_iso_dates(sheet, snapshot)
+    stamps = labels(sheet, "Updated")
+    stamps = stamps.mask(stamps == "", labels(sheet, "Date"))
+    times = _in_utc(stamps)
+    if times.nunique() < 2:
+        return pd.Series(False, sheet.cells.index)
+
+    offer = [subjects, labels(sheet, "Book"), labels(sheet, "Market")]
+    deadline = _deadline(sheet, snapshot)
+    # In a history that goes on, a day's price is its last, and Thursday's knows that day's games.
+    goes_on = times.groupby(offer).transform("max") > deadline
+    is_a_day = ~stamps.str.contains("T")
+    known = times.mask(goes_on & is_a_day, times + pd.Timedelta(days=1))
+
+    last_in_time = times.where(known <= deadline).groupby(offer).transform("max")
+    chosen = last_in_time.fillna(times.groupby(offer).transform("min"))
+    return times.notna() & (times != chosen)
+
+
 def untimely_lines(sheet: Sheet, snapshot: Snapshot) -> pd.Series[bool]:
     """The lines that are not for the opening days, or were set after their game began.
 
@@ -123,10 +150,10 @@ def live_lines(sheet: Sheet, snapshot: Snapshot) -> pd.Series[bool]:
         return pd.Series(False, sheet.cells.index)
 
     sheet = _with_iso_dates(sheet, snapshot)
-    start = _utc_times(sheet, "Date")
+    start = _in_utc(sheet.text("Date"))
     has_time = sheet.text("Date").str.contains("T")
     latest_start = start.where(has_time, start + LAST_TIP_OFF)
-    return _utc_times(sheet, "Updated") > latest_start
+    return _in_utc(sheet.text("Updated")) > latest_start
 
 
 def day_numbers(sheet: Sheet, snapshot: Snapshot, column: str) -> pd.Series[float]:
@@ -169,13 +196,16 @@ def _known_in_time(sheet: Sheet, snapshot: Snapshot, rounds: int | pd.Series[int
 def _after_deadline(sheet: Sheet, snapshot: Snapshot, column: str) -> pd.Series[bool]:
     if column not in sheet.cells:
         return pd.Series(False, sheet.cells.index)
-    deadline = _day_zero(sheet, snapshot) + pd.Timedelta(days=FIRST_THURSDAY, hours=DEADLINE_HOUR)
-    return _utc_times(sheet, column) > deadline
+    return _in_utc(sheet.text(column)) > _deadline(sheet, snapshot)
 
 
-def _utc_times(sheet: Sheet, column: str) -> pd.Series[pd.Timestamp]:
-    """A column of ISO dates, in UTC. A day without a time stands for its start."""
-    times = pd.to_datetime(sheet.text(column), format="ISO8601", utc=True)
+def _deadline(sheet: Sheet, snapshot: Snapshot) -> pd.Timestamp:
+    return _day_zero(sheet, snapshot) + pd.Timedelta(days=FIRST_THURSDAY, hours=DEADLINE_HOUR)
+
+
+def _in_utc(dates: pd.Series[str]) -> pd.Series[pd.Timestamp]:
+    """From ISO dates. A day without a time stands for its start."""
+    times = pd.to_datetime(dates, format="ISO8601", utc=True)
     return times.dt.tz_localize(None)
 
 

@@ -320,16 +320,13 @@ def outlook_page(outlook: Outlook) -> Page:
 
 def outlook_json(outlook: Outlook) -> dict[str, object]:
     """An outlook's JSON, which a score's includes."""
-    games = outlook.next_games
-    # A result that no simulation had has no chance of a prize, and JSON has no NaN.
-    with_nulls = games.astype(object).where(games.notna(), None)
     return {
         **_terms_json(outlook.contest),
         "played": outlook.played,
         "games": outlook.contest.games.count,
         "projected": outlook.projected,
         **outlook.prospects,
-        "next_games": with_nulls.to_dict("records"),
+        "next_games": outlook.next_games.to_dict("records"),
     }
 
 
@@ -368,17 +365,18 @@ def outlook_sections(outlook: Outlook) -> list[Section]:
 
 def _next_games(outlook: Outlook) -> Section:
     games = outlook.next_games
-    estimates = zip(games.chance, games.chance_error, strict=True)
-    chances = [None if pd.isna(mean) else _chance(mean, error) for mean, error in estimates]
+    chances = list(map(_chance, games.chance, games.chance_error))
     columns = {
         "If": games.winner + " beat " + games.loser,
+        "Root for it": games.helps.map({True: "yes", False: ""}),
         "Final score": games.projected,
         f"Chance of {outlook.contest.aim}": chances,
         "The file says": games.forecast,
         "How likely": games.likelihood,
     }
     grid = Grid(pd.DataFrame(columns), {"The file says": ".0%", "How likely": ".0%"})
-    return Section("The next games, those that matter most first", [grid])
+    note = "Where neither result is marked, the simulations cannot tell which one helps."
+    return Section("The next games, those that matter most first", [grid, note])
 
 
 def _terms_json(contest: KaggleContest) -> dict[str, object]:

@@ -15,7 +15,7 @@ import pandas as pd
 from mmkit.data.conventions import span_of
 from mmkit.data.field import round_name
 from mmkit.data.metrics import FENCES, Metrics, fenced, reliability
-from mmkit.evaluation.leaderboards import KaggleScore
+from mmkit.evaluation.leaderboards import KaggleScore, RoughPlace
 from mmkit.evaluation.portfolio import PortfolioScore
 from mmkit.evaluation.score import Ranking, Score
 from mmkit.kaggle.competitions import FINAL_SCORES, competition
@@ -90,6 +90,7 @@ def _score_json(score: Score) -> dict[str, object]:
         **asdict(score.metrics),
         "brackets": brackets,
         "rank": score.place.rank if score.place else None,
+        "rank_is_rough": isinstance(score.place, RoughPlace),
         "outlooks": [outlook_json(outlook) for outlook in score.outlooks],
         "simulated": score.data.simulated,
         "warnings": score.warnings,
@@ -125,9 +126,10 @@ def on_kaggle(score: Score) -> list[str]:
     """Where the score would have come on Kaggle, or why that cannot be said."""
     lines = [_against_thresholds(kaggle) for kaggle in score.on_kaggle]
     if score.place:
+        about = "about " if isinstance(score.place, RoughPlace) else ""
         lines.append(
-            f"It would have ranked No. {score.place.rank:,} among the {score.place.entries:,} "
-            "entries on that leaderboard."
+            f"It would have ranked {about}No. {score.place.rank:,} among the "
+            f"{score.place.entries:,} entries on that leaderboard."
         )
     if lines or score.data.simulated or score.unfinished:
         return lines

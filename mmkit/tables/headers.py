@@ -41,12 +41,15 @@ class Header:
         Each column's name: ours, or else its heading.
     written : bool
         False if the table has no header row.
+    given : collection of str
+        The names of the columns that the user pointed out, as in "@Team=home".
     """
 
     above: int
     cells: Row
     names: list[str]
     written: bool = True
+    given: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -59,13 +62,19 @@ class HeaderSearch:
     headerless: Sequence[str]
     columns: str  # what the user wrote after the path, such as "@Team=home"
 
+    @cached_property
+    def sought(self) -> set[str]:
+        """Every plain heading that would be read."""
+        spellings = {spelling for own in self._spellings.values() for spelling in own}
+        return spellings | set(map(plain, self._given.values()))
+
     def by_headings(self, rows: Iterable[Row]) -> Header | None:
         """The first row that has every needed heading."""
         if all(_COLUMN_NUMBER.fullmatch(self._given.get(name, "")) for name in self._needed):
             return None  # any row that is wide enough would do
         for number, row in enumerate(rows, 1):
             if not self._lacking(row):
-                return Header(number, row, self._names(row))
+                return Header(number, row, self._names(row), given=self._given)
         return None
 
     def by_position(self, rows: list[Row]) -> Header | None:
@@ -88,8 +97,9 @@ class HeaderSearch:
                 return None
             if not has_numbers and (has_known_heading or numbers_below > 0):
                 notice(f"{self.file}: row {start + 1} is taken for a header ({some(first, 3)}).")
-                return Header(start + 1, first, self._names(first))
-            return Header(start, first, self._names([""] * len(first)), written=False)
+                return Header(start + 1, first, self._names(first), given=self._given)
+            names = self._names([""] * len(first))
+            return Header(start, first, names, written=False, given=self._given)
 
         width = max(map(_filled, [first, *below]))
         # A single number below may be a team's ID, where the first row has a team's name.
@@ -164,6 +174,7 @@ class HeaderSearch:
             if name not in places:
                 best = next((spelling for spelling in spellings if spelling in free), None)
                 places[name] = [place for place, heading in enumerate(free) if heading == best]
+                free = ["" if heading == best else heading for heading in free]
         return places
 
     def _names(self, row: Row) -> list[str]:

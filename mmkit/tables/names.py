@@ -60,6 +60,8 @@ _LONG_FORMS = {
     "col": ("college",),
     "univ": ("university",),
 }
+_COMMON_WORDS = {word for short, long in _LONG_FORMS.items() for word in (short, *long)}
+_SAYS_NOTHING = {"u", "univ", "university", "college", "men", "mens", "women", "womens", "lady"}
 
 
 class TeamNames:
@@ -201,6 +203,29 @@ class TeamNames:
         source = names.index.get_level_values("column")
         by_column = {column: teams[source == column].array for column in columns}
         return pd.DataFrame(by_column, sheet.cells.index)
+
+    def strangers(self, names: pd.Series[str]) -> pd.Series[bool]:
+        """Find the names that match no team, and cannot be a slip for one in the field.
+
+        Parameters
+        ----------
+        names : Series of str
+            All of a file's names. Until there is a field, any team may come to be in it.
+
+        Returns
+        -------
+        Series of bool
+            On the index of `names`. Such a row can be left out, where another unknown one must
+            be put right.
+        """
+        teams = self.match(names)
+        field = self._seeded(self._season) or set(self.names)
+        if field <= set(teams.dropna()):
+            return teams.isna()
+
+        unknown = names[teams.isna()].unique()
+        unlike = [name for name in unknown if not self._index.may_be_one_of(name, field)]
+        return names.isin(unlike)
 
     def unmatched(
         self,
@@ -352,7 +377,8 @@ def normalised(name: str) -> str:
     """A name without case, accents, punctuation or spaces, and with State and Saint as St."""
     letters = unicodedata.normalize("NFKD", name)
     unaccented = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return "".join(_SAME_WORD.get(word, word) for word in _WORD.findall(unaccented.casefold()))
+    words = _WORD.findall(unaccented.casefold().replace("s&t", "sandt"))  # S&T is no State
+    return "".join(_SAME_WORD.get(word, word) for word in words)
 
 
 class _NameIndex:
@@ -403,6 +429,30 @@ class _NameIndex:
             if owners := self._mascots.get(mascot):
                 teams |= self._resembling(school).intersection(owners)
         return teams
+
+    def may_be_one_of(self, name: str, teams: set[int]) -> bool:
+        """Whether the name is near one of these teams', or made of its words in any order."""
+        if near := self.near(name):
+            return not near.isdisjoint(teams)
+
+        without_remark = re.sub(r"\(.*?\)", "", _bare(name))
+        words = [word for word in _words_of(without_remark) if word not in _SAYS_NOTHING]
+        if len(words) > 1 and words[-1].endswith("s"):  # a mascot, by any name
+            words.pop()
+        if set(words) <= _COMMON_WORDS:
+            return False
+        return any(_is_made_of(words, self._vocabularies[team]) for team in teams)
+
+    @cached_property
+    def _vocabularies(self) -> dict[int, set[str]]:
+        """By team, the words of all its spellings and of its mascot."""
+        words: dict[int, set[str]] = defaultdict(set)
+        for spelling, team in self._spellings:
+            words[team].update(spelling)
+        for mascot, _ in _packaged("mascots.csv"):
+            for team in self._mascots[normalised(mascot)]:
+                words[team].update(_words_of(mascot))
+        return words
 
     def _with_mascot(self, name: str) -> int | None:
         """The team of a school's name followed by that school's own mascot."""
@@ -487,6 +537,10 @@ def _words_of(name: str) -> Words:
     text = unicodedata.normalize("NFKD", name).casefold()
     text = re.sub(r"[\u0300-\u036f'\u2019]", "", text)  # accents and apostrophes part no words
     return tuple(word for word in _WORD.findall(text) if word not in _FILLERS)
+
+
+def _is_made_of(typed: list[str], known: set[str]) -> bool:
+    return all(any(_is_form_of(word, other) for other in known) for word in typed)
 
 
 def _stands_for(typed: Words, known: Words) -> bool:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import csv
 import io
-import json
 import re
 import warnings
 from collections.abc import Sequence
@@ -34,6 +33,7 @@ from mmkit.tables.headers import (
     plain,
     spaced,
 )
+from mmkit.tables.nested import json_table
 from mmkit.tables.sheet import Sheet
 
 MAX_ROWS = 20_000_000  # Kaggle's largest legal submission has 12.6 million
@@ -78,8 +78,8 @@ def read_sheet(
     Parameters
     ----------
     file : path, DataFrame or File
-        Text with any usual separator and encoding, a workbook, or a JSON list of records. A path
-        may lead into a zip, and may end with which column is which: "odds.csv@Team=home".
+        Text with any usual separator and encoding, a workbook, or JSON records, nested or not. A
+        path may lead into a zip, and may end with which column is which: "odds.csv@Team=home".
     required : mapping of str to collection of str
         Your name for each column that the table must have, and the other headings that mean it.
     optional : mapping of str to collection of str, optional
@@ -122,9 +122,9 @@ def read_sheets(
     """As `read_sheet`, but with each of a workbook's sheets that has the `required` columns."""
     file = table_file(file)
     is_workbook = file.name.lower().endswith(WORKBOOKS)
-    texts = _workbook_as_csv(file) if is_workbook else {"": _as_csv(file)}
-
     search = HeaderSearch(file.label, required, optional or {}, headerless, file.columns)
+    texts = _workbook_as_csv(file) if is_workbook else {"": _as_csv(file, search)}
+
     layouts = _find_layouts(texts, "," if is_workbook else SEPARATORS, search)
     if unread := [tab for tab, text in texts.items() if tab not in layouts and text.strip()]:
         columns = ", ".join(required)
@@ -288,7 +288,7 @@ class _Layout(NamedTuple):
     first_rows: list[Row]
 
 
-def _as_csv(file: File) -> bytes:
+def _as_csv(file: File, search: HeaderSearch) -> bytes:
     """A text or JSON file as UTF-8, with plain line ends."""
     name = file.name.lower()
     if name.endswith(".zip"):
@@ -298,12 +298,7 @@ def _as_csv(file: File) -> bytes:
 
     text = read_text(file)
     if name.endswith(".json"):
-        try:
-            text = pd.json_normalize(json.loads(text)).to_csv(index=False, lineterminator="\n")
-        except (ValueError, TypeError, AttributeError, RuntimeError) as error:
-            raise MmkitError(
-                f"{file.name} is not a JSON list of records, one for each row."
-            ) from error
+        text = json_table(file.name, text, search.sought).to_csv(index=False, lineterminator="\n")
     elif "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.encode()

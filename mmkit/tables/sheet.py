@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -46,6 +46,8 @@ class Sheet:
         What stands between the cells of a text file. Empty for a workbook.
     header : Header
         The header row as it is written, and where it stands.
+    file_rows : mapping of int to int
+        Where one row of the file became several of `cells`, each one's number in the file.
 
     Examples
     --------
@@ -65,6 +67,7 @@ class Sheet:
     tab: str = ""
     separator: str = ""
     header: Header = field(default_factory=lambda: Header(0, [], []))
+    file_rows: Mapping[int, int] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -293,7 +296,10 @@ class Sheet:
 
         count = len(self.cells) - len(used)
         if count > MOST_NAMED:
-            counts = [f"{why}: {len(rows):,} ({_ranges(rows)})" for why, rows in unused.items()]
+            counts = [
+                f"{why}: {len(rows):,} ({_ranges(self._in_file(rows))})"
+                for why, rows in unused.items()
+            ]
             share = f"{count:,} of {len(self.cells):,} rows"
             notice(f"{self.name}: left out {share}; {'; '.join(counts)}.")
             return
@@ -319,7 +325,7 @@ class Sheet:
         if column:
             cell = self.cells[column].loc[rows[0]]
             cause += " (it is empty)" if pd.isna(cell) else f" (found '{cell}')"
-        raise MmkitError(f"{self.name}, {row_numbers(rows)}: {cause}.")
+        raise MmkitError(f"{self.name}, {row_numbers(self._in_file(rows))}: {cause}.")
 
     def refuse_errors(self, column: str) -> None:
         """Refuse cells in which a formula failed. `numbers` and `integers` do so themselves.
@@ -367,11 +373,14 @@ class Sheet:
         """
         return missing_columns(self.name, columns, self.header.cells, any_one=True)
 
+    def _in_file(self, rows: Iterable[int]) -> list[int]:
+        return [self.file_rows.get(row, row) for row in rows]
+
     def _quote(self, rows: pd.Index[int], columns: Sequence[str]) -> list[str]:
         """Each row's number and cells, such as "3 (Duke, Out)"."""
         part = replace(self, cells=self.cells.loc[rows])
         quoted = []
-        for row, *cells in zip(rows, *map(part.text, columns), strict=True):
+        for row, *cells in zip(self._in_file(rows), *map(part.text, columns), strict=True):
             filled = ", ".join(cell for cell in cells if cell)
             quoted.append(f"{row} ({filled})" if filled else str(row))
         return quoted
@@ -441,7 +450,7 @@ def row_numbers(rows: list[Any], most: int = 5) -> str:
     return f"{word} {some(rows, most)}"
 
 
-def _ranges(rows: pd.Index[int]) -> str:
+def _ranges(rows: list[int]) -> str:
     """Such as "rows 2-40, 51, 60-62, ..."."""
     ranges = spans(rows).split(", ")
     if len(ranges) > MOST_RANGES:

@@ -20,10 +20,11 @@ from .statuses import (
     tells_of_absence,
     with_noted_statuses,
     with_report_columns,
+    without_exempt_players,
 )
 from .user_files import DATES_AND_SCOPE, check_sigma, gender_of_run, own_rows, season_of_download
 
-REQUIRED = {"Team": ("TeamName", "TeamID", "School")}
+REQUIRED = {"Team": ("TeamName", "TeamID", "School", "TeamsName")}
 OPTIONAL = {
     "Points": ("Adjustment", "Adjust", "Pts", "Change"),
     "Player": ("PlayerName", "Players", "Athlete", "Name"),
@@ -77,10 +78,13 @@ def _team_moves(
     sheet: mmkit.Sheet, snapshot: mmkit.Snapshot, names: mmkit.TeamNames, with_lineup: bool
 ) -> pd.Series[float]:
     """The points by which each team moves, from the rows that count."""
+    sheet = without_exempt_players(sheet)
     sheet = with_noted_statuses(sheet, _note_columns(sheet), _gains(sheet))
     news = mmkit.markets.News(sheet, snapshot)
     sheet = news.current(lasting=_lasting(sheet, news.known_on, snapshot, names))
 
+    if "Player" in sheet.cells:  # a site reports on every team, while a typed list means each row
+        sheet = _without_strangers(sheet, names)
     teams = names.ids(sheet, "Team")
     points = _given_points(sheet)
     sheet = _in_the_field(sheet, teams, snapshot)
@@ -168,6 +172,15 @@ def _lasting(
         teams = names.match(sheet.text("Team")).fillna(0)
         lasting &= ~has_later_news(sheet, teams, known_on, snapshot)
     return lasting
+
+
+def _without_strangers(sheet: mmkit.Sheet, names: mmkit.TeamNames) -> mmkit.Sheet:
+    named = sheet.text("Team")[~sheet.empty("Team") & ~sheet.errors("Team")]
+    strangers = named[names.strangers(named)]
+    if len(strangers):
+        rows = ", ".join(f"{name} (row {row})" for row, name in strangers.drop_duplicates().items())
+        mmkit.warn(f"{sheet.name}: left out, as no team in the field has such a name: {rows}.")
+    return sheet.only(~sheet.text("Team").isin(strangers))
 
 
 def _in_the_field(

@@ -38,6 +38,7 @@ def temperature(
     """Scale all log-odds by the one factor that gave past forecasts the lowest loss."""
     from scipy.optimize import minimize_scalar
 
+    _require_history(history, "temperature")
     toward_winner = mmkit.log_odds(history.Pred) * _signs(history)
 
     def mean_loss(scale: float) -> float:
@@ -59,8 +60,7 @@ def isotonic(
 
     if not prior_games >= 0:
         raise mmkit.MmkitError(f"isotonic's prior_games must be 0 or more, not {prior_games}.")
-    if history.empty:
-        return forecasts.Pred.clip(NEAREST, 1 - NEAREST)
+    _require_history(history, "isotonic")
 
     # Pool neighbouring forecasts into blocks, until the share won rises from each to the next.
     alike = history.groupby(history.Pred.round(12)).Won.agg(["mean", "size"])
@@ -97,6 +97,7 @@ def spline(
         raise mmkit.MmkitError(f"spline's penalty must be 0 or more, not {penalty}.")
     if on not in ("log-odds", "margins"):
         raise mmkit.MmkitError(f"A spline works on 'log-odds' or 'margins', not on '{on}'.")
+    _require_history(history, "spline")
 
     toward_winner = _spline_basis(history, on) * _signs(history)[:, None]
 
@@ -114,6 +115,14 @@ def spline(
 
     chances = mmkit.from_log_odds(_spline_basis(forecasts, on) @ best.x)
     return np.clip(chances, NEAREST, 1 - NEAREST)
+
+
+def _require_history(history: pd.DataFrame, step: str) -> None:
+    if history.empty:
+        raise mmkit.MmkitError(
+            f"'{step}' learns from a model's past forecasts, and a finished submission has none. "
+            "Leave that step out, or add a --model."
+        )
 
 
 def _signs(history: pd.DataFrame) -> Floats:

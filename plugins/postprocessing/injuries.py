@@ -21,6 +21,8 @@ Name = tuple[str, ...]  # its words, as `_name_words` gives them
 
 SUFFIXES = {"jr", "sr", "ii", "iii", "iv"}
 ACCENTS_AND_APOSTROPHES = r"[\u0300-\u036f'\u2019]"
+# As conferences write a player: "F #21 Ann Guard", or "G/F #3 Amy Wing".
+POSITION_AND_NUMBER = r"(?:^\s*[A-Z]{1,2}(?:[/-][A-Z]{1,2})*\s*)?#\s*\d+"
 NO_MATCH = -1
 
 
@@ -232,8 +234,8 @@ def _initialled(name: Name) -> Name:
 
 
 def _name_words(name: str) -> Name:
-    """First name first, without case, accents, punctuation, a remark in brackets or a Jr."""
-    without_remark = re.sub(r"\(.*?\)", "", name)
+    """First name first, without case, accents, punctuation, a number, a remark or a Jr."""
+    without_remark = re.sub(rf"{POSITION_AND_NUMBER}|\(.*?\)", "", name)
     # This form makes each accent a character of its own.
     letters = unicodedata.normalize("NFKD", without_remark).casefold()
     letters = re.sub(ACCENTS_AND_APOSTROPHES, "", letters)

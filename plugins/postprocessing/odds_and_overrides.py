@@ -16,7 +16,7 @@ from .user_files import DATES_AND_SCOPE, check_sigma, gender_of_run, own_rows, s
 LINES_WEIGHT = 0.75
 FUTURES_WEIGHT = 0.25
 
-# In a file of overrides. The headings in files of odds are in mmkit/markets/reading.py.
+# In a file of overrides. The headings in files of odds are in mmkit/markets/headings.py.
 REQUIRED = {"Winner": ("Team", "TeamName", "TeamID", "Champion")}
 OPTIONAL = {"Loser": ("Opponent",), "Chance": ("Pred", "Probability")}
 STARTS_AS_NUMBER = r"[-+\u2212<>~$]?[\d.#]"

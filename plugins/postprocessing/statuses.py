@@ -70,6 +70,13 @@ def with_report_columns(sheet: mmkit.Sheet, known: list[str]) -> mmkit.Sheet:
     return sheet
 
 
+def without_exempt_players(sheet: mmkit.Sheet) -> mmkit.Sheet:
+    """A conference lists as Exempt a player of whom it reports nothing."""
+    exempt = _plain_words(_text(sheet, "Status")).str.match("exempt") & ~_filled(sheet, ["Chance"])
+    quoted = sheet.cells.columns.intersection(["Player", "Team"])
+    return sheet.leave_out(exempt, "Exempt does not say whether a player will play", *quoted)
+
+
 def with_noted_statuses(
     sheet: mmkit.Sheet, notes: list[str], gains: pd.Series[bool]
 ) -> mmkit.Sheet:

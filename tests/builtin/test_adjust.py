@@ -302,7 +302,7 @@ def test_a_player_counts_once_by_the_latest_news_in_time(no_players):
 def test_a_report_from_before_the_players_last_game_is_left_out(men):
     games = men.snapshot.games
     last_day = games.DayNum[(games.WTeamID == men.a) | (games.LTeamID == men.a)].max()
-    last_game = pd.Timestamp("2006-11-01") + pd.Timedelta(days=last_day)
+    last_game = pd.Timestamp(mmkit.day_zero(2007)) + pd.Timedelta(days=last_day)
     text = "Player,Team,Status,Updated\n{Star},{A},Out,"
     assert men.run(f"{text}{last_game:%F}", **HERE)[0] == men.star_moves("Out")
     assert men.run(f"{text}{last_game - pd.Timedelta(days=1):%F}", **HERE)[0] == 0

@@ -12,6 +12,8 @@ from mmkit import from_log_odds, log_odds
 isotonic = built_in(mmkit.Postprocessor, "isotonic").function
 spline = built_in(mmkit.Postprocessor, "spline").function
 
+CHANCES = st.floats(0, 1).map(lambda chance: round(chance, 3))
+
 
 def history_of(chances, won):
     """Each game in both orders, as a step is given them."""
@@ -25,7 +27,7 @@ def calibrate(step, chances, history, **options):
 
 
 @pytest.mark.parametrize("step", [isotonic, spline])
-@given(st.lists(st.tuples(st.floats(0, 1).map(lambda p: round(p, 3)), st.booleans()), max_size=40))
+@given(st.lists(st.tuples(CHANCES, st.booleans()), min_size=1, max_size=40))
 def test_calibrators_are_symmetric_rising_and_never_certain(step, games):
     history = history_of([chance for chance, _ in games], [won for _, won in games])
     chances = calibrate(step, np.linspace(0, 1, 41), history)

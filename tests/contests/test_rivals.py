@@ -10,7 +10,7 @@ from scipy.special import expit
 
 import mmkit
 from mmkit.contests.games import ScoredGames
-from mmkit.contests.rivals import FITTED_TO_2015, RATING_PENALTY, Rivals
+from mmkit.contests.rivals import FITTED_TO_2015, FITTED_TO_2026, RATING_PENALTY, Rivals
 from mmkit.data.ratings import plain_ratings
 
 # Every rival enters the consensus itself.
@@ -51,8 +51,8 @@ def test_modelled_rivals_go_by_ratings_and_seeds(simulated):
     points_a_line = stats.linregress(lines, ratings[lines.index]).slope
     five = snapshot.field.seeds["W05"]
     twelve = snapshot.field.seeds["W12"]
-    by_rating = FITTED_TO_2015.by_rating * (ratings[five] - ratings[twelve])
-    by_seeds = FITTED_TO_2015.by_seed * points_a_line * (5 - 12)
+    by_rating = FITTED_TO_2026.by_rating["men"] * (ratings[five] - ratings[twelve])
+    by_seeds = FITTED_TO_2026.by_seed["men"] * points_a_line * (5 - 12)
 
     found = mmkit.outlook(by_seed(unplayed, 2016), unplayed, entries=5, payout=[1], effort=0.01)
     likelihood = found.next_games.set_index("winner").likelihood

@@ -158,7 +158,7 @@ def test_only_the_tables_that_a_run_needs_are_read(copy):
 
 
 def test_where_data_is_looked_for(small_folder, monkeypatch):
-    monkeypatch.setattr("mmkit.loading.load.NOTEBOOK_INPUT", Path("input"))
+    monkeypatch.setattr("mmkit.loading.notebook.NOTEBOOK_INPUT", Path("input"))
     Path("data").mkdir()
     Path("data/README.md").write_text("Put it here")
     assert mmkit.load_data().origin == "the simulated league"

@@ -196,7 +196,7 @@ def test_lines_are_an_entrant_on_the_games_that_they_cover(small):
     games = small["men"].table("games", 2016).query("DayNum > 118")
     strength = run(small, features="strength").features().strength
     gaps = strength[games.WTeamID].to_numpy() - strength[games.LTeamID].to_numpy()
-    dates = pd.Timestamp("2015-11-01") + pd.to_timedelta(games.DayNum, "D")
+    dates = pd.Timestamp(mmkit.day_zero(2016)) + pd.to_timedelta(games.DayNum, "D")
     lines = pd.DataFrame(
         {"Date": dates, "Team": games.WTeamID, "Opponent": games.LTeamID, "Margin": gaps.round()}
     )
@@ -213,9 +213,7 @@ def test_lines_are_an_entrant_on_the_games_that_they_cover(small):
 
 def test_clearly_beating_the_line_is_suspect(small):
     games = small["men"].table("games").query("Season > 2013 and DayNum > 90")
-    dates = pd.to_datetime((games.Season - 1).astype(str) + "-11-01") + pd.to_timedelta(
-        games.DayNum, "D"
-    )
+    dates = pd.to_datetime(games.Season.map(mmkit.day_zero)) + pd.to_timedelta(games.DayNum, "D")
     lines = pd.DataFrame({"Date": dates, "Team": games.WTeamID, "Opponent": games.LTeamID})
     lines["Margin"] = 0  # every game a toss-up
     backtest = mmkit.backtest("2014-2016", small, files=lines, games="regular", gender="men")

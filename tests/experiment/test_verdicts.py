@@ -321,7 +321,7 @@ def test_the_headline_gives_the_win_to_a_line_that_covers_only_some_games(small)
     margins = mean_margin(small["men"].snapshot(2016, 111))
     gaps = margins[games.WTeamID].to_numpy() - margins[games.LTeamID].to_numpy()
     gaps += 3 * mmkit.winner_at_home(games)
-    dates = pd.Timestamp("2015-11-01") + pd.to_timedelta(games.DayNum, "D")
+    dates = pd.Timestamp(mmkit.day_zero(2016)) + pd.to_timedelta(games.DayNum, "D")
     lines = pd.DataFrame(
         {"Date": dates, "Team": games.WTeamID, "Opponent": games.LTeamID, "Margin": gaps.round()}
     )

@@ -136,7 +136,7 @@ def test_an_unknown_pair_is_not_taken_for_the_only_play_in_left(men):
     play_ins = sorted(seed[:3] for seed in men.ids if seed.endswith("a"))
     rows = [f"{seed},0.001" for seed in play_ins[1:]]
     men.run(odds, "\n".join(["Team,Chance", *rows, "AB / CD,0.001"]), **HERE)
-    assert "no team has their name: 'AB / CD'" in men.said
+    assert "has such a name: 'AB / CD'" in men.said
 
 
 def test_a_round_with_no_exact_price_is_refused(men):
@@ -201,7 +201,7 @@ def test_a_season_may_be_named_for_the_year_in_which_it_began_or_ended(simulated
         ("Team,Odds\n{W01},500\n{X01},7.5\n", "row 2: far from any sane price"),
         (
             "Team,Odds\n{W01},-900\n{X01},-900\n{Y01},-900\n{Z01},-900\n",
-            "add up to .*called Opponent",
+            "add up to .*need an Opponent",
         ),
         ("Team,Chance\n{W01},0.1\n#N/A,0.001\n", "row 3: a price needs a team"),
         ("Team,Chance\n{W01},-0.1\n", "must be a chance"),
@@ -209,7 +209,7 @@ def test_a_season_may_be_named_for_the_year_in_which_it_began_or_ended(simulated
         ("Team,Title\n{W01},5\n{X01},8\n", "percentages or decimal odds"),
         ("Team,Round4,Round6\n{W01},0.2,0.3\n", "row 2: the chances rise"),
         ("Team,R64,R32\n{W01},0.98,0.8\n", "which round each column is for"),
-        ("Team,Rank\n{W01},1\n", "no column for Opponent or Odds"),
+        ("Team,Rank\n{W01},1\n", "no column for Odds or Chance"),
     ],
 )
 def test_mistakes_in_futures_are_named(men, text, message):

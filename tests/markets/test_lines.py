@@ -172,7 +172,7 @@ def test_a_line_is_judged_by_scores_and_not_by_the_forecast(men):
         (MONEYLINES + "{W02},{W15},,-300,25\n", "do not mix with decimal"),
         ("Team,Opponent,Total\n{W02},{W15},140\n", "no column for Spread.*'Total'"),
         ("Team,Opponent,ML\n{W02},{W15},-300\n", "no column for OpponentMoneyline"),
-        ("Team,ML\n{W02},-300\n{W15},250\n", "no column for Opponent.*both of its teams"),
+        ("Team,ML\n{W02},-300\n", "row 2: a line needs two teams"),
     ],
 )
 def test_mistakes_in_lines_are_named(men, text, message):

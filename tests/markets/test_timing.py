@@ -1,6 +1,6 @@
 """Rows that are too old or too late.
 
-The simulated Selection Sunday is 13 March 2027, and the deadline is on the 17th.
+Here every day 0 is 1 November, so Selection Sunday is 13 March 2027, and the deadline is on the 17th.
 """
 
 from datetime import date, timedelta
@@ -24,6 +24,16 @@ LINE = (odds, "Team,Opponent,Spread", "{W02},{W15a},-11")
 CHAMPION = (override, "Winner", "{W02}")
 OPENER = (override, "Winner,Loser", "{W02},{W15a}")
 FINAL = (override, "Winner,Loser", "{W02},{Z01}")
+
+
+@pytest.fixture(scope="module")
+def simulated(simulated):
+    def from_november(seasons):
+        return seasons.assign(DayZero=[f"11/01/{season - 1}" for season in seasons.Season])
+
+    edits = {"seasons": from_november}
+    leagues = {gender: own.amended(edits, "November") for gender, own in simulated.leagues.items()}
+    return mmkit.Dataset("the simulated league", leagues)
 
 
 @pytest.fixture(scope="module")

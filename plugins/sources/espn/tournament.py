@@ -49,7 +49,7 @@ def entrants(schedule: pd.DataFrame, ids: pd.Series[int]) -> pd.DataFrame:
 
 
 def _sides(games: pd.DataFrame, ids: pd.Series[int]) -> pd.DataFrame:
-    """Two rows for each game, in order of days. A side that is still to be decided has no TeamID."""
+    """Two rows for each game, in order of days. A side that is undecided has no TeamID."""
     games = games.drop_duplicates("game_id")
     regions = games.notes_headline.fillna("").astype(object).map(_region)
     # Nobody knows every headline. Whatever is not one of the four commonest names is no region.

@@ -9,6 +9,7 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -104,7 +105,8 @@ def to_parquet(rows: pd.DataFrame) -> bytes:
 def _newcomer(league: mmkit.League) -> int | None:
     """The team that plays outside Division I until 2027: the last that had never been seeded."""
     seeds = league.table("seeds")
-    never_seeded = league.names.index.difference(seeds.TeamID[seeds.Season < NEWCOMER_SEASON])
+    seeded = seeds.TeamID[seeds.Season < NEWCOMER_SEASON].tolist()
+    never_seeded = league.names.index.difference(seeded)
     if league.seasons[-1] < NEWCOMER_SEASON - 1 or never_seeded.empty:
         return None
     return int(never_seeded[-1])
@@ -205,7 +207,7 @@ def _with_sides(
     seeds = league.table("seeds", season).set_index("TeamID").Seed
     lines = seeds.str[1:3].astype(int)
 
-    columns = {}
+    columns: dict[str, pd.Series[Any]] = {}
     for place, placeholder in PLACEHOLDERS.items():
         teams = schedule[f"Team_{place}"]
         columns[f"{place}_id"] = (FIRST_ID + teams).fillna(placeholder).astype("int64")
@@ -272,7 +274,7 @@ def _drawn_games(
 
 def _hosts(field: mmkit.Field) -> dict[int, int]:
     """For each team, the top seed on whose court it starts."""
-    hosts = {}
+    hosts: dict[int, int] = {}
     for slot in field.slots:
         if slot.round == LAST_HOSTED_ROUND:
             teams = field.teams[field.span[slot.name]].tolist()

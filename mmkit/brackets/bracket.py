@@ -411,9 +411,9 @@ def bracket(
     found = _with_locks(found, locks, aliases)
 
     who = f"{chosen.capitalize()}'s {season}"
-    if found.given:
+    if found.tree.winning_places(found.given):
         notice(f"{who}: the points of games taken as played count for every bracket.")
-    elif found.results:
+    elif found.results and not found.given:
         notice(
             f"{who}: the results in the data only count points; the odds and picks do not use them."
         )

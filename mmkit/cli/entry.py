@@ -131,8 +131,8 @@ def _say_how_to_upload(entry: mmkit.Entry) -> None:
     layout = entry.run.layout
     if entry.run.data.simulated:
         click.echo("This entry is SIMULATED, so there is nothing to upload.")
-    elif faults := [file.fault for file in layout.files if file.fault]:
-        click.echo(f"There is no upload command. {faults[0]}", err=True)
+    elif any(file.fault for file in layout.files):
+        click.echo("There is no upload command, as the warning above explains.", err=True)
     elif not entry.uploads:
         rows = f"{' and '.join(layout.genders)}, {layout.format}"
         reason = f"No Kaggle competition asked for just these rows ({rows})"

@@ -31,6 +31,7 @@ Singles = NDArray[np.float32]
 RATING_PENALTY = 3
 MAX_INSIGHT = 0.5  # a forecast that adds more to a team's strength says nothing of the crowd
 MAX_ERROR = 3  # of a rival's spread of errors, which keeps single precision from overflowing
+WEAKEST = -0.25  # of the consensus: 2026's last 6% did worse than a coin flip
 CERTAIN = 12  # the log-odds of a bet, which round to 0 or 1
 BLOCK = 256  # rivals at a time, which keeps their losses in the processor's cache
 
@@ -54,7 +55,7 @@ class RivalModel:
     boldness, boldness_spread : float
         The mean and the spread of the factor by which a rival scales the consensus.
     weak : float
-        The share of rivals whose files are weak or broken. They keep from none to all of that.
+        The share of rivals whose files are weak or broken. They keep from `WEAKEST` to all of it.
     lean_spread : float
         The spread of the weight that a rival moves from ratings to seeds.
     own_error, own_error_spread : float
@@ -99,12 +100,13 @@ FITTED_TO_2015 = RivalModel(
 FITTED_TO_2026 = replace(
     FITTED_TO_2015,
     year=2026,
-    by_rating={"men": 0.121, "women": 0.146},
-    by_seed={"men": 0.032, "women": 0.048},
+    by_rating={"men": 0.126, "women": 0.142},
+    by_seed={"men": 0.046, "women": 0.051},
     insight=0.4,
-    boldness=0.9,
-    weak=0.4,
-    own_error=0.25,
+    boldness=1.1,
+    boldness_spread=0.15,
+    weak=0.45,
+    own_error=0.3,
     game_bets=(0.186, 0.102, 0.052),
 )
 MODELS = {model.year: model for model in (FITTED_TO_2015, FITTED_TO_2026)}
@@ -232,8 +234,7 @@ class Rivals:
         strengths *= own_error.clip(max=MAX_ERROR).astype(np.float32)
         boldness = random.normal(model.boldness, model.boldness_spread, count)
         if model.weak:
-            # A weak rival's draw is below the share of them, so this is even from 0 to 1 for it.
-            boldness *= np.minimum(random.random(count) / model.weak, 1)
+            boldness *= np.interp(random.random(count), [0, model.weak], [WEAKEST, 1])
         strengths += np.outer(consensus, boldness)
         lean = random.normal(0, model.lean_spread, count)
         strengths += np.outer(self._toward_seeds, lean)

@@ -287,7 +287,7 @@ def _make(
     games = contest.games
     faults = list(row_faults(source.forecast, data))
     format = competition(games.season).format
-    if not data.simulated and (lack := lack_of_ids(games.leagues, [games.season], format)):
+    if lack := lack_of_ids(games.leagues, [games.season], format):
         faults.append(lack)
     for fault in faults:
         warn(f"{source.forecast.name}: {fault}")

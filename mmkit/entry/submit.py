@@ -198,7 +198,7 @@ def submit(
     run = _with_the_datas_plugins(run)
     _warn_of_changed_files(read)
     for planned in run.layout.files:
-        if planned.fault and not run.data.simulated:
+        if planned.fault:
             warn(planned.fault)
 
     texts = submission_texts(run)

@@ -6,6 +6,7 @@ enough of 2026's for a rough place. For an exact rank, the user gives a leaderbo
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -103,7 +104,8 @@ class Leaderboard:
 
         scores = theirs.Score
         fewer, more = LEADERBOARD_DECIMALS
-        ours = round(ours, fewer if scores.equals(scores.round(fewer)) else more)
+        scale = 10 ** (fewer if scores.equals(scores.round(fewer)) else more)
+        ours = math.floor(ours * scale) / scale  # Kaggle cuts the other digits off
         if "Rank" in theirs and theirs.Rank.max() > len(theirs):
             return _among_some(ours, theirs.dropna().groupby("Rank").Score.min())
         return Place(rank=int((scores < ours).sum()) + 1, entries=len(scores))

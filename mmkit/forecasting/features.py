@@ -211,13 +211,12 @@ class Features:
 
     def _asked_about(self, game_set: GameSet) -> Teams:
         """A week's games; or for a tournament, the teams of which a pair feature gets all pairs."""
-        team_a = game_set.pairs.TeamA.to_numpy()
-        team_b = game_set.pairs.TeamB.to_numpy()
+        pairs = game_set.pairs
         if game_set.regular:
-            return np.stack([team_a, team_b, game_set.pairs.DayNum.to_numpy()])
+            return np.stack([pairs.TeamA, pairs.TeamB, pairs.DayNum, pairs.Home])
 
         # Which pairs met in a tournament would tell who won its earlier games.
-        teams = [pd.unique(team_a), pd.unique(team_b)]
+        teams = [pairs.TeamA.unique(), pairs.TeamB.unique()]
         if field := self._data[game_set.gender].field(game_set.season):
             teams.append(field.teams)
         return np.unique(np.concatenate(teams))

@@ -125,10 +125,9 @@ def _find(sources: Sources, team: int | None) -> list[Part]:
     if not paths:
         return [simulate()]
 
-    if team is not None and is_simulated(team):
-        found = _open_and_join(paths, sources)
-        if not found.simulated:
-            return [simulate()]
+    wants_simulated = team is not None and is_simulated(team)
+    if wants_simulated and not _open_and_join(paths, sources).simulated:
+        return [simulate()]
     return paths
 
 
@@ -142,7 +141,7 @@ def _usual_paths(sources: Sources) -> list[Part]:
     downloads += source_inputs(sources)
     if table_files(local):
         local_edition = read_edition(str(LOCAL), local)
-        if not _is_superseded(local_edition, downloads):
+        if not _is_superseded(local_edition, downloads, sources):
             return [LOCAL, *downloads]
 
     edition = [KAGGLE_DOWNLOAD] if KAGGLE_DOWNLOAD.exists() else kaggle_inputs()
@@ -152,10 +151,12 @@ def _usual_paths(sources: Sources) -> list[Part]:
     return [LOCAL] if local else []
 
 
-def _is_superseded(local: Dataset, source_downloads: list[Path]) -> bool:
+def _is_superseded(local: Dataset, source_downloads: list[Path], sources: Sources) -> bool:
     """Whether a download is better than ./data: real, not simulated; or later, and whole."""
     if not KAGGLE_DOWNLOAD.exists():
-        return bool(source_downloads) and local.simulated
+        if not source_downloads or not local.simulated:
+            return False
+        return not _open_and_join([*source_downloads], sources).simulated
 
     downloaded = read_edition(str(KAGGLE_DOWNLOAD), list_files(KAGGLE_DOWNLOAD))
     return _recency(downloaded) > _recency(local) and not _has_lost_games(downloaded, local)

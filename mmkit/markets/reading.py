@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import replace
 
 from mmkit.errors import MmkitError, some
@@ -126,13 +125,16 @@ def _has_opponents(sheet: Sheet) -> bool:
 
 def _read_history(file: TableSource) -> Sheet | None:
     """A table with a row a day and a column a team, as an exchange's chart gives; or else None."""
-    with suppress(MmkitError):
+    try:
         sheet = read_sheet(file, {"Updated": DAY_HEADINGS}, SCOPE_COLUMNS)
-        others = sheet.cells.columns.difference(["Updated", *SCOPE_COLUMNS], sort=False)
-        teams = [column for column in others if not sheet.heading_words(column) & TIME_WORDS]
-        if len(teams) > 1 and not any(_holds_words(sheet, column) for column in teams):
-            return with_a_row_a_team(sheet, teams)
-    return None
+    except MmkitError:
+        return None
+
+    others = sheet.cells.columns.difference(["Updated", *SCOPE_COLUMNS], sort=False)
+    teams = [column for column in others if not sheet.heading_words(column) & TIME_WORDS]
+    if len(teams) < 2 or any(_holds_words(sheet, column) for column in teams):
+        return None
+    return with_a_row_a_team(sheet, teams)
 
 
 def _without_wrong_guesses(sheet: Sheet) -> Sheet:

@@ -460,3 +460,26 @@ def test_a_player_counts_once_however_the_name_is_written(no_players, short):
 def test_sisters_are_two_players(no_players):
     text = "Team,Player,Points\n{A},Ann Guard,-2\n{A},Amy Guard,-2\n"
     assert no_players.run(text, **HERE)[0] == pytest.approx(-4)
+
+
+def test_a_conferences_report_is_read(men):
+    text = "Player,Team,Status\nG/F #21 {Star},{A},Out\nG #3 Any One,{B},Exempt\n"
+    assert men.run(text, **HERE) == [men.star_moves("Out"), 0, 0]
+    men.run(text, **HERE)
+    assert "row 3 (G #3 Any One" in men.notes.notices[0]
+    assert not men.notes.warnings
+
+
+def test_an_unknown_team_in_a_report_stops_nothing_unless_it_may_be_seeded(no_players):
+    text = "Player,Team,Status,Points\nAny One,{A},Out,-2\n"
+    assert no_players.run(text + "No One,Slippery Rock,Out,-1\n", **HERE)[0] == pytest.approx(-2)
+    assert "Slippery Rock (row 3)" in no_players.notes.warnings[0]
+    with pytest.raises(MmkitError, match="no men's team is called"):
+        no_players.run(text + "No One,{B} Wolves,Out,-1\n", **HERE)
+
+
+def test_a_real_sites_report_is_read(real_data, kaggle):
+    forecasts = pd.DataFrame({"TeamA": [1181, 1388], "TeamB": 1276, "Pred": 0.5})
+    file = real_data / "cases/0.2/injury-site-men-2026.csv"
+    chances = adjust(forecasts, pd.DataFrame(), kaggle["men"].snapshot(2026), file)
+    assert [NORMAL.inv_cdf(chance) for chance in chances] == pytest.approx([-1.5, -2])

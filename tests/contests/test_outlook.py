@@ -93,3 +93,33 @@ def test_score_follows_both_tournaments_from_a_list_of_results(simulated, cli):
 def test_opening_games_alone_are_said_not_to_count(simulated):
     with pytest.raises(mmkit.MmkitError, match="Only opening games have been played"):
         mmkit.score(by_seed(simulated, 2016), until(simulated, 135))
+
+
+def test_the_advice_does_not_change_sides_with_the_seed(simulated):
+    data = until(simulated, 134)
+    forecast = by_seed(simulated, 2016)
+    advice = []
+    for seed in range(3):
+        games = mmkit.outlook(forecast, data, entries=200, effort=0.05, seed=seed).next_games
+        advice += games[games.helps][["winner", "loser"]].to_numpy().tolist()
+    assert len(advice) > 3 * 16
+    assert not any([loser, winner] in advice for winner, loser in advice)
+
+
+def test_real_ranks_have_about_their_places(real_data, kaggle):
+    """Without the entry's own score, only the rivals are on trial."""
+    final = real_data / "final-2026"
+    entry = mmkit.read_forecast(final / "entries.zip/rank-208.csv")
+    contest = mmkit.outlook(entry, kaggle, results=final / "results.csv", effort=0.01).contest
+    random = np.random.default_rng(0)
+    as_played = contest.games.play(contest.games.settled(), 1, random)
+
+    real = pd.read_csv(final / "leaderboard.csv").set_index("Rank").Score[[8, 16, 174, 348, 1731]]
+    places = []
+    for _ in range(100):
+        consensus = contest.rivals.draw_consensus(random)
+        (totals,) = contest.rivals.total_losses(as_played, consensus, random)
+        places.append(1 + np.sort(totals / 126).searchsorted(real))
+    *top, median = np.median(places, axis=0) / real.index
+    assert min(top) >= 0.5 and max(top) <= 2
+    assert median == pytest.approx(1, abs=0.25)

@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 from itertools import combinations
 from math import comb
 from pathlib import Path
@@ -230,3 +231,41 @@ def test_tuned_models_in_an_iterator_explain_a_team_outside_the_field_too(small)
     teams = int(snapshot.teams.difference(snapshot.field.teams)[0]), int(snapshot.field.teams[0])
     found = mmkit.explain(*teams, season=2016, data=small, tuned=iter(records))
     assert list(found.run.members) == [records[0].id]
+
+
+def test_a_date_knows_only_the_games_before_it(small):
+    day = 100
+    morning = mmkit.day_zero(2016) + timedelta(days=day + 1)
+
+    def cut(name, table):
+        if "DayNum" not in table:
+            return table
+        return table[(table.Season < 2016) | (table.DayNum <= day)]
+
+    mmkit.explain(season=2016, data=small, gender="men")  # which leaves later parts in the cache
+    then = mmkit.Dataset("February", {"men": small["men"].edited(cut)})
+    found = [mmkit.explain(data=data, gender="men", date=morning) for data in (small, then)]
+    pd.testing.assert_frame_equal(found[0].ratings, found[1].ratings)
+    assert f"on the morning of {morning.day} February 2016" in str(found[0])
+
+
+def test_the_court_is_worth_about_what_the_simulator_gives_it(small):
+    teams = small["men"].names.iloc[:2].tolist()
+    first, second = [mmkit.explain(*teams, data=small, home=team).matchup for team in teams]
+    assert (first.margin - second.margin) / 2 == pytest.approx(3.3, abs=1)
+    assert first.round is None
+
+
+@pytest.mark.parametrize(
+    ("teams", "options", "cause"),
+    [
+        ([50001], {"home": 50001}, "Name both teams"),
+        ([50001, 50002], {"home": 50003}, "one of the two teams"),
+        ([], {"date": "soon"}, "not a whole date"),
+        ([], {"date": "2015-10-01"}, "first games of 2016 were on 2015-11-10"),
+        ([], {"date": "2016-02-01", "season": 2015}, "in the season of 2016"),
+    ],
+)
+def test_a_wrong_court_or_date_is_named(small, teams, options, cause):
+    with pytest.raises(mmkit.MmkitError, match=cause):
+        mmkit.explain(*teams, data=small, gender="men", **options)

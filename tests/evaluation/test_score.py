@@ -257,3 +257,17 @@ def test_a_backtest_compares_on_shared_games_and_matches_submit(cli, small_folde
 
     first_season = cli(*backtest, "--season", 2011, "--gender", "men", "--leave-one-out")
     assert first_season.stdout.startswith("Leave-one-season-out")
+
+
+@pytest.mark.parametrize("rank", [139, 208, 1129, 2354, 2540])
+def test_real_entries_get_about_their_ranks(real_data, kaggle, rank):
+    final = real_data / "final-2026"
+    entry = mmkit.read_forecast(final / f"entries.zip/rank-{rank}.csv")
+    given = {"results": final / "results.csv", "check_rows": False}
+    rough = mmkit.score(entry, kaggle, **given)
+    assert rough.place.rank == pytest.approx(rank, rel=0.1)
+    assert "ranked about No." in str(rough)
+
+    listed = mmkit.score(entry, kaggle, leaderboard=final / "leaderboard.csv", **given).place
+    assert listed.rank == pytest.approx(rank, abs=4)
+    assert listed.entries == 3462

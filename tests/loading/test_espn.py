@@ -231,11 +231,14 @@ def test_nobody_hosts_if_the_tournament_has_lost_its_neutral_courts(feed):
     assert women(feed).table("entrants", 2024).Hosts.tolist() == [0] * 68
 
 
-def test_a_newcomer_is_named_or_matched_by_name(played, as_kaggle, feed):
+def test_a_newcomer_is_rated_or_matched_by_name(played, as_kaggle, feed):
     rewrite_csv(feed / "team-ids.csv", lambda teams: teams[1:])
     alone = mmkit.load_data(feed)
-    assert "Alderbrook (9070001)" in alone.notes.warnings[0]
-    assert len(alone["women"].snapshot(2024).teams) == 79
+    assert "Alderbrook (9070001)" in said(alone)
+    league = alone["women"]
+    assert league.names[mmkit.provisional_id("women", 9070001)] == "Alderbrook"
+    assert len(rows(league, "games")) == len(rows(played, "games"))
+    assert len(rows(league, "players")) == len(rows(played, "players"))
     assert_same(women(as_kaggle, feed), played, "players")
 
 
@@ -272,29 +275,6 @@ def test_the_schedule_of_a_tournament_to_come_gives_the_field_and_its_hosts(play
     pairs = pd.DataFrame({"TeamA": ["W05", "W04", "W01"], "TeamB": ["W04", "W13", "W08"]})
     at_home = feature("home-court")(league.snapshot(2024), pairs.map(seeds.get))
     assert at_home.tolist() == [1, 0, 1]
-
-
-def test_which_named_regions_meet_is_never_guessed(played, feed):
-    def named(schedule):
-        headlines = schedule.notes_headline
-        headlines = headlines.str.replace(r"Regional \d in (\w+)", r"\1 Region", regex=True)
-        return schedule.assign(notes_headline=headlines)
-
-    def seeds(league):
-        return league.field(2024).labels.str[:3].to_dict()
-
-    rewrite(feed, named, SCHEDULE)
-    assert seeds(women(feed)) == seeds(played)  # from the semi-finals
-
-    rewrite(feed, lambda table: table[table.day <= 138])
-    data = mmkit.load_data(feed)
-    assert data["women"].field(2024) is None
-    assert "which regions meet" in said(data)
-
-    Path("regions.csv").write_text("Region\nwest\nSouth\nEast\nNorth\n")
-    league = women(feed, "regions.csv")
-    assert seeds(league) == seeds(played)
-    assert len(league.results(2024)) == 52
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Rows that are too old or too late.
 
-Here every day 0 is 1 November, so Selection Sunday is 13 March 2027, and the deadline is on the 17th.
+Here every day 0 is 1 November, so Selection Sunday is 13 March 2027 and the deadline the 17th.
 """
 
 from datetime import date, timedelta

@@ -21,7 +21,7 @@ def test_users_text_stays_text():
         MARKUP,
         Grid(pd.DataFrame({MARKUP: [MARKUP + "\x1b[2J"]})),
         Chart("x", "y", {MARKUP: ([1], [2])}),
-        Lookup(["</script><img src=x>"], [[""]], [[0]], [""]),
+        Lookup(["</script><img src=x>"], [[""]], [[0]], [""], []),
     ]
     page = Page(MARKUP, MARKUP, [Section(MARKUP, parts)], mmkit.Notes([MARKUP], [MARKUP]))
     assert "<img" not in to_html(page) + to_html(page, notebook=True)

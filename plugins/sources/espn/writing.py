@@ -103,9 +103,9 @@ def to_parquet(rows: pd.DataFrame) -> bytes:
 
 
 def _newcomer(league: mmkit.League) -> int | None:
-    """The team that plays outside Division I until 2027: the last that had never been seeded."""
+    """The team that plays outside Division I until 2027: the last with no seed until then."""
     seeds = league.table("seeds")
-    seeded = seeds.TeamID[seeds.Season < NEWCOMER_SEASON].tolist()
+    seeded = seeds.TeamID[seeds.Season.between(league.seasons[0], NEWCOMER_SEASON - 1)].tolist()
     never_seeded = league.names.index.difference(seeded)
     if league.seasons[-1] < NEWCOMER_SEASON - 1 or never_seeded.empty:
         return None
@@ -190,7 +190,7 @@ def _schedule(
     schedule = schedule.assign(
         format_regulation_periods=periods,
         tournament_id=schedule.season_type.map({POSTSEASON: NCAA_TOURNAMENT}),
-        notes_headline=schedule.Number.map(by_number.Headline).fillna(""),
+        notes_headline=schedule.Number.map(by_number.Headline).astype(object).fillna(""),
         venue_id=schedule.Number.map(by_number.Venue),
     )
     return _with_sides(schedule, league, season, outsider)

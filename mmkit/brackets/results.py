@@ -83,7 +83,6 @@ def with_results(
         sheet.refuse(foreign, f"{forecast.name} is not about {theirs}")
     sheet = sheet.leave_out(foreign, "the forecast is about another season or gender")
     genders = genders[~foreign]
-
     seasons = seasons[~foreign]
 
     leagues = dict(data.leagues)
@@ -110,7 +109,20 @@ def _with_listed_games(
 
     if not is_over(league, season):
         games = pd.concat([*_other_games(league, season, games, sheet.name), games])
+    _name_implied_wins(league, field, games, sheet.name)
     return with_rows(league, season, {"tourney_games": games})
+
+
+def _name_implied_wins(league: League, field: Field, games: pd.DataFrame, file: str) -> None:
+    """Two teams that met have won their way there, so one wrong name can put several teams out."""
+    listed = set(field.meeting[field.positions(games.WTeamID), field.positions(games.LTeamID)])
+    winners = field.winners(games)
+    implied = []
+    for number, slot in enumerate(field.slots):
+        if slot.name in winners and slot.round != PLAY_IN and number not in listed:
+            implied.append(f"{league.names[winners[slot.name]]} in round {slot.round}")
+    if implied:
+        notice(f"{file} implies wins that it does not list: {some(implied)}.")
 
 
 def _read_games(

@@ -177,15 +177,22 @@ class Tree:
         return np.where(self.rounds >= SEMIFINALS, between_regions, meetings)
 
     def play(
-        self, matrix: Floats, count: int, random: np.random.Generator
+        self, matrix: Floats, count: int, random: np.random.Generator, as_drawn: bool = False
     ) -> Iterator[tuple[Slot, Positions, Positions]]:
-        """Play `count` tournaments at once, and give each slot with its winners and its losers."""
+        """Play `count` tournaments at once, and give each slot with its winners and its losers.
+
+        Until it is known which regions meet, each tournament pairs them by lot, unless `as_drawn`.
+        """
+        by_lot = not as_drawn and not self.field.final_four_known
         size = np.uint16(len(matrix))
         chances = matrix.astype(np.float32).ravel()
         holders: dict[str, np.uint16 | Positions] = {
             seed: np.uint16(position) for position, seed in enumerate(self.field.labels)
         }
         for slot in self.field.slots:
+            if by_lot and slot.round == SEMIFINALS and len(holders) == len(REGIONS):
+                final_four = random.permuted(np.array(list(holders.values())), axis=0)
+                holders = dict(zip(holders, final_four, strict=True))
             strong = holders.pop(slot.strong)
             weak = holders.pop(slot.weak)
             chance = chances.take(strong * size + weak)  # matrix[strong, weak], but faster
@@ -201,7 +208,7 @@ class Tree:
         played = np.empty((len(self.games), count), np.uint8)
         for start in range(0, count, BLOCK):
             block = played[:, start : start + BLOCK]
-            for slot, winners, _ in self.play(matrix, block.shape[1], random):
+            for slot, winners, _ in self.play(matrix, block.shape[1], random, as_drawn=True):
                 if slot.round != PLAY_IN:
                     block[self.index[slot.name]] = self.place_of.take(winners)
         return played

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from mmkit.brackets.results import known_results, with_results
 from mmkit.contests.competition import (
@@ -222,7 +223,7 @@ def _outlook(
     honest = None if truth is None else read_forecast(truth)
     believed = None if honest is None else games.chances(honest)
     contest = kaggle_contest(games, honest, entries, payout, metric, rivals)
-    if believed is None and contest.rivals.model is not FITTED_TO_2026:
+    if believed is None and contest.rivals.model.year < FITTED_TO_2026.year:
         # Only that consensus was fitted to how games go. The older one is too timid.
         strengths = contest.rivals.consensus_of(FITTED_TO_2026)
         believed = contest.rivals.crowd(strengths)
@@ -281,14 +282,11 @@ def _next_games(
     rows = []
     for game in upcoming:
         happened = (placings.outcomes == game).any(axis=2)
-        gain = gap_between(nearness, happened)
-        helpful = np.sign(gain.mean) if abs(gain.mean) > CLEAR * gain.error else 0
-        prize_gain = gap_between(in_the_prizes, happened)
-        chances_differ = helpful * prize_gain.mean > CLEAR * prize_gain.error
-        at_stake = abs(helpful * np.nan_to_num(gain.mean)) * happened.std()
+        gain = _clear_gap(nearness, happened)
+        chances_differ = gain * _clear_gap(in_the_prizes, happened) > 0
 
-        results = {game: happened, games.opposite[game]: ~happened}
-        for side, (outcome, among) in zip((1, -1), results.items(), strict=True):
+        results = [(game, happened, gain > 0), (games.opposite[game], ~happened, gain < 0)]
+        for outcome, among, helps in results:
             chance = estimate(in_the_prizes, among if chances_differ else None)
             afterwards = games.certain(chances, outcome)
             winner = games.winner[outcome]
@@ -301,11 +299,17 @@ def _next_games(
                 "projected": games.expected_score(contest.metric, entry, afterwards),
                 "chance": chance.mean,
                 "chance_error": chance.error,
-                "helps": bool(side == helpful),
-                "at_stake": at_stake,
+                "helps": helps,
+                "at_stake": abs(gain) * happened.std(),
             }
             rows.append(row)
 
     table = pd.DataFrame(rows, columns=[*NEXT_GAME_COLUMNS, "at_stake"])
     table = table.sort_values("at_stake", ascending=False, kind="stable", ignore_index=True)
     return table.drop(columns="at_stake")
+
+
+def _clear_gap(values: Floats, happened: NDArray[np.bool_]) -> float:
+    """How much a result adds to the mean of `values`; 0 if the simulations cannot tell."""
+    gap = gap_between(values, happened)
+    return gap.mean if abs(gap.mean) > CLEAR * gap.error else 0.0

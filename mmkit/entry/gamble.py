@@ -149,7 +149,7 @@ def gamble(
         rival_paths=_paths_among(rivals),
         source=_source_path(forecast, out),
         checksums=_checksums(source, contest),
-        rival_model=contest.rivals.model.year,
+        rivals_year=contest.rivals.model.year,
         opening_winners=winners,
     )
     return _make(source, data, contest, settings, int(seed), out)
@@ -210,7 +210,7 @@ def reproduce_gamble(
         settings.payout,
         settings.metric,
         rivals,
-        MODELS[settings.rival_model],
+        MODELS[settings.rivals_year],
     )
     settings = msgspec.structs.replace(
         settings,

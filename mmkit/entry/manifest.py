@@ -57,7 +57,7 @@ class GambleSettings(msgspec.Struct, frozen=True, kw_only=True):
     """The submission that it was made from, if that was a file: by name alone if beside it."""
     checksums: dict[str, str]
     """Of the "source" and the "rivals", as they were read."""
-    rival_model: int = 2015
+    rivals_year: int = 2015
     """The year that the modelled rivals were fitted to."""
     opening_winners: dict[Gender, dict[str, int]] = {}
     """The TeamID that was known to have won each opening game, by its slot."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date as Date
 from datetime import timedelta
 from typing import Any
@@ -36,7 +36,7 @@ from mmkit.forecasting.pipeline import SeasonRun
 from mmkit.forecasting.run import Run
 from mmkit.kaggle.submissions import DECIMALS, plan
 from mmkit.loading.load import Data, load_data
-from mmkit.notes import Result, noted, notice
+from mmkit.notes import Result, noted, notice, warn
 from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import RecipeSource, load_recipe, short_name
 from mmkit.recipes.schema import Step
@@ -47,6 +47,8 @@ from mmkit.tables.names import TeamNames
 RECENT = 10  # games
 MEMBERS_STEPS = "members' own steps"
 NEGLIGIBLE = 1e-6  # points
+
+LONGEST_BREAK = 5  # days without a game, as at Christmas
 
 Reason = tuple[str, str, float, float, float]
 REASON_COLUMNS = ["Reason", "Kind", "First", "Second", "Points"]
@@ -64,8 +66,6 @@ class Matchup:
         By how many points it is favoured.
     round : int or None
         In which they would meet, if both are in the tournament.
-    out : list of str
-        The names of any that are out of a tournament that is being played.
     home : str or None
         The name of the team that was given the court.
     reasons : DataFrame
@@ -80,7 +80,6 @@ class Matchup:
     chance: float
     margin: float
     round: int | None
-    out: list[str]
     home: str | None
     reasons: pd.DataFrame
     members: pd.DataFrame
@@ -105,6 +104,8 @@ class Explanation(Result):
         The forecast that is explained.
     date : date or None
         The morning on which all this stood so, if one was asked for.
+    out : list of str
+        Any of the named teams that are out of a tournament that is being played.
     """
 
     run: Run = field(repr=False)
@@ -112,6 +113,7 @@ class Explanation(Result):
     games: pd.DataFrame | None = None
     matchup: Matchup | None = None
     date: Date | None = None
+    out: list[str] = field(default_factory=list)
 
     @property
     def chance(self) -> float | None:
@@ -194,14 +196,21 @@ def explain(
     by_gender = {season_run.gender: team_ratings(season_run) for season_run in run.season_runs}
     ratings = pd.concat(by_gender, names=["Gender"]).reset_index("Gender")
 
-    if len(ids) == 2:
-        league = with_results(run.data, results, run.forecast, aliases)[run.season_run().gender]
-        matchup = _matchup(run, league, ids, host)
-        return Explanation(run, ratings.loc[ids], matchup=matchup, date=morning)
+    played = with_results(run.data, results, run.forecast, aliases)
+    if not ids:
+        return Explanation(run, ratings, date=morning)
+
+    snapshot = run.season_run().snapshot
+    league = played[snapshot.gender]
+    beaten = _beaten(league, snapshot.season, ids)
+    out = [] if morning else beaten  # they may have lost since that morning
+    found = Explanation(run, ratings.loc[ids], date=morning, out=out)
     if len(ids) == 1:
-        games = _season(run.season_run().snapshot, ids[0], ratings)
-        return Explanation(run, ratings.loc[ids], games=games, date=morning)
-    return Explanation(run, ratings, date=morning)
+        return replace(found, games=_season(snapshot, ids[0], ratings))
+
+    may_meet = snapshot.day == DEADLINE and not beaten
+    meeting = _round_of_meeting(league, snapshot.season, ids) if may_meet else None
+    return replace(found, matchup=_matchup(run, ids, meeting, host))
 
 
 def _season_and_date(season: int | None, date: Date | str | None) -> tuple[int | None, Date | None]:
@@ -256,14 +265,17 @@ def _last_day_known(league: League, season: int, morning: Date | None) -> int:
     written = league.snapshot(season).table("seasons").DayZero
     start = pd.Timestamp(written.iloc[0]).date() if len(written) else day_zero(season)
     day = (morning - start).days - 1
+    days = league.table("games", season).DayNum
+    if days.max() < min(day, SELECTION_SUNDAY) - LONGEST_BREAK:
+        last = start + timedelta(days=int(days.max()))
+        warn(f"The data's last {league.gender}'s games of {season} were on {last}.")
     if day > DEADLINE:
         notice("Ratings learn nothing from the tournament, so these are as it found them.")
     if day >= SELECTION_SUNDAY:
         return DEADLINE
 
-    first_day = league.table("games", season).DayNum.min()
-    if day < first_day:
-        opening = start + timedelta(days=int(first_day))
+    if day < days.min():
+        opening = start + timedelta(days=int(days.min()))
         raise MmkitError(f"The {league.gender}'s first games of {season} were on {opening}.")
     return day
 
@@ -471,7 +483,7 @@ class _Pair:
         return float(to_margins(self.chance(team_a_wins), self.season_run.spread))
 
 
-def _matchup(run: Run, league: League, ids: list[int], host: int | None) -> Matchup:
+def _matchup(run: Run, ids: list[int], meeting: int | None, host: int | None) -> Matchup:
     season_run = run.season_run()
     first, second = ids
     pair = _Pair(season_run, ids, int(_rows_of_pair(season_run.table, ids)[0]))
@@ -487,31 +499,30 @@ def _matchup(run: Run, league: League, ids: list[int], host: int | None) -> Matc
                 meanings |= leaf.inputs.meanings()
     features_used = {name.partition(".")[0] for name, *_ in before_steps}
 
-    meeting = None
-    out: list[int] = []
-    if season_run.snapshot.day == DEADLINE:
-        meeting, out = _in_the_tournament(league, season_run.season, ids)
     return Matchup(
         chance=round(float(run.forecast.chance(season_run.season, first, second)[0]), DECIMALS),
         margin=pair.margin(season_run.table.Pred.iloc[pair.row]),
         round=meeting,
-        out=league.names[out].tolist(),
-        home=None if host is None else league.names[host],
+        home=None if host is None else run.data[season_run.gender].names[host],
         reasons=pd.DataFrame(reasons, columns=REASON_COLUMNS),
         members=pd.DataFrame(members, columns=["Member", "Weight", "Chance"]),
         meanings={name: text for name, text in meanings.items() if text and name in features_used},
     )
 
 
-def _in_the_tournament(league: League, season: int, ids: list[int]) -> tuple[int | None, list[int]]:
-    """The round in which two teams can still meet, and those of them that are out."""
+def _beaten(league: League, season: int, ids: list[int]) -> list[str]:
+    """The names of any of the teams that are out of a tournament that is being played."""
     seeded = league.field(season)
     if seeded is None:
-        return None, []
-    beaten = seeded.teams[Tree(seeded).out(results_so_far(league, season))]
-    out = [team for team in ids if team in beaten]
-    round_ = int(seeded.round_of(*ids))
-    return (round_ if round_ >= 0 and not out else None), out
+        return []
+    out = seeded.teams[Tree(seeded).out(results_so_far(league, season))]
+    return [league.names[team] for team in ids if team in out]
+
+
+def _round_of_meeting(league: League, season: int, ids: list[int]) -> int | None:
+    seeded = league.field(season)
+    round_ = int(seeded.round_of(*ids)) if seeded else -1
+    return round_ if round_ >= 0 else None
 
 
 def _reasons_of_members(pair: _Pair) -> list[Reason]:

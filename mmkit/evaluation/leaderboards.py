@@ -84,16 +84,19 @@ class Leaderboard:
         if "Season" in sheet.cells:
             self._rows["Season"] = sheet.integers("Season")
         if "Rank" in sheet.cells:
-            self._rows["Rank"] = sheet.numbers("Rank", required=False)  # a benchmark has none
+            # A benchmark has no rank, and a tie may be written T4.
+            digits = sheet.text("Rank").str.replace(r"\.0$|\D", "", regex=True)
+            self._rows["Rank"] = pd.to_numeric(digits)
 
     def place(self, played: pd.DataFrame) -> Place:
         """Where the score of these games would have come."""
         season, genders = _one_competition(played)
         ours = _as_kaggle_scored(played, season, genders)
         if ours is None:
+            whose = " and ".join(f"{gender}'s" for gender in genders)
             raise MmkitError(
-                "This score is not over the games and in the metric of "
-                f"{season}'s final leaderboard."
+                f"This score is not over the games and in the metric of {season}'s final "
+                f"leaderboard, which counts the {whose} games to the final."
             )
 
         theirs = self._rows

@@ -406,9 +406,9 @@ def _why_unplayed(league: League, season: int) -> str | None:
         return f"The {name} was cancelled."
     results = league.results(season)
     if results.empty:
-        return f"The data has no results of the {name}; list those played with --results."
+        return f"No results of the {name} are known; list those played with --results."
     if not is_over(league, season):
-        return f"The {name} is unfinished: the data has {len(results)} of its results."
+        return f"The {name} is unfinished: {len(results)} of its results are known."
     return None
 
 

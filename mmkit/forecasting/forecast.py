@@ -131,7 +131,7 @@ def make_run(
 
         game_sets = game_sets or game_sets_of(layout)
         if game_sets[0].regular:
-            setup = replace(setup, recipe=for_regular_seasons(setup, every_step=True))
+            setup = replace(setup, recipe=for_regular_seasons(setup, also=["adjust"]))
         else:
             describe_data(setup.data, layout)
         pipeline = Pipeline(setup, game_sets)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -63,8 +63,8 @@ class Setup:
         return replace(self, recipe=recipe, registry=self.member_registries[tuple(recipe.plugins)])
 
 
-def for_regular_seasons(setup: Setup, every_step: bool = False) -> Recipe:
-    """The recipe for games before the tournament. Unless `every_step`, only calibration follows."""
+def for_regular_seasons(setup: Setup, also: Collection[str] = ()) -> Recipe:
+    """The recipe for games before the tournament. Its steps are calibration, and `also` these."""
     halves = {}
     for gender in GENDERS:
         settings = setup.recipe[gender]
@@ -74,14 +74,14 @@ def for_regular_seasons(setup: Setup, every_step: bool = False) -> Recipe:
             if model.train_on == "tournaments":
                 model = msgspec.structs.replace(model, train_on="regular")
             if model.recipe:
-                inner = for_regular_seasons(setup.of_member(model.recipe), every_step)
+                inner = for_regular_seasons(setup.of_member(model.recipe), also)
                 model = msgspec.structs.replace(model, recipe=inner)
             models.append(model)
 
         kept = []
         skipped = []
         for step in settings.post:
-            if every_step or setup.registry.get(Postprocessor, step.name).plugin.calibrates:
+            if step.name in also or setup.registry.get(Postprocessor, step.name).plugin.calibrates:
                 kept.append(step)
             else:
                 skipped.append(step.name)

@@ -67,7 +67,9 @@ FINAL_SCORES = {
     2019: FinalScores(("men",), {"winner": 0.41477}),
     2024: FinalScores(GENDERS, {"winner": 0.05313}),
     2025: FinalScores(GENDERS, {"winner": 0.10411, "median": 0.15463}),
-    2026: FinalScores(GENDERS, {"winner": 0.10975, "median": 0.14343}),
+    2026: FinalScores(
+        GENDERS, {"winner": 0.10975, "top 10%": 0.12761, "top 25%": 0.13285, "median": 0.14343}
+    ),
 }
 # Enough of a final leaderboard to tell roughly where any score would have come: from the prizes
 # and the medals down to last place.

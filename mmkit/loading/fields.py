@@ -60,7 +60,10 @@ def with_final_four(league: League, season: int, games: pd.DataFrame) -> League:
         return league
     teams = _teams_of_field(league, season)
     order = _order_played(teams, games)
-    return _with_draw(league, season, teams, order) if order else league
+    if not order:
+        return league
+    _tell_which_meet(league, season, order, "the schedule and the results")
+    return _with_draw(league, season, teams, order)
 
 
 def how_to_pair_regions(league: League, season: int) -> str:
@@ -116,7 +119,7 @@ def _with_typed_field(league: League, season: int, sheet: Sheet) -> League:
     if real:
         warn(
             f"WHAT IF: {sheet.name} differs from the {league.gender}'s real {season} field, "
-            "and replaces it."
+            "and replaces it. Any games that have been played are left out."
         )
 
     played = league.table("tourney_games", season)[["WTeamID", "LTeamID"]]

@@ -20,8 +20,8 @@ from mmkit.data.forecast import Floats, Forecast, from_log_odds, from_margins, l
 from mmkit.data.ratings import plain_ratings
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, some
+from mmkit.markets.columns import labels
 from mmkit.markets.headings import ROUND_COLUMNS
-from mmkit.markets.layouts import labels
 from mmkit.markets.prices import (
     FRACTIONAL_ODDS,
     LARGEST_CHANCE,

@@ -17,19 +17,20 @@ TRADES = ["LastPriceDollars", "LastPrice", "LastTradePrice", "YesPrice", "Last"]
 # list, the earliest in the list is used, and a heading goes to the first name that it suits.
 HEADINGS = {
     "Team": ["Home", "HomeTeam", *FAVOURITE, "TeamA", "Team1", "TeamName", "School", "Player",
-             "TeamID", *OUTCOME],
+             "TeamID", "HomeName", *OUTCOME, "Matchup"],
 
     # Lines.
     "Opponent": ["Away", "AwayTeam", "Visitor", "Underdog", "Dog", "TeamB", "Team2", "Opp",
-                 "OpponentID"],
+                 "OpponentID", "Road", "AwayName"],
     # Negative if Team is favoured.
     "Spread": ["Line", "PointSpread", "HomeSpread", "Point", "OutcomePoint", "OutcomesPoint",
                "Handicap"],
     "Margin": ["OpponentSpread", "AwaySpread"],  # positive if Team is favoured
     "Moneyline": ["ML", "TeamMoneyline", "HomeMoneyline", "HomeML", "FavoriteMoneyline",
-                  "HomeOdds", "HomePrice"],
+                  "FavoriteML", "FavML", "Team1ML", "HomeOdds", "HomePrice"],
     "OpponentMoneyline": ["OpponentML", "AwayMoneyline", "AwayML", "UnderdogMoneyline",
-                          "OpponentOdds", "AwayOdds", "AwayPrice"],
+                          "UnderdogML", "DogML", "Team2ML", "VisitorML", "VisitorMoneyline",
+                          "RoadML", "OpponentOdds", "AwayOdds", "AwayPrice"],
     "OpponentChance": ["OpponentProbability", "OpponentProb"],
 
     # Of winning the game if the file is of games, and otherwise of the title.
@@ -38,7 +39,9 @@ HEADINGS = {
                "ImpliedProbability"],
     # It stands in for those, and its values show for which.
     "Price": ["OutcomePrice", "OutcomesPrice", "AmericanOdds", "OddsAmerican", "DecimalOdds",
-              "OddsDecimal", *TRADES, "Value"],
+              "OddsDecimal", *TRADES],
+    "Bid": ["YesBidDollars", "YesBid", "BestBid"],
+    "Ask": ["YesAskDollars", "YesAsk", "BestAsk"],
 
     # Of winning a round, or reaching the next stage. Some sites count the play-ins as round 1.
     "Round0": ["R64", "RoundOf64"],
@@ -56,6 +59,9 @@ HEADINGS = {
     "Game": ["GameID", "EventID", "EventTicker", "Matchup", "Match", "Fixture", "Event", "ID"],
     "Market": ["MarketKey", "MarketsKey", "MarketType", "MarketName", "BetType", "Key", "Bet",
                "Type", "Stage", "Round"],
+    "Question": [],
+    "Period": ["GamePeriod", "Segment"],
+    "Main": ["IsMain", "IsMainLine"],
     "Book": ["Bookmaker", "Sportsbook", "BookmakerKey", "BookmakersKey", "BookmakerTitle",
              "BookmakersTitle", "BookmakerName", "BookName", "Provider", "Site", "Source"],
 
@@ -72,6 +78,22 @@ MARKETS = {
     "Spread": ["Spreads", "PointSpread", "Handicap", "ATS"],
     "Round6": ["Outright", "Outrights", "Futures", "ChampionshipWinner", "NationalChampion",
                "NationalChampionship", "TournamentWinner"],
+}
+# Failing those, the words of a market or of an exchange's question tell, in this order.
+ROUNDS_IN_WORDS = {
+    "Round2": r"sweet.?(?:16|sixteen)",
+    "Round3": r"elite.?(?:8|eight)",
+    "Round4": r"final.?(?:4|four)|region",
+    "Round5": r"(?:reach|make|qualify|advance).*(?:final|championship|title)",
+    "Round6": r"win|champion|title",
+}
+ABOUT_A_GAME = r" (?:at|vs\.?|@) "
+# What shows, under each of these columns, that a row is for some other bet.
+OTHER_BETS = {
+    "Market": r"total|over.?under|half|quarter|alternate|player|[_ ](?:h[12]|q[1-4])\b",
+    "Period": r"half|quarter|\b(?:h[12]|[12]h|q[1-4]|[1-4]q)\b",
+    "Main": r"^(?:false|no|0)$",
+    "Outcome": r"^no$",
 }
 # fmt: on
 

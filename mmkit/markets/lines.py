@@ -17,8 +17,8 @@ from mmkit.data.league import League
 from mmkit.data.ratings import plain_ratings
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, some
+from mmkit.markets.columns import labels
 from mmkit.markets.headings import FAVOURITE
-from mmkit.markets.layouts import labels
 from mmkit.markets.prices import (
     MARGIN_SD,
     break_even,

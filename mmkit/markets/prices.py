@@ -22,7 +22,8 @@ PRICE_IN_WORDS = {
     **dict.fromkeys(["ev", "even", "evens"], "100"),
 }
 LONG_ODDS = r"[-+][1-9]\d{0,2}(,\d\d0)+"  # in +3,000 the comma can only mark thousands
-FRACTIONAL_ODDS = r"^(?P<Win>\d+)\s*(?:/|-|:|to|-to-)\s*(?P<Stake>[1-9]\d*)$"
+PRICE_OF_COVERING = r"\b\s*\((?:[-+]\d{3}|even?)\)$"  # after a spread, as in +2.5 (-110)
+FRACTIONAL_ODDS = r"^(?P<Win>\d+(?:\.\d+)?)\s*(?:/|-|:|to|-to-)\s*(?P<Stake>[1-9]\d*)$"
 LARGEST_CHANCE = 1.01  # rounding may take one this far; a larger number is a percentage
 
 # Another unit is suspected if it brings the prices this much nearer to what the scores suggest.
@@ -35,7 +36,8 @@ def quoted(sheet: Sheet, column: str) -> pd.Series[float]:
     """A column's numbers, with the bookmakers' words read; NaN where it has no price."""
     if column not in sheet.cells:
         return pd.Series(np.nan, index=sheet.cells.index)
-    text = sheet.text(column).str.lower().replace(PRICE_IN_WORDS).str.lstrip("<>")
+    text = sheet.text(column).str.lower().str.replace(PRICE_OF_COVERING, "", regex=True)
+    text = text.replace(PRICE_IN_WORDS).str.lstrip("<>")
     text = text.mask(text.str.fullmatch(LONG_ODDS), text.str.replace(",", ""))
     in_numbers = replace(sheet, cells=sheet.cells.assign(**{column: text}))
     return in_numbers.numbers(column, required=False)

@@ -140,6 +140,10 @@ def _read_history(file: TableSource) -> Sheet | None:
 def _without_wrong_guesses(sheet: Sheet) -> Sheet:
     """A `title` may hold words. And a price that the user points out has no rival."""
     given = set(sheet.header.given)
+    has_titles = sheet.heading_words("Round6") == {"title"} and _holds_words(sheet, "Round6")
+    if has_titles and "Question" not in sheet.cells:
+        sheet = sheet.renamed("Round6", "Question")
+
     rounds = sheet.cells.columns.intersection(ROUND_COLUMNS)
     wrong = {column for column in rounds if _holds_words(sheet, column)}
     if given & set(TITLE_COLUMNS):
@@ -149,7 +153,7 @@ def _without_wrong_guesses(sheet: Sheet) -> Sheet:
 
 def _holds_words(sheet: Sheet, column: str) -> bool:
     cells = sheet.text(column)[~sheet.empty(column)]
-    return len(cells) > 0 and bool(cells.str.contains("[A-Za-z]{3}").all())
+    return len(cells) > 0 and bool(cells.str.contains("[A-Za-z]{2}").all())
 
 
 def _require_prices(sheet: Sheet) -> None:

@@ -11,8 +11,8 @@ import pandas as pd
 from mmkit.data.conventions import SELECTION_SUNDAY
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import some
+from mmkit.markets.columns import labels
 from mmkit.markets.headings import DATE_COLUMNS
-from mmkit.markets.layouts import labels
 from mmkit.markets.reading import INJURY_DATE, has_game_dates
 from mmkit.notes import warn
 from mmkit.tables.dates import FIRST_MONTH, readings, timestamp_in
@@ -119,9 +119,9 @@ def superseded(sheet: Sheet, snapshot: Snapshot, subjects: pd.Series[str]) -> pd
     offer = [subjects, labels(sheet, "Book"), labels(sheet, "Market")]
     deadline = _deadline(sheet, snapshot)
     # In a history that goes on, a day's price is its last, and Thursday's knows that day's games.
-    goes_on = times.groupby(offer).transform("max") > deadline
+    goes_on = times.max() > deadline
     is_a_day = ~stamps.str.contains("T")
-    known = times.mask(goes_on & is_a_day, times + pd.Timedelta(days=1))
+    known = times.mask(is_a_day & goes_on, times + pd.Timedelta(days=1))
 
     last_in_time = times.where(known <= deadline).groupby(offer).transform("max")
     chosen = last_in_time.fillna(times.groupby(offer).transform("min"))

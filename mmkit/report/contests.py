@@ -375,7 +375,10 @@ def _next_games(outlook: Outlook) -> Section:
         "How likely": games.likelihood,
     }
     grid = Grid(pd.DataFrame(columns), {"The file says": ".0%", "How likely": ".0%"})
-    note = "Where neither result is marked, the simulations cannot tell which one helps."
+    note = (
+        "A marked result lifts the entry against its rivals, even if its own score gets worse or "
+        "the gain is too small to show. Where neither is marked, the simulations cannot tell."
+    )
     return Section("The next games, those that matter most first", [grid, note])
 
 

@@ -45,6 +45,10 @@ def explain_page(explanation: Explanation) -> Page:
         answer = _leaders(ratings)
         sections = _rankings(ratings)
 
+    if explanation.out:
+        verb = "is" if len(explanation.out) == 1 else "are"
+        answer += f"\n{in_words(explanation.out)} {verb} out of the tournament."
+
     run = explanation.run
     genders = " and ".join(run.layout.genders)
     title = f"{subject}: {run.layout.seasons[0]} {genders}, recipe {run.recipe.name}"
@@ -198,9 +202,6 @@ def _verdict(matchup: Matchup, first: str, second: str, seeded: Field | None) ->
     ]
     if seeded and matchup.round is not None:
         sentences.append(f"They would meet in the {seeded.meeting_in_words(matchup.round)}.")
-    if matchup.out:
-        verb = "is" if len(matchup.out) == 1 else "are"
-        sentences.append(f"{in_words(matchup.out)} {verb} out of the tournament.")
     return " ".join(sentences)
 
 

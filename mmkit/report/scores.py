@@ -125,7 +125,9 @@ def _against_seeds(ours: float, by_seeds: float) -> str:
 def on_kaggle(score: Score) -> list[str]:
     """Where the score would have come on Kaggle, or why that cannot be said."""
     lines = [_against_thresholds(kaggle) for kaggle in score.on_kaggle]
-    if score.place:
+    if score.place and score.place.rank > score.place.entries:
+        lines.append(f"It is behind No. {score.place.entries:,}, the last on that leaderboard.")
+    elif score.place:
         about = "about " if isinstance(score.place, RoughPlace) else ""
         lines.append(
             f"It would have ranked {about}No. {score.place.rank:,} among the "

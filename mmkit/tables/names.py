@@ -39,10 +39,12 @@ ALIAS_COLUMNS = {
 }
 
 _WORD = re.compile(r"[^\W_]+")
-_SEED = r"(?<![#\d])0?(1[0-6]|[1-9])(?!\d)"  # "#3" is a place in a poll
+# "#3" is a place in a poll, and "24-8" a record.
+_SEED = r"(?<![#\d])(?<!\d-)0?(1[0-6]|[1-9])(?!-?\d)"
 _DECORATION = re.compile(
-    r"^(?:[(#]|No\.\s*)?\d{1,2}[).]?\s*(?=[^\W\d])"  # a seed before the name: "(1) Duke"
-    r"|\s+(\(?\d{1,2}\)?\**|NCAA)$",  # or after it: "Akron 13**"; or Sports Reference's "NCAA"
+    r"^(?:[(#]|No\.\s*)?\d{1,3}[).]?\s*(?=[^\W\d])"  # a number before the name: "(1) Duke"
+    r"|\s+\(\d+-\d+\)$"  # a record after it
+    r"|\s+(\(?\d{1,2}\)?\**|NCAA)$",  # or a seed: "Akron 13**"; or Sports Reference's "NCAA"
     re.IGNORECASE,
 )
 _SAME_WORD = {"state": "st", "saint": "st", "mount": "mt", "fort": "ft", "and": "", "the": ""}

@@ -35,6 +35,8 @@ OPTIONAL = {
 }
 KNOWN = [*REQUIRED, *OPTIONAL, *DATES_AND_SCOPE]
 MAY_HOLD_NOTES = ("Player", "Injury", "Updated")  # one headed Update often does
+OF_A_PLAYER = ["Player", "Status", "Chance", "Injury"]
+NOBODY = r"(?i)no (injur|players|absences)"
 POSITIVE = r"\+?[0.,]*[1-9]"
 
 # Points a game. It turns an even game into a 97% one, and `odds` allows a line no further out.
@@ -59,6 +61,7 @@ def adjust(
     check_sigma(sigma)
     sheet = mmkit.markets.read_dated_sheet(file, REQUIRED, OPTIONAL)
     sheet = _without_class_years(with_report_columns(sheet, KNOWN))
+    sheet = _with_a_player_a_row(sheet)
     names = mmkit.TeamNames(snapshot, aliases_file)
 
     if "Points" in sheet.cells:
@@ -108,6 +111,19 @@ def _without_class_years(sheet: mmkit.Sheet) -> mmkit.Sheet:
     if sheet.text("Season").str.contains(r"\d\d").any():
         return sheet
     return replace(sheet, cells=sheet.cells.drop(columns="Season"))
+
+
+def _with_a_player_a_row(sheet: mmkit.Sheet) -> mmkit.Sheet:
+    """A report may name a team only in its first row, and lists teams that miss nobody."""
+    if "Player" not in sheet.cells or "Points" in sheet.cells:
+        return sheet
+    teams = sheet.text("Team").mask(sheet.empty("Team")).ffill().fillna("")
+    sheet = replace(sheet, cells=sheet.cells.assign(Team=teams))
+
+    about_players = sheet.cells.columns.intersection(OF_A_PLAYER)
+    says_nothing = pd.concat(map(sheet.empty, about_players), axis=1).all(axis=1)
+    nobody = says_nothing | sheet.text("Player").str.match(NOBODY)
+    return sheet.leave_out(nobody, "no player is listed", "Team")
 
 
 def _own_report(

@@ -22,7 +22,7 @@ Name = tuple[str, ...]  # its words, as `_name_words` gives them
 SUFFIXES = {"jr", "sr", "ii", "iii", "iv"}
 ACCENTS_AND_APOSTROPHES = r"[\u0300-\u036f'\u2019]"
 # As conferences write a player: "F #21 Ann Guard", or "G/F #3 Amy Wing".
-POSITION_AND_NUMBER = r"(?:^\s*[A-Z]{1,2}(?:[/-][A-Z]{1,2})*\s*)?#\s*\d+"
+POSITION_AND_NUMBER = r"(?:^\s*[A-Z]{1,2}(?:[/-][A-Z]{1,2})*\s*)?#\s*\d+|^\d+\s"
 NO_MATCH = -1
 
 
@@ -106,12 +106,14 @@ def has_later_news(
 
 
 def has_known_players(sheet: mmkit.Sheet, names: mmkit.TeamNames, lineups: Lineups) -> bool:
-    """Whether any row has the full name of one of that team's players."""
+    """Whether the report is about these teams: a full name fits, or most initialled ones do."""
     roster = lineups.roster
     known = set(zip(roster.TeamID, map(_name_words, roster["Name"]), strict=True))
+    initialled = {(team, _initialled(name)) for team, name in known if name}
+
     teams = names.match(sheet.text("Team")).fillna(0)
-    reported = zip(teams, map(_name_words, sheet.text("Player")), strict=True)
-    return not known.isdisjoint(reported)
+    reported = set(zip(teams, map(_name_words, sheet.text("Player")), strict=True))
+    return bool(reported & known) or len(reported & initialled) > len(reported) / 2
 
 
 def _moves(

@@ -107,6 +107,8 @@ def test_a_team_that_is_out_would_meet_nobody(small, opening, known):
     found = mmkit.explain(loser, small["men"].field(2016).seeds["W02"], **QUICK, **known)
     assert found.matchup.round is None
     assert f"{small['men'].names[loser]} is out of the tournament" in str(found)
+    assert mmkit.explain(loser, **QUICK, **known).out == found.out
+    assert mmkit.explain(loser, date="2016-03-14", **QUICK, **known).out == []
 
 
 def test_a_list_adds_to_a_tournament_under_way_and_overrules_it(small, games, opening, thursday):

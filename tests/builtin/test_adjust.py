@@ -483,3 +483,14 @@ def test_a_real_sites_report_is_read(real_data, kaggle):
     file = real_data / "cases/0.2/injury-site-men-2026.csv"
     chances = adjust(forecasts, pd.DataFrame(), kaggle["men"].snapshot(2026), file)
     assert [NORMAL.inv_cdf(chance) for chance in chances] == pytest.approx([-1.5, -2])
+
+
+def test_a_report_of_initials_shows_whose_it_is(men):
+    first_name, surname = men.star.split(maxsplit=1)
+    text = f"Team,Player,Status\n{{A}},{first_name[0]}. {surname},Out\n"
+    assert men.run(text, season=SEASON)[0] == men.star_moves("Out")
+
+
+def test_a_report_may_name_a_team_once_and_list_those_that_miss_nobody(men):
+    text = "Team,Player,Status\n{B},No injuries to report,\n{A},None,\n,4 {Star},Out\n"
+    assert men.run(text, **HERE)[:2] == [men.star_moves("Out"), 0]

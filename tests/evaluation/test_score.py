@@ -230,6 +230,9 @@ def test_a_leaderboard_gives_an_exact_rank(cli, simulated):
     printed = json.loads(cli("score", entry, "--leaderboard", "final.csv", "--json").stdout)
     assert printed["rank"] == 3
 
+    Path("top.csv").write_text("Rank,Score\nT1,0.5\nT1,0.5\n3,0.6\n")
+    assert "behind No. 3, the last" in cli("score", entry, "--leaderboard", "top.csv").stdout
+
 
 @pytest.mark.parametrize(
     ("season", "words"),

@@ -108,6 +108,15 @@ def test_the_last_two_rounds_are_the_mean_over_the_ways_to_pair_the_regions():
     assert "South" not in unpaired.warnings[-1]  # no list of regions, to be pasted in that order
 
 
+def test_simulations_pair_the_regions_by_lot():
+    data = mmkit.load_data(feed_on(THURSDAY))
+    bracket = mmkit.bracket(by_seed(data, 2027), data)
+    regions = np.array([seed[0] for seed in bracket.tree.field.labels])
+    *_, (_, winners, losers), _ = bracket.tree.play(bracket.matrix, 3000, np.random.default_rng(0))
+    semifinals = pd.Series(map(frozenset, zip(regions[winners], regions[losers], strict=True)))
+    assert semifinals.value_counts().tolist() == pytest.approx([500] * 6, abs=80)
+
+
 def test_a_file_of_regions_beside_the_usual_data_keeps_the_results(monkeypatch):
     monkeypatch.setenv("MMKIT_DATA", str(feed_on(138)))
     Path("regions.csv").write_text("Region\nwest\nSouth\nEast\nNorth\n")
@@ -210,6 +219,26 @@ def test_a_real_schedule_from_february_is_read(real_data):
     assert len(games.merge(final, on=["DayNum", "WTeamID"])) > 0.995 * len(games)
     assert not data.notes.warnings
     assert "field" not in said(data)
+
+
+@pytest.mark.slow
+def test_the_real_womens_tournament_goes_round_by_round(real_data):
+    final = real_data / "final-2026/women"
+    schedule = duckdb.read_parquet(str(final / "wbb_schedule_2026.parquet")).df()
+    Path("women").mkdir()
+    forecast = by_seed(mmkit.load_data(final), 2026, "women")
+    unplayed = {"status_type_name": "STATUS_SCHEDULED", "home_score": 0, "away_score": 0}
+
+    for morning, played in {"03-20": 4, "03-22": 36, "03-24": 52, "03-31": 64, "04-04": 66}.items():
+        so_far = schedule[schedule.game_date < f"2026-{morning}"]
+        to_come = schedule[schedule.game_date.between(f"2026-{morning}", "2026-03-21")]
+        listed = pd.concat([so_far, to_come.assign(**unplayed)])
+        Path("women/wbb_schedule_2026.parquet").write_bytes(to_parquet(listed))
+
+        bracket = mmkit.bracket(forecast, "women")
+        assert len(bracket.out) == played
+        assert (bracket.advancement.Champion > 0).sum() == 68 - played
+        assert not bracket.warnings
 
 
 class QuietFiles(SimpleHTTPRequestHandler):

@@ -9,6 +9,7 @@ from forecasts import built_in
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from market_files import HERE, Tournament
+from scipy.stats import norm
 
 import mmkit
 from mmkit import MmkitError
@@ -228,3 +229,62 @@ def test_real_layouts_of_futures(real_data, kaggle):
     for file in (exchange, f"{exchange}@Team=yessubtitle@Chance=lastpricedollars"):
         real.run_on(odds, file, weight=1)
         assert real.advancement()[6][real.field.labels[1181]] == pytest.approx(0.21, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Home,Away,HomeSpread,Selection\n{W02},{W15},-11,{W15}\n",
+        "Home,Away,Line,Side\n{W02},{W15},-11,away\n",
+        "Home,Away,Line,Value\n{W02},{W15},-11,0.7\n",
+        "Team,Opponent,Home Team,Home Spread\n{W15},{W02},{W02},-11\n",
+        "Home,Away,Spread,Home Odds,Away Odds\n{W02},{W15},-11,-110,-110\n",
+        "Home,Away,Period,Spread\n{W02},{W15},Game,-11\n{W02},{W15},1st Half,-6\n",
+        "Home,Away,Market,Spread\n{W02},{W15},NCAAB,-11\n{W02},{W15},spreads_h1,-6\n",
+        "Home,Away,Line,is_main\n{W02},{W15},-11,True\n{W02},{W15},-14,False\n",
+        "Market,Team,Points,Price\nspread,{W02},-11,1.9\nspread,{W15},11,1.9\n",
+        "Away,Home,Line\n{W02},{W15},{W02} -11\n",
+        "Matchup,Spread\n{W15} @ {W02},-11 (-110)\n",
+        "Team,Spread\n701 {W15} (20-12),+11\n702 {W02} (28-4),-11\n",
+    ],
+)
+def test_only_the_games_own_spread_counts_and_for_the_right_side(men, text):
+    assert men.run(odds, text, weight=1, **HERE)("W02", "W15") == pytest.approx(norm.cdf(1))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Game,Team,Price\n1,{W02},84\n1,{W15},16\n",
+        "title,yes_sub_title,yes_bid,yes_ask,last_price\n"
+        "A at B: East Region?,{W02},83,85,0\nA at B: East Region?,{W15},10,12,16\n",
+    ],
+)
+def test_an_exchange_prices_a_game_in_cents(men, text):
+    assert men.run(odds, text, weight=1, **HERE)("W02", "W15") == pytest.approx(0.84)
+
+
+@pytest.mark.parametrize(
+    ("text", "round_"),
+    [
+        ("Team,Market,Chance\n{W01},To Make The Final Four,20%\n", 4),
+        ("Team,Market,Chance\n{W01},East Region Winner,20%\n", 4),
+        ("Team,title,Chance\n{W01},Will it reach the championship game?,20%\n", 5),
+        ("Team,Outcome,Price\n{W01},Yes,0.2\n{W01},No,0.8\n", 6),
+        ("Team,Chance,Round\n{W01},20%,E8\n{X01},10%,Champion\n", 6),  # how far each got
+    ],
+)
+def test_a_price_is_for_the_round_that_its_words_say(men, text, round_):
+    men.run(odds, text, weight=1, **HERE)
+    assert men.advancement()[round_]["W01"] == pytest.approx(0.2, abs=0.005)
+
+
+def test_the_price_of_a_spread_never_stands_in_for_it(men):
+    with pytest.raises(MmkitError, match="no column for Spread"):
+        men.run(odds, "Market,Team,Opponent,hcp,Price\nspread,{W02},{W15},-11,1.91\n", **HERE)
+
+
+def test_a_teams_history_that_ends_on_thursday_may_know_that_it_lost(men):
+    text = "Date,Team,Chance\n3/16,{W01},20%\n3/17,{W01},0.1%\n3/16,{X01},9%\n3/18,{X01},12%\n"
+    men.run(odds, text, weight=1, **HERE)
+    assert men.advancement()[6]["W01"] == pytest.approx(0.2, abs=0.005)

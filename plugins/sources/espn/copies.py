@@ -225,9 +225,8 @@ def _filled(file: mmkit.File) -> pd.DataFrame:
     """
     kind = kind_of(file)
     key = ["game_id"] if kind == "schedule" else SIDE
-    used = {*REQUIRED[kind], *OPTIONAL[kind], "game_date", "athlete_display_name"} - set(
-        ROW_KEY[kind]
-    )
+    used = {*REQUIRED[kind], *OPTIONAL[kind], "game_date", "athlete_display_name"}
+    used -= set(ROW_KEY[kind])
 
     with on_disk(file) as (database, path):
         table = database.read_parquet(str(path))

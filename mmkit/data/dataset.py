@@ -237,8 +237,7 @@ def _gap(league: League, season: int) -> str | None:
     days = snapshot.games.DayNum
     if days.min() > _latest_opening_day(season):
         return f"its start is missing, with no games before day {days.min()}"
-    # A simulated league plays only every few days.
-    if not league.simulated and (missing := _missing_days(days)):
+    if missing := _missing_days(days):
         return f"games are missing on day {spans(missing)}"
     if season == PANDEMIC_SEASON:
         return None
@@ -265,7 +264,8 @@ def _missing_days(days: pd.Series[int]) -> list[int]:
     games = days.value_counts().reindex(every_day, fill_value=0)
     weekdays = games.index % 7
     usual = games.groupby(weekdays).transform("median")
-    lost = usual[(games == 0) & (usual > 0) & ~games.index.isin(QUIET_DAYS)]
+    is_daily = (games > 0).mean() > 0.5  # a simulated league plays only every few days
+    lost = usual[is_daily & (games == 0) & (usual > 0) & ~games.index.isin(QUIET_DAYS)]
     return lost.index.tolist() if lost.sum() >= MISSING_GAMES else []
 
 

@@ -85,8 +85,8 @@ class Leaderboard:
             self._rows["Season"] = sheet.integers("Season")
         if "Rank" in sheet.cells:
             # A benchmark has no rank, and a tie may be written T4.
-            digits = sheet.text("Rank").str.replace(r"\.0$|\D", "", regex=True)
-            self._rows["Rank"] = pd.to_numeric(digits)
+            ranks = sheet.text("Rank").str.replace("[T=#,]", "", regex=True)
+            self._rows["Rank"] = pd.to_numeric(ranks, errors="coerce")
 
     def place(self, played: pd.DataFrame) -> Place:
         """Where the score of these games would have come."""

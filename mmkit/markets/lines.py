@@ -156,7 +156,7 @@ def game_lines(
     >>> played = league.table("games").query("Season == 2027").tail(1)
     >>> games = played.assign(TeamA=played.WTeamID, TeamB=played.LTeamID, Pred=0.5)
     >>> lines = pd.DataFrame(
-    ...     {"Team": games.TeamA, "Opponent": games.TeamB, "Date": "2027-03-13", "Spread": -11}
+    ...     {"Team": games.TeamA, "Opponent": games.TeamB, "Date": "2027-03-14", "Spread": -11}
     ... )
     >>> mmkit.markets.game_lines(lines, league, games).round(2).tolist()
     [0.84]

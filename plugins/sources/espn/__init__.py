@@ -61,7 +61,7 @@ def espn(files: Sequence[mmkit.File], league: mmkit.League) -> dict[str, pd.Data
         mmkit.notice(f"{whose} of {', '.join(years)}: {text}.")
 
     tables = {name: _stacked(own) for name, own in parts.items()}
-    teams = tables["teams"].drop_duplicates("TeamID", keep="last")
+    teams = tables["teams"].drop_duplicates("TeamID", keep="last").copy()
     listed = directory.drop_duplicates("TeamID").set_index("TeamID")
     teams["Location"] = teams.TeamID.map(listed.Location).fillna(teams.Location)
     teams["TeamName"] = teams.TeamID.map(listed.TeamName).fillna(teams.Location)

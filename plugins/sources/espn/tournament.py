@@ -31,6 +31,9 @@ def fixtures(schedule: pd.DataFrame, ids: pd.Series[int]) -> pd.DataFrame:
 def entrants(schedule: pd.DataFrame, ids: pd.Series[int]) -> pd.DataFrame:
     """Each team whose seed is known. Its Region is "" while the schedule leaves that open."""
     sides = _sides(schedule[schedule.tournament_id == NCAA_TOURNAMENT], ids)
+    if sides.TeamID.isna().all():  # as in February
+        return sides[:0]
+
     # What any of a team's games says of it holds for the others.
     for column in ("Line", "Region"):
         sides[column] = sides[column].fillna(sides.groupby("TeamID")[column].transform("first"))
@@ -62,7 +65,7 @@ def _sides(games: pd.DataFrame, ids: pd.Series[int]) -> pd.DataFrame:
             "Game": games.game_id,
             "DayNum": games.DayNum,
             "Venue": games.venue_id,
-            "Region": regions.astype(object),
+            "Region": regions.astype("string"),
             "Line": ranks.where(ranks.between(1, LAST_LINE)),
             "TeamID": games[f"{place}_id"].map(ids),
             "Hosts": (games.neutral_site == 0) & (place == "home"),

@@ -215,11 +215,15 @@ class Rivals:
         offset = np.where(games.rounds[outcomes] == 1, 0, len(games.teams))
         winners = games.winner[outcomes] + offset
         losers = games.loser[outcomes] + offset
+        seen = np.flatnonzero(games.given[outcomes] == 1)  # before entering, so nobody misses them
         for start in range(0, self.modelled, BLOCK):
             count = min(BLOCK, self.modelled - start)
             odds = np.exp(self._draw_strengths(consensus, count, random))
-            losses = _losses_in_place(odds[winners], odds[losers], self.metric)
-            losses[games.given[outcomes] == 1] = 0  # they have seen those games too
+            # `take` is faster than indexing.
+            winner_odds = odds.take(winners, axis=0)
+            loser_odds = odds.take(losers, axis=0)
+            losses = _losses_in_place(winner_odds, loser_odds, self.metric)
+            losses[seen] = 0
             yield losses
 
     def _draw_strengths(

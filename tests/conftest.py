@@ -25,17 +25,17 @@ REAL_DATA = (
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--half",
-        choices=["first", "second", "both"],
-        default="both",
-        help="Run every other test, so that two environments can share them.",
+        "--third",
+        choices=["first", "second", "all"],
+        default="all",
+        help="Run every third test, to try an environment in less time.",
     )
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    halves = {"first": items[::2], "second": items[1::2], "both": items}
-    items[:] = halves[config.getoption("--half")]
+    thirds = {"first": items[::3], "second": items[1::3], "all": items}
+    items[:] = thirds[config.getoption("--third")]
     for item in items:
         if "real_data" in item.fixturenames:
             item.add_marker(pytest.mark.slow)

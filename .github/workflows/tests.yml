@@ -30,4 +30,4 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: pip install tox tox-uv
-      - run: tox -e ${{ matrix.env }} --skip-missing-interpreters false -- --half both
+      - run: tox -e ${{ matrix.env }} --skip-missing-interpreters false -- --third all

@@ -127,7 +127,8 @@ class Bracket(Result):
         """The TeamIDs that have lost, by `given` or in a tournament that is being played."""
         is_being_played = bool(results_so_far(self.league, self.season))
         winners = self.results if is_being_played else self.given
-        return [int(team) for team in self.tree.field.teams[self.tree.out(winners)]]
+        has_lost = self.tree.out(winners)
+        return [int(team) for team in self.tree.field.teams[has_lost]]
 
     @cached_property
     def advancement(self) -> pd.DataFrame:

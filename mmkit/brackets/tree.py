@@ -238,14 +238,16 @@ class Tree:
             strong = self.field.span[slot.strong]
             weak = self.field.span[slot.weak]
             before = alive[slot.round].copy()
-            # The later rows are filled too, so that each holds the chance of arriving there.
-            alive[slot.round :, strong] = before[strong] * (matrix[strong, weak] @ before[weak])
-            alive[slot.round :, weak] = before[weak] * (matrix[weak, strong] @ before[strong])
+            for side, other in ((strong, weak), (weak, strong)):
+                wins_if_there = matrix[side, other] @ before[other]
+                # The later rows are filled too, so that each holds the chance of arriving there.
+                alive[slot.round :, side] = before[side] * wins_if_there
         return alive
 
     def _endings(self, matrix: Floats, wins_region: Floats) -> Iterator[tuple[Floats, Floats]]:
         """For each of `PAIRINGS`: the last two rows of `advancement`, and who meets in them."""
-        regions = np.array([REGIONS.index(seed[0]) for seed in self.field.labels])
+        letters = [seed[0] for seed in self.field.labels]
+        regions = np.array([REGIONS.index(letter) for letter in letters])
         for pairing in PAIRINGS:
             in_semifinal = pairing[regions][:, None] == regions
             in_final = (regions[:, None] != regions) & ~in_semifinal

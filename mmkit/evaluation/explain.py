@@ -263,7 +263,9 @@ def _last_day_known(league: League, season: int, morning: Date | None) -> int:
     if morning is None:
         return DEADLINE
     written = league.snapshot(season).table("seasons").DayZero
-    start = pd.Timestamp(written.iloc[0]).date() if len(written) else day_zero(season)
+    start = day_zero(season)
+    if len(written):
+        start = pd.Timestamp(written.iloc[0]).date()
     day = (morning - start).days - 1
     days = league.table("games", season).DayNum
     if days.max() < min(day, SELECTION_SUNDAY) - LONGEST_BREAK:

@@ -171,10 +171,12 @@ def _by_market(sheet: Sheet) -> Sheet:
 
 
 def _market_names() -> dict[str, str]:
-    spellings = {column: [column, *HEADINGS[column]] for column in ROUND_COLUMNS}
-    for market, others in MARKETS.items():
-        spellings[market] = [market, *others, *spellings.get(market, [])]
-    return {plain(spelling): market for market, own in spellings.items() for spelling in own}
+    rounds = {column: HEADINGS[column] for column in ROUND_COLUMNS}
+    names = {}
+    for market, spellings in [*rounds.items(), *MARKETS.items()]:
+        for spelling in [market, *spellings]:
+            names[plain(spelling)] = market
+    return names
 
 
 def _tells_how_far_teams_got(sheet: Sheet) -> bool:

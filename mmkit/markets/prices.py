@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -11,6 +9,7 @@ from mmkit.data.field import Field
 from mmkit.data.forecast import Floats
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError
+from mmkit.markets.columns import assigned
 from mmkit.tables.sheet import Sheet
 
 MARGIN_SD = 11.0  # points; the standard deviation of a game's margin about its forecast
@@ -39,7 +38,7 @@ def quoted(sheet: Sheet, column: str) -> pd.Series[float]:
     text = sheet.text(column).str.lower().str.replace(PRICE_OF_COVERING, "", regex=True)
     text = text.replace(PRICE_IN_WORDS).str.lstrip("<>")
     text = text.mask(text.str.fullmatch(LONG_ODDS), text.str.replace(",", ""))
-    in_numbers = replace(sheet, cells=sheet.cells.assign(**{column: text}))
+    in_numbers = assigned(sheet, **{column: text})
     return in_numbers.numbers(column, required=False)
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 
 from mmkit.errors import MmkitError, some
+from mmkit.markets.columns import assigned, without
 from mmkit.markets.headings import DATE_COLUMNS, HEADERLESS, HEADINGS, ROUND_COLUMNS
 from mmkit.markets.layouts import with_a_row_a_team, with_whole_prices
 from mmkit.notes import notice
@@ -87,7 +87,7 @@ def read_market(file: TableSource) -> Sheet:
     _require_prices(sheet)
     if "Date" in sheet.cells:
         dates = sheet.text("Date").str.replace(MONTH_AND_DAY, r"\1/\2", regex=True)
-        sheet = replace(sheet, cells=sheet.cells.assign(Date=dates))
+        sheet = assigned(sheet, Date=dates)
     return _with_date_columns(sheet, known=[*required, *optional])
 
 
@@ -148,7 +148,7 @@ def _without_wrong_guesses(sheet: Sheet) -> Sheet:
     wrong = {column for column in rounds if _holds_words(sheet, column)}
     if given & set(TITLE_COLUMNS):
         wrong.update(sheet.cells.columns.intersection(TITLE_COLUMNS))
-    return replace(sheet, cells=sheet.cells.drop(columns=list(wrong - given)))
+    return without(sheet, *(wrong - given))
 
 
 def _holds_words(sheet: Sheet, column: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from datetime import date, time
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 from mmkit.data.conventions import SELECTION_SUNDAY
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import some
-from mmkit.markets.columns import labels
+from mmkit.markets.columns import assigned, labels
 from mmkit.markets.headings import DATE_COLUMNS
 from mmkit.markets.reading import INJURY_DATE, has_game_dates
 from mmkit.notes import warn
@@ -219,7 +218,7 @@ def _with_iso_dates(sheet: Sheet, snapshot: Snapshot) -> Sheet:
     is_dated = any(dates[column].ne("").any() for column in DATE_COLUMNS if column in dates)
     if not is_dated and (in_name := date_in_name(sheet, season)):
         dates["Updated"] = pd.Series(in_name.isoformat(), sheet.cells.index)
-    return replace(sheet, cells=sheet.cells.assign(**dates))
+    return assigned(sheet, **dates)
 
 
 def _iso_dates(sheet: Sheet, column: str, season: int) -> pd.Series[str]:

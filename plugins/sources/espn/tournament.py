@@ -6,6 +6,7 @@ A game may lack a seed or its region. The other games then tell them, and nothin
 from __future__ import annotations
 
 import re
+from typing import Any
 
 import pandas as pd
 
@@ -89,7 +90,7 @@ def _placed(opening: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
 
     options = {game: _places_for(sides, places) for game, sides in opening.groupby("Game")}
     # Each game that has only one place left takes it from the others.
-    while certain := [game for game, own in options.items() if len(own) == 1]:
+    while certain := _with_one_place(options):
         place = options.pop(certain[0])
         is_in_game = opening.Game == certain[0]
         opening.loc[is_in_game, "Line"] = place.Line.iloc[0]
@@ -101,6 +102,10 @@ def _placed(opening: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
     return opening
 
 
+def _with_one_place(options: dict[Any, pd.DataFrame]) -> list[Any]:
+    return [game for game, places in options.items() if len(places) == 1]
+
+
 def _places_for(sides: pd.DataFrame, places: pd.DataFrame) -> pd.DataFrame:
     """Those that one opening game may be for."""
     won = places[places.TeamID.isin(sides.TeamID.dropna())]
@@ -110,7 +115,8 @@ def _places_for(sides: pd.DataFrame, places: pd.DataFrame) -> pd.DataFrame:
     places = places[places.TeamID.isna()]
     for column in ("Line", "Region"):
         if sides[column].notna().any():
-            places = places[places[column].isin(sides[column])]
+            agrees = places[column].isin(sides[column])
+            places = places[agrees]
     # The women play their opening games on the court where the winner goes on.
     on_same_court = places[places.Venue.isin(sides.Venue.dropna())]
     return on_same_court if len(on_same_court) else places

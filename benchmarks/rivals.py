@@ -15,6 +15,7 @@ import mmkit
 from mmkit.contests.competition import ENTRIES_A_TEAM
 from mmkit.contests.games import ScoredGames, indicator
 from mmkit.contests.rivals import RivalModel, Rivals, team_traits
+from mmkit.data.conventions import GENDERS
 from mmkit.kaggle.competitions import FINAL_SCORES, stakes
 from mmkit.kaggle.submissions import submission_files
 
@@ -72,12 +73,15 @@ def fit(games: ScoredGames, entries: np.ndarray, forecast: np.ndarray) -> RivalM
 
     by_rating, by_seed, by_insight = formula
     model = RivalModel(
-        by_rating=by_rating,
-        by_seed=by_seed,
+        year=2015,
+        # Only men played that year.
+        by_rating=dict.fromkeys(GENDERS, by_rating),
+        by_seed=dict.fromkeys(GENDERS, by_seed),
         insight=by_insight,
         shared_error=shared_error,
         boldness=np.median(boldness),
         boldness_spread=iqr(boldness, scale="normal"),
+        weak=0,
         lean_spread=iqr(lean, scale="normal"),
         own_error=0,
         own_error_spread=0,
@@ -151,7 +155,8 @@ def main() -> None:
     games = ScoredGames([data["men"]], 2015)
     forecast = games.chances(mmkit.forecast(2015, data, jobs=1).forecast)
     for name, value in asdict(fit(games, real_entries(games), forecast)).items():
-        print(f"{name} = {np.round(value, 3)}")
+        figures = value["men"] if isinstance(value, dict) else value
+        print(f"{name} = {np.round(figures, 3)}")
 
     print("\nLog loss on the real results: Kaggle | the model (2015 is in sample)")
     table = pd.DataFrame({season: check(data, season) for season in (2014, 2015, 2016, 2019)})

@@ -72,6 +72,7 @@ from .loading.download import download as download
 from .loading.load import load_data as load_data
 from .notes import Notes as Notes
 from .notes import notice as notice
+from .notes import team_news as team_news
 from .notes import warn as warn
 from .outside.audit import audit as audit
 from .outside.reading import read_outside as read_outside

@@ -14,10 +14,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec, TextIO, TypeVar
+
+import msgspec
 
 if TYPE_CHECKING:
     from mmkit.storage import DiskFile
@@ -45,17 +47,35 @@ class Notes:
         Reasons to doubt the result.
     inputs : list of Path
         The files that were read, none of which an output may replace.
+    routine : list of str
+        Those of `notices` that the terminal leaves to the page.
+    team_news : list of (int, str)
+        Sentences about single teams, each with its TeamID.
     """
 
     notices: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     inputs: list[Path] = field(default_factory=list)
+    routine: list[str] = field(default_factory=list)
+    team_news: list[tuple[int, str]] = field(default_factory=list)
 
     def add(self, other: Notes) -> None:
         """Add the `other` notes to these, leaving out repeats."""
         self.notices = list(dict.fromkeys(self.notices + other.notices))
         self.warnings = list(dict.fromkeys(self.warnings + other.warnings))
         self.inputs = list(dict.fromkeys(self.inputs + other.inputs))
+        self.routine = list(dict.fromkeys(self.routine + other.routine))
+        self.team_news = list(dict.fromkeys(self.team_news + other.team_news))
+
+
+def to_json(notes: Notes) -> bytes:
+    """What was said, for the cache to keep with a result. It keeps track of files itself."""
+    return msgspec.json.encode(replace(notes, inputs=[]))
+
+
+def from_json(stored: bytes) -> Notes:
+    """The notes that `to_json` was given."""
+    return msgspec.json.decode(stored, type=Notes)
 
 
 @dataclass(frozen=True)
@@ -90,15 +110,31 @@ def _listeners() -> list[Notes]:
     return listeners
 
 
-def notice(text: str) -> None:
+def notice(text: str, routine: bool = False) -> None:
     """Say what was used or left out. It appears once, in the terminal and in the report.
 
     Parameters
     ----------
     text : str
         A whole sentence.
+    routine : bool, default False
+        It would be said on every run, and asks nothing of the user, as a credit does. The terminal
+        shows it only for `mmkit data`.
     """
-    repeat(Notes(notices=[text]))
+    repeat(Notes(notices=[text], routine=[text] if routine else []))
+
+
+def team_news(team: int, text: str) -> None:
+    """Say something of one team, such as who is missing. Pages show it with the team's season.
+
+    Parameters
+    ----------
+    team : int
+        Its TeamID.
+    text : str
+        A whole sentence, which need not name the team.
+    """
+    repeat(Notes(team_news=[(int(team), text)]))
 
 
 def warn(text: str) -> None:

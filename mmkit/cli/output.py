@@ -49,7 +49,7 @@ def _print_json(value: object) -> None:
 
 def _tell(notes: Notes, title: str) -> None:
     for text in notes.notices:
-        if text != title:
+        if text != title and text not in notes.routine:
             click.echo(printable(text), err=True)
     for text in notes.warnings:
         click.secho(f"WARNING: {printable(text)}", err=True, fg="yellow", bold=True)

@@ -103,7 +103,7 @@ class Default:
 def run_entrant(pipeline: Pipeline, schedule: Schedule) -> Entrant:
     """Forecast all of a schedule's games. What is noticed in many seasons is said once."""
     season_runs = []
-    seasons_by_notice: dict[tuple[str, str], list[int]] = {}
+    seasons_by_notice: dict[tuple[str, str, bool], list[int]] = {}
     name = pipeline.recipe.name
     for game_set in track(schedule.game_sets, f"Forecasting {name}", at_once=True):
         with gathering(quietly=True) as notes:
@@ -111,14 +111,15 @@ def run_entrant(pipeline: Pipeline, schedule: Schedule) -> Entrant:
         repeat(Notes(warnings=notes.warnings))
         for text in notes.notices:
             prefix = f"{game_set}: "
+            is_routine = text in notes.routine
             if text.startswith(prefix):
-                key = (game_set.gender, text.removeprefix(prefix))
+                key = (game_set.gender, text.removeprefix(prefix), is_routine)
                 seasons_by_notice.setdefault(key, []).append(game_set.season)
             else:
-                notice(text)
+                notice(text, is_routine)
 
-    for (gender, text), seasons in seasons_by_notice.items():
-        notice(f"{gender.title()} {spans(set(seasons))}: {text}")
+    for (gender, text, is_routine), seasons in seasons_by_notice.items():
+        notice(f"{gender.title()} {spans(set(seasons))}: {text}", is_routine)
     if schedule.regular:
         name_absent_inputs(schedule.game_sets, season_runs)
     else:

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -23,7 +22,7 @@ from mmkit.data.league import League
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, some
 from mmkit.forecasting.game_sets import GameSet
-from mmkit.notes import Notes, gathering, notice, repeat
+from mmkit.notes import from_json, gathering, notice, repeat, to_json
 from mmkit.plugin.kinds import Feature, PairFeature
 from mmkit.plugin.registry import Registered, Registry
 from mmkit.recipes.schema import Step
@@ -136,8 +135,7 @@ class Features:
 
         stored = self._computed[key]
         if with_notes:
-            notices, warnings = msgspec.json.decode(stored["notes"].item())
-            repeat(Notes(notices, warnings))
+            repeat(from_json(stored["notes"].item()))
         return _unpacked(stored, PairColumn) if is_for_pairs else _unpacked(stored, TeamColumn)
 
     def parts(self, step: Step, game_set: GameSet) -> Columns:
@@ -242,7 +240,7 @@ class Features:
             "names": table.columns.to_numpy(str),
             "teams": np.asarray(teams, np.int64),
             "values": table.to_numpy(float).T,
-            "notes": np.array(msgspec.json.encode([notes.notices, notes.warnings])),
+            "notes": np.array(to_json(notes)),
         }
 
 

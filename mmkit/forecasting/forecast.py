@@ -17,7 +17,7 @@ from mmkit.forecasting.run import Fit, Run
 from mmkit.forecasting.tuned_models import Record, as_record, with_tuned
 from mmkit.kaggle.submissions import Layout, plan
 from mmkit.loading.load import Data, load_data
-from mmkit.notes import noted, notice, track, warn
+from mmkit.notes import gathering, noted, notice, track, warn
 from mmkit.plugin.registry import Registry
 from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import CHANGES, RecipeSource, load_recipe
@@ -137,7 +137,9 @@ def make_run(
         pipeline = Pipeline(setup, game_sets)
         season_runs = []
         for game_set in track(game_sets, f"Forecasting {setup.recipe.name}", at_once=True):
-            season_runs.append(pipeline.forecast(game_set, _params_for(game_set, pinned)))
+            with gathering() as notes:
+                season_run = pipeline.forecast(game_set, _params_for(game_set, pinned))
+            season_runs.append(replace(season_run, team_news=notes.team_news))
 
     _name_changed_models(records, season_runs)
     _warn_of_absent_ideas(setup, season_runs)

@@ -106,6 +106,8 @@ class SeasonRun:
     changes: list[Change]
     spread: float
     """Of a game's margin about its forecast, in points."""
+    team_news: Sequence[tuple[int, str]] = ()
+    """What plugins said of single teams, each sentence with its TeamID."""
 
     @property
     def season(self) -> int:

@@ -25,7 +25,7 @@ from mmkit.kaggle.editions import table_files
 from mmkit.loading.fields import with_fields
 from mmkit.loading.notebook import kaggle_inputs, source_inputs
 from mmkit.loading.sources import Plugins, Sources
-from mmkit.notes import Notes, gathering, notice, protect, recording, repeat, warn
+from mmkit.notes import gathering, notice, protect, recording, repeat, warn
 from mmkit.tables.files import File, list_files, saved, split_columns, table_file
 from mmkit.tables.reader import WORKBOOKS
 
@@ -229,7 +229,7 @@ def _open_and_join(parts: list[Part], sources: Sources) -> Dataset:
         edition = _open(listing)
         joined = _join(edition, listing, sources)
 
-    notes = Notes(heard.notices, heard.warnings)
+    notes = replace(heard, inputs=[])
     notes.add(edition.notes)
     return replace(joined, notes=notes)
 

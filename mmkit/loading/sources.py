@@ -16,7 +16,7 @@ from mmkit.data.league import League
 from mmkit.data.schema import TABLES, Table
 from mmkit.errors import some
 from mmkit.kaggle.editions import table_files
-from mmkit.notes import Notes, gathering, notice, record, repeat
+from mmkit.notes import from_json, gathering, notice, record, repeat, to_json
 from mmkit.plugin.kinds import Source
 from mmkit.plugin.registry import PluginSource, Registered, Registry
 from mmkit.tables.files import File
@@ -223,14 +223,11 @@ def _cached(key: str, read: Callable[[], RowsByTable]) -> RowsByTable:
         with gathering() as notes:
             rows_by_table = read()
         arrays = {name: _as_records(rows) for name, rows in rows_by_table.items()}
-        arrays[".notices"] = np.array(notes.notices, str)
-        arrays[".warnings"] = np.array(notes.warnings, str)
+        arrays[".notes"] = np.array(to_json(notes))
         return arrays
 
     arrays = cache.remember(key, as_arrays)
-    notices = arrays.pop(".notices").tolist()
-    warnings = arrays.pop(".warnings").tolist()
-    repeat(Notes(notices, warnings))
+    repeat(from_json(arrays.pop(".notes").item()))
     return {name: pd.DataFrame(records) for name, records in arrays.items()}
 
 

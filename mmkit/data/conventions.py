@@ -116,12 +116,17 @@ def span_of(seasons: Iterable[int]) -> str:
     return f"{ordered[0]}-{ordered[-1]}"
 
 
-def spans(numbers: Iterable[int]) -> str:
-    """Each unbroken run, such as "2003-2019, 2021"."""
+def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    """The first and the last of each unbroken run, in order."""
     known = set(numbers)
     firsts = sorted(number for number in known if number - 1 not in known)
     lasts = sorted(number for number in known if number + 1 not in known)
-    return ", ".join(span_of(ends) for ends in zip(firsts, lasts, strict=True))
+    return list(zip(firsts, lasts, strict=True))
+
+
+def spans(numbers: Iterable[int]) -> str:
+    """Each unbroken run, such as "2003-2019, 2021"."""
+    return ", ".join(span_of(ends) for ends in runs(numbers))
 
 
 def season_of(label: str) -> int:

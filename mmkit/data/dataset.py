@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from mmkit.data.conventions import GENDERS, LAST_DAY, SELECTION_SUNDAY, Gender, day_zero, spans
+from mmkit.data.calendar import name_day, name_days
+from mmkit.data.conventions import GENDERS, LAST_DAY, SELECTION_SUNDAY, Gender, day_zero
 from mmkit.data.league import League
 from mmkit.data.simulation import SEASONS, as_it_stood, simulate_league
 from mmkit.errors import MmkitError, some
@@ -202,10 +203,12 @@ class DataStatus(NamedTuple):
 
 def data_status(league: League, season: int) -> DataStatus:
     """Tell the last day of data, whether seeds are out, and any games that are missing."""
-    last_day = league.snapshot(season).games.DayNum.max()
+    snapshot = league.snapshot(season)
+    last_day = snapshot.games.DayNum.max()
     is_seeded = league.field(season) is not None
     seeds = _state_of_field(league, season)
-    text = f"{league.gender.title()} {season}: games through day {last_day}; {seeds}."
+    last_date = name_day(snapshot, last_day)
+    text = f"{league.gender.title()} {season}: games through {last_date}; {seeds}."
 
     has_daily_games = season >= DAILY_GAMES_SINCE
     if has_daily_games and (gap := _gap(league, season)):
@@ -236,9 +239,9 @@ def _gap(league: League, season: int) -> str | None:
     snapshot = league.snapshot(season)
     days = snapshot.games.DayNum
     if days.min() > _latest_opening_day(season):
-        return f"its start is missing, with no games before day {days.min()}"
+        return f"its start is missing, with no games before {name_day(snapshot, days.min())}"
     if missing := _missing_days(days):
-        return f"games are missing on day {spans(missing)}"
+        return f"games are missing on {name_days(snapshot, missing)}"
     if season == PANDEMIC_SEASON:
         return None
 
@@ -276,7 +279,7 @@ def _teams_short_of_games(league: League, season: int) -> str | None:
     played = pd.concat([games.WTeamID, games.LTeamID]).value_counts()
     last_day = games.DayNum.max()
     if played.mean() < FEWEST_A_DAY * last_day:
-        return f"teams average only {played.mean():.0f} games by day {last_day}"
+        return f"teams average only {played.mean():.0f} games by {name_day(snapshot, last_day)}"
 
     usual = played.median()
     teams = played.index

@@ -18,7 +18,7 @@ from mmkit.data.forecast import Floats, keys_of, to_margins
 from mmkit.data.metrics import squared_errors
 from mmkit.experiment.comparison import Z_95
 from mmkit.experiment.entrants import Default, Entrant
-from mmkit.experiment.schedules import Schedule
+from mmkit.experiment.schedules import Schedule, name_weeks
 from mmkit.forecasting.game_sets import WEEK, GameSet
 from mmkit.forecasting.inputs import Inputs
 from mmkit.forecasting.pipeline import Pipeline, SeasonRun, Setup
@@ -223,7 +223,7 @@ class LeakTest:
         # Who goes far in a conference tournament tells only the last weeks.
         weeks = self._games.Week.to_numpy()
         for week in np.unique(weeks):
-            cause = f"{name} probably knows the games of the week after day {week}. {remedy}"
+            cause = f"{name} probably knows the games of {name_weeks([week])}. {remedy}"
             yield weeks == week, self._limit, cause
 
     def _excess(self, edges: Floats, limit: float, tried: int = 1) -> float:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from mmkit.data.league import League
 from mmkit.data.ratings import HOME_EDGE, plain_ratings
 from mmkit.errors import MmkitError, some
 from mmkit.evaluation.score import played_games
-from mmkit.forecasting.game_sets import LATE_WEEKS, GameSet, weeks
+from mmkit.forecasting.game_sets import LATE_WEEKS, WEEK, GameSet, weeks
 from mmkit.forecasting.pipeline import Pipeline, SeasonRun, Setup, for_regular_seasons
 from mmkit.forecasting.training import MIN_SEASONS
 from mmkit.kaggle.submissions import DECIMALS
@@ -27,6 +27,8 @@ from mmkit.workers import one_thread
 LATEST = 10  # seasons that are judged, unless the user chooses
 GOOD_SHARE = 1 / 3  # of teams that count as good; a tournament takes a fifth
 PLAIN_RATING_SPREAD = 12.0  # points by which a margin strays from a plain rating's forecast
+# The weeks are counted, since their dates differ from season to season.
+LAST_WEEKS = f"the regular season's last {len(LATE_WEEKS)} weeks"
 
 
 @dataclass(frozen=True)
@@ -120,19 +122,17 @@ def late_weeks(leagues: list[League], years: list[int]) -> Schedule:
     """The last weeks of these regular seasons."""
     game_sets = []
     games = []
-    start = LATE_WEEKS.start
     for league in leagues:
         own = [week for year in years for week in league.derive(weeks, year)]
         game_sets += own
         games += [with_plain_forecast(league, week) for week in own]
         if left_out := [year for year in years if not league.derive(weeks, year)]:
             notice(
-                f"Left out for lack of games after day {start}: "
-                f"{league.gender} {some(left_out, 12)}."
+                f"Left out for lack of games in {LAST_WEEKS}: {league.gender} {some(left_out, 12)}."
             )
 
     if not game_sets:
-        raise MmkitError(f"The data has no games after day {start} in {some(years)}.")
+        raise MmkitError(f"The data has no games in {LAST_WEEKS} of {some(years)}.")
     return Schedule(game_sets, pd.concat(games, ignore_index=True))
 
 
@@ -172,8 +172,15 @@ def name_absent_inputs(all_weeks: list[GameSet], season_runs: list[SeasonRun]) -
             notice(f"'{name}' has no values in any of these weeks, so it was not used.")
 
 
+def name_weeks(days: Iterable[int]) -> str:
+    """The weeks that follow these days, such as "weeks 1-2 of the regular season's last 6"."""
+    numbers = {(day - LATE_WEEKS.start) // WEEK + 1 for day in days}
+    noun = "week" if len(numbers) == 1 else "weeks"
+    return f"{noun} {spans(numbers)} of the regular season's last {len(LATE_WEEKS)}"
+
+
 def _which_weeks(chosen: list[GameSet], all_weeks: list[GameSet]) -> str:
-    """Such as "the men of 2022-2024 in weeks that follow day 90, 97"."""
+    """Such as "the men of 2022-2024 in weeks 1-2 of the regular season's last 6"."""
     phrases = []
     for gender in GENDERS:
         own = [week for week in chosen if week.gender == gender]
@@ -183,7 +190,6 @@ def _which_weeks(chosen: list[GameSet], all_weeks: list[GameSet]) -> str:
         phrase = f"the {gender} of {spans(seasons)}"
         whole = [week for week in all_weeks if week.gender == gender and week.season in seasons]
         if len(own) < len(whole):
-            days = sorted({week.day for week in own})
-            phrase += f" in weeks that follow day {some(days, len(LATE_WEEKS))}"
+            phrase += f" in {name_weeks(week.day for week in own)}"
         phrases.append(phrase)
     return "; ".join(phrases)

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from mmkit.data.calendar import name_day
 from mmkit.data.field import PLAY_IN, Field
 from mmkit.data.forecast import from_margins, to_margins
 from mmkit.data.league import League
@@ -183,8 +184,10 @@ def game_lines(
 
     first = games.DayNum.min()
     last = games.DayNum.max()
+    latest = league.snapshot(games.Season.max())  # the dates shift a little from year to year
+    scored = f"{name_day(latest, first)} to {name_day(latest, last)} in {latest.season}"
     unused = {
-        f"not on the days scored, {first}-{last}": ~lines.DayNum.between(first, last),
+        f"not on the days scored ({scored})": ~lines.DayNum.between(first, last),
         "updated after the game began": lines.Live,
         "no line": lines.Points.isna(),
         "a name is no Division I team's": lines.TeamA.isna() | lines.TeamB.isna(),

@@ -7,6 +7,7 @@ from datetime import date, time
 import numpy as np
 import pandas as pd
 
+from mmkit.data.calendar import written_day_zero
 from mmkit.data.conventions import SELECTION_SUNDAY
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import some
@@ -273,7 +274,7 @@ def _last_day_of_round_one(snapshot: Snapshot) -> int:
 
 
 def _day_zero(sheet: Sheet, snapshot: Snapshot) -> pd.Timestamp:
-    day_zero: pd.Timestamp = pd.to_datetime(snapshot.table("seasons").DayZero).max()
+    day_zero = written_day_zero(snapshot)
     if pd.isna(day_zero):
         warn(
             f"The data has no calendar for {snapshot.season}, "

@@ -254,9 +254,7 @@ def _looks_ahead_in_mid_season(subject: Subject) -> str | None:
     for gender in subject.expected:
         expected = early.answers(subject.league(gender))
         if not _same(expected, early.answers(_known_by(subject, gender, MID_SEASON))):
-            return (
-                f"its answer on day {MID_SEASON} of a season depends on something that came later."
-            )
+            return f"its answer on DayNum {MID_SEASON} depends on something that came later."
         if is_for_pairs and not _same(expected, thinned.answers(subject.league(gender))):
             return OTHER_GAMES
     return None

@@ -64,7 +64,7 @@ def _read(snapshot: mmkit.Snapshot, file: str, gender: str | None) -> Rows:
     unused = {"no such team": keys.TeamID.isna()}
     if "DayNum" in sheet.cells:
         keys["DayNum"] = sheet.integers("DayNum")
-        unused[f"dated after the deadline, day {DEADLINE}"] = keys.DayNum > DEADLINE
+        unused[f"dated after the deadline, DayNum {DEADLINE}"] = keys.DayNum > DEADLINE
     sheet.name_unused(unused, teams)
 
     repeated = keys.duplicated() & keys.TeamID.notna()

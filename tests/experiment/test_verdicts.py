@@ -253,7 +253,7 @@ def test_a_feature_that_is_empty_in_early_weeks_gets_one_true_line(small):
     assert [notice for notice in found.notices if not notice.startswith("Data")] == [
         "'ridge' does not learn from the weeks that lack some of its inputs.",
         f"'x' was used for {(games.Week > 100).sum()} of the {len(games)} games. "
-        "It has no values for the men of 2015-2016 in weeks that follow day 90, 97.",
+        "It has no values for the men of 2015-2016 in weeks 1-2 of the regular season's last 6.",
     ]
 
 

@@ -118,13 +118,13 @@ def test_a_download_is_found_and_a_newer_one_replaces_it(server, cli, small, sma
     games.to_csv("february/MRegularSeasonCompactResults.csv", index=False)
     final = server.archive
     server.archive = zipped("february")
-    assert "day 95" in cli(*DOWNLOAD).stdout
+    assert "through 5 February" in cli(*DOWNLOAD).stdout
     early = json.loads(cli(*SUBMIT, "--out", "early", "--json").stdout)["manifest"]
 
     shutil.copytree("february", "data")
     server.archive = final
     assert json.loads(cli(*DOWNLOAD, "--json").stdout)["origin"] == ".mmkit/kaggle.zip"
-    assert "day 132" in cli(*SUBMIT).stderr
+    assert "through 13 March" in cli(*SUBMIT).stderr
     assert server.asked == ["march-machine-learning-mania-2016"] * 2
 
     shutil.rmtree("data")

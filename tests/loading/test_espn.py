@@ -115,7 +115,7 @@ def test_a_stopped_feed_is_no_finished_season_and_nobody_is_absent(as_kaggle, fe
 
     beside = mmkit.load_data([as_kaggle, feed])
     assert beside["women"].snapshot(2024).table("players").DayNum.max() == 122
-    assert "stop at day 122, though games go on to day 132" in warned(beside)
+    assert "stop on 7 March, though games go on to 17 March" in warned(beside)
 
 
 def test_a_season_that_has_only_its_schedule_is_not_yet_in_the_data(two_seasons):
@@ -137,7 +137,7 @@ def test_a_forecast_warns_of_missing_days(small):
 
     data = mmkit.Dataset("gaps", {"men": small["men"].edited(daily_but_for_christmas_and_two_days)})
     run = mmkit.forecast(2016, data, format="field", features="seed", models="ridge", trials=0)
-    assert "games are missing on day 100-101" in warned(run)
+    assert "games are missing on 10 February to 11 February." in warned(run)
 
 
 def test_a_box_that_does_not_add_up_is_unknown_and_a_player_has_one_team(played, feed):

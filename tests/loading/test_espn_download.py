@@ -88,7 +88,7 @@ def publish_and_download(server, folder):
 
 def test_a_download_is_found_and_only_changes_are_fetched_again(server, as_kaggle, cli, caplog):
     result = cli("data", "download", "--source", "espn", "--season", 2024, "--gender", "women")
-    assert "Women 2024: games through day 132" in result.stdout
+    assert "Women 2024: games through 17 March" in result.stdout
     assert "CC BY 4.0" in result.output
     assert result.output.count("Data:") == 1
     assert sorted(server.answers) == [200] * 3 + [404] * 15

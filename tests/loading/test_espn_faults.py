@@ -292,7 +292,7 @@ def test_one_teams_lost_games_are_missed(played, feed, status_of, seeded, lost_u
 
 @pytest.mark.parametrize(
     ("kept", "cause"),
-    [("day >= 15", "players start at day 17"), ("game_id % 2 == 0", "known in 50%")],
+    [("day >= 15", "players start on 23 November"), ("game_id % 2 == 0", "known in 50%")],
 )
 def test_players_that_have_lost_games_are_warned_of(as_kaggle, feed, kept, cause):
     rewrite(feed, lambda box: box.query(kept), "player_box")

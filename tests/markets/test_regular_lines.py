@@ -96,3 +96,12 @@ def test_the_real_wrong_signs_of_2020_are_noticed(real_data, kaggle):
     market, said = market_of(real_data / "field" / "lines-2011-2026.csv", league, games)
     assert market.notna().groupby(games.Season).mean().round(1).to_dict() == {2019: 1, 2020: 0}
     assert "2020 is left out" in said
+
+
+def test_a_line_outside_the_days_scored_is_told_their_dates(league, games):
+    latest = games[games.Season == games.Season.max()]
+    lines = lines_for(league, latest)
+    first, last = lines.Date.min(), lines.Date.max()
+    lines.loc[lines.index[0], "Date"] = first - pd.Timedelta(days=1)
+    _, said = market_of(lines, league, latest)
+    assert f"scored ({first.day} {first:%B} to {last.day} {last:%B} in {last.year})" in said

@@ -17,6 +17,7 @@ from .files import (
     POSTSEASON,
     SIDE,
     RowsByKind,
+    day_zero,
     read_totals,
 )
 from .season import EspnSeason
@@ -42,7 +43,7 @@ def find_gaps(season: EspnSeason) -> Iterator[Gap]:
     every_game = [games[["table", "DayNum"]] for games in (season.known, season.new)]
     days = _regular(pd.concat(every_game, ignore_index=True)).DayNum
     if len(days) and days.min() > LATEST_OPENING:
-        yield Gap(f"the start of the season is missing, up to day {days.min()}")
+        yield Gap(f"the start of the season is missing, up to {_date(season, days.min())}")
 
     yield from _in_schedule(season)
     yield from _in_schedules_columns(season)
@@ -68,10 +69,11 @@ def _in_schedule(season: EspnSeason) -> Iterator[Gap]:
     guessed = new[new.guessed.astype(bool)]
     if len(guessed):
         neutral_count = (guessed.WLoc == "N").sum()
+        first = _date(season, guessed.DayNum.min())
+        last = _date(season, guessed.DayNum.max())
         yield Gap(
-            f"the schedule lacks the courts of {len(guessed):,} games, from day "
-            f"{guessed.DayNum.min()} to day {guessed.DayNum.max()}. Of those, {neutral_count:,} "
-            "count as neutral, because teams played two days running",
+            f"the schedule lacks the courts of {len(guessed):,} games, from {first} to {last}. "
+            f"Of those, {neutral_count:,} count as neutral, because teams played two days running",
             serious=len(guessed) >= MANY,
         )
 
@@ -80,7 +82,7 @@ def _in_schedule(season: EspnSeason) -> Iterator[Gap]:
     has_box_score = earlier.game_id.isin(_games_with_box_scores(season.usable))
     is_overdue = (earlier.status_type_name == SCHEDULED) & ~has_box_score
     if is_overdue.any():
-        yield Gap(f"{is_overdue.sum():,} games before day {last_day} have no result")
+        yield Gap(f"{is_overdue.sum():,} games before {_date(season, last_day)} have no result")
 
 
 def _in_schedules_columns(season: EspnSeason) -> Iterator[Gap]:
@@ -164,7 +166,7 @@ def _in_players(season: EspnSeason, days: pd.Series[int]) -> Iterator[Gap]:
     games = _regular(season.games)
     days_with_players = games.DayNum[games.index.isin(with_players)]
     yield from _in_counts("players", totals.drop(columns=["minutes", "points"]), serious=True)
-    yield from _in_players_days(days_with_players, days)
+    yield from _in_players_days(season, days_with_players, days)
     yield from _in_minutes_and_points(totals)
 
 
@@ -182,20 +184,23 @@ def _in_some_teams_players(season: EspnSeason, sides: pd.DataFrame) -> Iterator[
         yield Gap(f"players are unknown in most games of the teams with IDs {ids}", serious=True)
 
 
-def _in_players_days(covered: pd.Series[int], days: pd.Series[int]) -> Iterator[Gap]:
+def _in_players_days(
+    season: EspnSeason, covered: pd.Series[int], days: pd.Series[int]
+) -> Iterator[Gap]:
     """`covered` has the day of each game with players, and `days` that of every game."""
     share = len(covered) / len(days)
     if covered.empty:
         yield Gap("none of the players' rows can be used, so absences are unknown", serious=True)
     elif covered.max() < days.max() - 1:  # the files may be published a day apart
         yield Gap(
-            f"players stop at day {covered.max()}, though games go on to day {days.max()}, "
-            "so later absences are unknown",
+            f"players stop on {_date(season, covered.max())}, "
+            f"though games go on to {_date(season, days.max())}, so later absences are unknown",
             serious=True,
         )
     elif (days < covered.min()).sum() >= MANY:
         yield Gap(
-            f"players start at day {covered.min()}, though games start at day {days.min()}",
+            f"players start on {_date(season, covered.min())}, "
+            f"though games start on {_date(season, days.min())}",
             serious=True,
         )
     elif share < NEARLY_ALL:
@@ -222,6 +227,12 @@ def _in_minutes_and_points(totals: pd.DataFrame) -> Iterator[Gap]:
             "and are worked out from any shots",
             serious=True,
         )
+
+
+def _date(season: EspnSeason, day: int) -> str:
+    """One of the season's days, such as "15 March"."""
+    when = day_zero(season.year) + pd.Timedelta(days=day)
+    return f"{when.day} {when:%B}"
 
 
 def _games_with_box_scores(tables: RowsByKind) -> set[float]:

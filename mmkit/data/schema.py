@@ -275,3 +275,29 @@ TABLES = {
         key=("Season", "DayNum", "HomeTeamID"),
     ),
 }
+
+# What notices and listings call the tables whose names are not everyday words.
+_IN_WORDS = {
+    "spellings": "spellings of teams' names",
+    "seasons": "seasons' calendars",
+    "games": "regular-season games",
+    "box_scores": "regular-season box scores",
+    "tourney_games": "tournament games",
+    "tourney_box_scores": "tournament box scores",
+    "secondary_games": "other post-season games",
+    "secondary_teams": "other post-season teams",
+    "slots": "bracket pairings",
+    "seed_round_slots": "seeds' paths to the final",
+    "ordinals": "published rankings",
+    "conferences": "conference members",
+    "conference_games": "conference tournament games",
+    "game_cities": "games' locations",
+    "players": "players' box scores",
+    "entrants": "teams in the bracket",
+    "fixtures": "scheduled tournament games",
+}
+
+
+def table_in_words(name: str) -> str:
+    """What to call a table, a source's own too, for someone who does not write code."""
+    return _IN_WORDS.get(name, name.replace("_", " "))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from mmkit import cache
 from mmkit.data.conventions import GENDERS, Gender, OneOrMore, is_woman, spans
 from mmkit.data.league import League
-from mmkit.data.schema import TABLES, Table
+from mmkit.data.schema import TABLES, Table, table_in_words
 from mmkit.errors import some
 from mmkit.kaggle.editions import table_files
 from mmkit.notes import from_json, gathering, notice, record, repeat, to_json
@@ -208,7 +208,7 @@ def _without_known(table: Table, new: pd.DataFrame, known: pd.DataFrame) -> pd.D
 
 def _count(name: str, rows: pd.DataFrame) -> str:
     seasons = f" ({spans(rows.Season)})" if "Season" in rows else ""
-    return f"{name} {len(rows):,}{seasons}"
+    return f"{table_in_words(name)} {len(rows):,}{seasons}"
 
 
 def _appended(table: Table, new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:

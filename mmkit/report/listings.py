@@ -11,7 +11,7 @@ import pandas as pd
 
 from mmkit.data.conventions import spans
 from mmkit.data.dataset import Dataset, data_status
-from mmkit.data.schema import EVERY_SEASON
+from mmkit.data.schema import EVERY_SEASON, table_in_words
 from mmkit.notes import Notes
 from mmkit.report.page import Grid, Page, Section
 
@@ -54,7 +54,8 @@ def data_page(data: Dataset, read_all: bool = False) -> Page:
         about = {"origin": data.origin, "simulated": data.simulated}
         return about | {"tables": tables.to_dict("records")}
 
-    section = Section("", [Grid(tables, {"rows": ","})])
+    in_words = tables.assign(table=tables.table.map(table_in_words))
+    section = Section("", [Grid(in_words, {"rows": ","})])
     return Page(f"Data: {data.origin}", "\n".join(statuses), [section], data.notes, json)
 
 

@@ -95,7 +95,7 @@ def test_beside_kaggle_it_fills_gaps_and_kaggle_wins(played, kaggle_copy, feed):
     assert rows(league, "box_scores") == undisputed.to_numpy().tolist()
     assert_same(league, played, "tourney_games")
     assert set(league.table("players", 2024).DayNum) == set(played.table("players", 2024).DayNum)
-    assert "games 120 (2024)" in said(data)
+    assert "regular-season games 120 (2024)" in said(data)
 
 
 def test_rows_after_the_deadline_change_no_snapshot(as_kaggle, feed):

@@ -29,6 +29,14 @@ def test_a_sources_table_is_cut_like_any_other(small, cache):
     assert not small["men"].snapshot(2016).has("travel")
 
 
+def test_a_sources_table_is_called_by_its_name_with_spaces(small):
+    Path("trips.csv").write_text("any")
+    declared = {"road_trips": mmkit.Table(COLUMNS, dated="DayNum")}
+    source = mmkit.Source("trips", lambda *_: {"road_trips": TRAVEL}, "trips.csv", declared)
+    data = mmkit.load_data([small, "trips.csv"], plugins=source)
+    assert "Rows from trips, for the men: road trips 2 (2016)." in data.notes.notices
+
+
 @pytest.mark.parametrize(
     "table",
     [mmkit.Table(COLUMNS), mmkit.Table(COLUMNS, "Date"), mmkit.Table(COLUMNS[1:], "DayNum")],

@@ -260,7 +260,8 @@ def _say_what_is_assumed(contest: KaggleContest) -> None:
     if rivals.modelled:
         notice(
             f"{title}: {rivals.modelled:,} of the rivals are modelled on Kaggle's entrants of "
-            f"{rivals.model.year}."
+            f"{rivals.model.year}.",
+            routine=True,
         )
     else:
         notice(

@@ -373,7 +373,8 @@ def _with_chances(forecast: Forecast, games: ScoredGames, chances: Floats) -> Fo
     values[rows] = chances[changed].round(DECIMALS)
     notice(
         f"Of the file's {len(values):,} rows, the {len(rows):,} that can be scored may change. "
-        "The rest do not."
+        "The rest do not.",
+        routine=True,
     )
     table = forecast.table.assign(Pred=values)
     return replace(forecast, table=table, name=f"the gamble on {forecast.name}")

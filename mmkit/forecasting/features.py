@@ -369,7 +369,8 @@ def _name_missing_box_scores(snapshot: Snapshot, game_set: GameSet) -> None:
         amount = "too few" if game_set.regular else f"{share:.0%}"
         notice(
             f"{game_set}: the data has box scores for {amount} of the games; "
-            "the rest count by score alone."
+            "the rest count by score alone.",
+            routine=True,
         )
 
 

@@ -203,7 +203,7 @@ def _with_scheduled_field(league: League, season: int, is_told: bool) -> League:
         or _order_played(teams, results)
     )
     if order and is_told:
-        _tell_which_meet(league, season, order, "the schedule")
+        _tell_which_meet(league, season, order, "the schedule", routine=True)
     return _with_draw(league, season, teams, order)
 
 
@@ -223,7 +223,8 @@ def _without_unseeded_results(league: League) -> League:
     if without_seeds:
         notice(
             f"The {league.gender}'s tournament games of {spans(without_seeds)} are left out, since "
-            "the schedule has no seeds for them. Kaggle's data has them."
+            "the schedule has no seeds for them. Kaggle's data has them.",
+            routine=True,
         )
     return league
 
@@ -297,11 +298,14 @@ def _lettered(order: list[str]) -> dict[str, str]:
     return dict(zip("WXYZ", first + second, strict=True))
 
 
-def _tell_which_meet(league: League, season: int, order: list[str], origin: str) -> None:
+def _tell_which_meet(
+    league: League, season: int, order: list[str], origin: str, routine: bool = False
+) -> None:
     regions = _lettered(order)
     notice(
         f"The {league.gender}'s {season} field is from {origin}: "
-        f"{regions['W']} meets {regions['X']}, and {regions['Y']} meets {regions['Z']}."
+        f"{regions['W']} meets {regions['X']}, and {regions['Y']} meets {regions['Z']}.",
+        routine,
     )
 
 

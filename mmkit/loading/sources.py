@@ -156,7 +156,10 @@ def _new_rows(
 
     counts = [_count(name, rows) for name, rows in new_rows.items() if len(rows)]
     if counts:
-        notice(f"Rows from {source.plugin.name}, for the {league.gender}: {'; '.join(counts)}.")
+        # What a published feed adds is no news, but users want to see that their own file counts.
+        is_published = source.plugin.addresses is not None
+        text = f"Rows from {source.plugin.name}, for the {league.gender}: {'; '.join(counts)}."
+        notice(text, routine=is_published)
     return new_rows
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from mmkit.data.conventions import spans
 from mmkit.data.dataset import Dataset, data_status
 from mmkit.data.schema import EVERY_SEASON, table_in_words
-from mmkit.notes import Notes
+from mmkit.notes import Notes, gathered
 from mmkit.report.page import Grid, Page, Section
 
 if TYPE_CHECKING:
@@ -50,13 +50,19 @@ def data_page(data: Dataset, read_all: bool = False) -> Page:
         status, _ = data_status(league, league.seasons[-1])
         statuses.append(status)
 
+    # Reading a table may have noted more than loading the data did.
+    notes = gathered()
+    notes.add(data.notes)
+
     def json() -> dict[str, object]:
         about = {"origin": data.origin, "simulated": data.simulated}
-        return about | {"tables": tables.to_dict("records")}
+        return about | {"tables": tables.to_dict("records"), "notices": notes.notices}
 
     in_words = tables.assign(table=tables.table.map(table_in_words))
-    section = Section("", [Grid(in_words, {"rows": ","})])
-    return Page(f"Data: {data.origin}", "\n".join(statuses), [section], data.notes, json)
+    sections = [Section("", [Grid(in_words, {"rows": ","})])]
+    if notes.routine:  # the terminal prints the other notices by itself
+        sections.append(Section("", notes.routine))
+    return Page(f"Data: {data.origin}", "\n".join(statuses), sections, data.notes, json)
 
 
 def plugins_page(registry: Registry, recipes: Sequence[str]) -> Page:

@@ -25,6 +25,7 @@ def test_a_sources_table_is_cut_like_any_other(small, cache):
         assert data["men"].snapshot(2016, day).table("travel").Miles.tolist() == miles
     assert data["women"].snapshot(2016).table("travel").Miles.tolist() == [4.0]
     assert "Rows from travel, for the men: travel 2 (2016)." in data.notes.notices
+    assert not data.notes.routine  # the file is the user's own
     assert data["men"].fingerprint != small["men"].fingerprint
     assert not small["men"].snapshot(2016).has("travel")
 

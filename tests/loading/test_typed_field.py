@@ -32,6 +32,7 @@ def test_a_typed_field_gives_a_bracket_before_selection_sunday(small, february, 
         field = data["men"].field(2016)
         assert field.labels.str[:3].to_dict() == true.labels.str[:3].to_dict()
         assert "East meets West, and Midwest meets South" in data.notes.notices[0]
+        assert not data.notes.routine
         again = mmkit.load_data([february, *data.paths])
         assert again["men"].fingerprint == data["men"].fingerprint
     assert data["men"].snapshot(2016, 131).field is None

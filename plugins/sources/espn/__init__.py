@@ -42,7 +42,7 @@ def espn(files: Sequence[mmkit.File], league: mmkit.League) -> dict[str, pd.Data
     by_season = files_by_season(files, league.gender)
     if not by_season:
         return {}
-    mmkit.notice(CREDIT)
+    mmkit.notice(CREDIT, routine=True)
     directory = team_directory(files, league.gender)
     whose = f"ESPN's {league.gender}'s files"
 
@@ -58,7 +58,8 @@ def espn(files: Sequence[mmkit.File], league: mmkit.League) -> dict[str, pd.Data
             else:
                 years_with_gap[gap.text].append(str(year))
     for text, years in years_with_gap.items():
-        mmkit.notice(f"{whose} of {', '.join(years)}: {text}.")
+        # These are slight, or in seasons whose files no download will mend.
+        mmkit.notice(f"{whose} of {', '.join(years)}: {text}.", routine=True)
 
     tables = {name: _stacked(own) for name, own in parts.items()}
     teams = tables["teams"].drop_duplicates("TeamID", keep="last").copy()

@@ -133,7 +133,8 @@ class EspnSeason:
             return ids[ids.isin(snapshot.teams)]
 
         if newcomers:
-            mmkit.notice(f"These of {whose} are rated, but have no ID of Kaggle's: {listed}.")
+            text = f"These of {whose} are rated, but have no ID of Kaggle's: {listed}."
+            mmkit.notice(text, routine=True)
         provisional = {team: mmkit.provisional_id(self.league.gender, team) for team in newcomers}
         return pd.Series(ids[ids.index.isin(division_one)].to_dict() | provisional, dtype="int64")
 

@@ -12,6 +12,7 @@ from .data.conventions import day_zero as day_zero
 from .data.conventions import provisional_id as provisional_id
 from .data.dataset import Dataset as Dataset
 from .data.dataset import simulate as simulate
+from .data.efficiency import efficiency as efficiency
 from .data.field import Field as Field
 from .data.forecast import Forecast as Forecast
 from .data.forecast import from_log_odds as from_log_odds

@@ -95,11 +95,13 @@ def publish(
     files: Mapping[str, str | bytes],
     former: Callable[[Path], Iterable[str]] = lambda folder: (),
     replaceable: Collection[Path] = (),
+    essence: Callable[[bytes], bytes] = bytes,
 ) -> Path:
     """Write files into a folder. If that changes any, the old set is first kept under `earlier`.
 
     `former` names further files of the old set. They are kept with it, and leave the folder.
     The run may have come across the `replaceable` files, but they are not among its inputs.
+    A file has changed only if its `essence` has.
     """
     folder = expanded(folder)
     new = {name: _encoded(content) for name, content in files.items()}
@@ -108,7 +110,8 @@ def publish(
     with _writing(folder), locked(folder):
         paths = {name: destination(folder / name, replaceable) for name in [*new, *former(folder)]}
         old = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
-        if any(new.get(name) != content for name, content in old.items()):
+        unchanged = [name for name in old.keys() & new if essence(old[name]) == essence(new[name])]
+        if len(unchanged) < len(old):
             notice(f"Kept what was there before in {_keep(folder, old)}")
 
         contents = {paths[name]: content for name, content in new.items()}

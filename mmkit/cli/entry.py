@@ -13,9 +13,9 @@ from mmkit.cli import options
 from mmkit.cli.options import stated
 from mmkit.cli.output import show
 from mmkit.cli.recipes import recipe_keys, without_unset_keys
-from mmkit.report.entry import select_reminder
-from mmkit.report.page import command_line
 from mmkit.report.results import page_of
+from mmkit.report.shell import command_line
+from mmkit.report.terminal import printable
 from mmkit.tables.files import split_columns
 
 
@@ -50,9 +50,7 @@ def submit(recipe: str, manifest: Path | None, as_json: bool, **given: Any) -> N
     if as_json:
         return
 
-    written = ", ".join(map(str, entry.files))
-    click.echo(f"\nWrote {written}, with {entry.report_file.name} and {entry.manifest_file.name}")
-    _say_how_to_upload(entry)
+    _say_what_was_written(entry.files, entry.report_file)
     # A reproduction's data and plugins may be copies, which `gamble` would not find.
     if not manifest and _can_gamble(entry):
         _say_how_to_gamble(entry, given["data"] or ())
@@ -99,7 +97,7 @@ def gamble(file: Path | None, manifest: Path | None, as_json: bool, **rest: Any)
 
     show(page_of(found), as_json)
     if not as_json:
-        _say_how_to_upload_gamble(found)
+        _say_what_was_written(found.files, found.report_file)
 
 
 @click.command()
@@ -125,21 +123,6 @@ def _reproduced_entry(manifest: Path, recipe: str, given: dict[str, Any]) -> mmk
             "--manifest fixes the forecast; only --data, --out, --jobs and --scheduler apply."
         )
     return mmkit.reproduce(manifest, **usable)
-
-
-def _say_how_to_upload(entry: mmkit.Entry) -> None:
-    layout = entry.run.layout
-    if entry.run.data.simulated:
-        click.echo("This entry is SIMULATED, so there is nothing to upload.")
-    elif any(file.fault for file in layout.files):
-        click.echo("There is no upload command, as the warning above explains.", err=True)
-    elif not entry.uploads:
-        rows = f"{' and '.join(layout.genders)}, {layout.format}"
-        reason = f"No Kaggle competition asked for just these rows ({rows})"
-        click.echo(f"{reason}, so there is no upload command.", err=True)
-
-    for command, slug in zip(entry.upload_commands, entry.uploads.values(), strict=True):
-        click.echo(f"Upload it:\n{command}\n{select_reminder(slug)}")
 
 
 def _can_gamble(entry: mmkit.Entry) -> bool:
@@ -169,11 +152,5 @@ def _gamble_beside(file: Path) -> Path:
     return folder / f"{path.stem}-gamble.csv"
 
 
-def _say_how_to_upload_gamble(found: mmkit.Gamble) -> None:
-    from mmkit.entry.gamble import slug_of  # here, so that `submit` imports no contest
-
-    written = " and ".join(map(str, found.files))
-    beside = [file.name for file in (found.report_file, found.manifest_file) if file]
-    click.echo(f"\nWrote {written}, with {' and '.join(beside)}")
-    if found.upload_commands and (slug := slug_of(found)):
-        click.echo("\n".join(["Upload it:", *found.upload_commands, select_reminder(slug)]))
+def _say_what_was_written(files: Sequence[Path], report: Path | None) -> None:
+    click.echo(printable(f"\nWrote {', '.join(map(str, files))}\nFor the rest, open {report}"))

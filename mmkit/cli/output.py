@@ -9,7 +9,8 @@ import click
 import msgspec
 
 from mmkit.notes import Notes, gathered
-from mmkit.report.page import Page, printable, to_text
+from mmkit.report.page import Page
+from mmkit.report.terminal import has_more, printable, to_text
 
 
 def show(page: Page, as_json: bool, report: Path | None = None) -> None:
@@ -20,16 +21,22 @@ def show(page: Page, as_json: bool, report: Path | None = None) -> None:
     notes.add(gathered())
     _tell(notes, page.title)
 
+    written = None
     if report:
         from mmkit.report.html import write_html
 
         written = write_html(replace(page, notes=notes), report)
-        click.echo(printable(f"Wrote {written}"), err=True)
 
     if as_json:
         _print_json(page.json())
     else:
         click.echo(to_text(page))
+
+    takes_report = "report" in click.get_current_context().params
+    if written:
+        click.echo(printable(f"\nWrote {written}"), err=True)
+    elif takes_report and has_more(page) and not as_json:
+        click.echo("\nFor the whole page, add --report page.html", err=True)
 
 
 def show_text(text: str, json: object, as_json: bool) -> None:

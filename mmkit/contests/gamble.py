@@ -78,6 +78,10 @@ class Gamble(Result):
         The submissions that were written, if any.
     report_file, manifest_file : Path or None
         Written beside them.
+    checksums : list of str
+        Of each file.
+    slug : str or None
+        The Kaggle competition that would accept them, if any would.
     upload_commands : list of str
         The `kaggle` command for each file, if a competition would accept it.
     """
@@ -91,6 +95,8 @@ class Gamble(Result):
     files: Sequence[Path] = ()
     report_file: Path | None = None
     manifest_file: Path | None = None
+    checksums: Sequence[str] = field(default=(), repr=False)
+    slug: str | None = None
     upload_commands: Sequence[str] = ()
 
     @property

@@ -37,6 +37,7 @@ OUR_ENTRY = 0  # the only one that is played
 NEXT_GAME_COLUMNS = (
     "gender",
     "winner",
+    "winner_id",
     "loser",
     "likelihood",
     "forecast",
@@ -66,7 +67,7 @@ class Outlook(Result):
         The figures in a row of `Gamble.prospects`.
     next_games : DataFrame
         A row for each result of each game whose teams are known, the game that matters most first.
-        It has the `gender`, `winner` and `loser`, the result's `likelihood`, the entry's
+        It has the `gender`, `winner` (and `winner_id`), `loser`, its `likelihood`, the entry's
         `forecast` of it, and the `projected` score and `chance` of a prize (with `chance_error`)
         that would follow. `helps` is True for the result to root for, and for neither if they
         cannot be told apart. Nor do their chances differ, unless they clearly do.
@@ -293,6 +294,7 @@ def _next_games(
             row = {
                 "gender": games.genders[games.tournament[winner]],
                 "winner": games.names[winner],
+                "winner_id": int(games.teams[winner]),
                 "loser": games.names[games.loser[outcome]],
                 "likelihood": chances[outcome],
                 "forecast": entry[outcome],

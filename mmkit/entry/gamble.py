@@ -45,10 +45,9 @@ from mmkit.loading.load import Data, load_data
 from mmkit.notes import Result, gathered, noted, notice, protect, warn
 from mmkit.plugin.registry import PluginSource
 from mmkit.recipes.kept import checksum
-from mmkit.report.contests import gamble_page
-from mmkit.report.entry import upload_command
+from mmkit.report.gamble import gamble_page, gamble_uploads
 from mmkit.report.html import to_html
-from mmkit.report.page import counted
+from mmkit.report.words import counted
 from mmkit.storage import absolute
 from mmkit.tables.files import File, TableSource, table_file
 from mmkit.tables.reader import first_lines
@@ -230,7 +229,7 @@ def reproduce_gamble(
     return found
 
 
-def slug_of(found: Gamble) -> str | None:
+def _slug_of(found: Gamble) -> str | None:
     """The Kaggle competition that would accept the gamble, if any would."""
     games = found.contest.games
     rules = competition(games.season)
@@ -312,16 +311,22 @@ def _make(
         data_copies=keep_data(data),
         gamble=settings,
     )
-    written = _write(found, out, manifest, texts, source.text)
+    files = [out.with_name(name) for name in texts]
+    written = replace(
+        found,
+        files=files,
+        slug=None if faults else _slug_of(found),
+        checksums=list(manifest.files.values()),
+        report_file=out.with_suffix(GAMBLE_REPORT),
+        manifest_file=out.with_suffix(GAMBLE_MANIFEST),
+    )
+    commands = [str(upload.command) for upload in gamble_uploads(written)]
+    written = replace(written, upload_commands=commands)
 
-    slug = None if faults else slug_of(found)
-    if slug is None:
-        return written
-    checksums = manifest.files
-    commands = [
-        upload_command(file, slug, "gamble", checksums[file.name]) for file in written.files
-    ]
-    return replace(written, upload_commands=commands)
+    report = to_html(gamble_page(replace(written, notes=gathered())))
+    contents = {**texts, out.stem + GAMBLE_SOURCE: source.text, out.stem + GAMBLE_REPORT: report}
+    publish(out.with_suffix(GAMBLE_MANIFEST), manifest, contents)
+    return written
 
 
 def _checksums(source: _Source, contest: KaggleContest) -> dict[str, str]:
@@ -367,19 +372,6 @@ def _source_path(forecast: object, out: str | Path | None) -> str | None:
         return None
     path = absolute(storage.expanded(forecast))
     return path.name if path.parent == absolute(storage.expanded(out).parent) else str(path)
-
-
-def _write(
-    found: Gamble, out: Path, manifest: Manifest, texts: dict[str, str], source_text: str
-) -> Gamble:
-    report_file = out.with_suffix(GAMBLE_REPORT)
-    manifest_file = out.with_suffix(GAMBLE_MANIFEST)
-    report = to_html(gamble_page(replace(found, notes=gathered())))
-    contents = {**texts, out.stem + GAMBLE_SOURCE: source_text, report_file.name: report}
-    publish(manifest_file, manifest, contents)
-
-    files = [out.with_name(name) for name in texts]
-    return replace(found, files=files, report_file=report_file, manifest_file=manifest_file)
 
 
 def _made_from(manifest: Manifest) -> dict[str, str]:

@@ -25,7 +25,7 @@ from mmkit.kaggle.submissions import read_forecast
 from mmkit.notes import Result, gathering, noted, warn
 from mmkit.recipes.kept import checksum, short_checksum
 from mmkit.recipes.schema import Recipe
-from mmkit.report.page import command_line
+from mmkit.report.shell import command_line
 from mmkit.tables.files import local_file
 
 SUBMISSIONS = Path("submissions")

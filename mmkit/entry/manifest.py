@@ -22,6 +22,7 @@ from mmkit.kaggle.archive import fingerprint
 from mmkit.kaggle.competitions import Format
 from mmkit.recipes.kept import KeptFiles, checksum
 from mmkit.recipes.schema import Recipe
+from mmkit.report.html import without_time
 from mmkit.tables.files import read_stored, split_columns
 
 FORMAT = 3
@@ -209,7 +210,7 @@ def publish(
     """Write a manifest to `path`, with its files beside it. What they replace goes to `earlier`."""
     as_json = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
     contents = {**files, path.name: as_json}
-    storage.publish(path.parent, contents, lambda _: files_beside(path), replaceable)
+    storage.publish(path.parent, contents, lambda _: files_beside(path), replaceable, without_time)
 
 
 def files_beside(path: Path) -> list[str]:

@@ -40,9 +40,10 @@ from mmkit.plugin.kinds import Plugin
 from mmkit.recipes.kept import KeptFiles, restoring
 from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import RecipeSource, load_recipe
-from mmkit.report.entry import review_page, upload_command
+from mmkit.report.entry import review_page
 from mmkit.report.html import to_html
 from mmkit.report.page import Page
+from mmkit.report.upload import NOTHING_REAL, SEE_THE_WARNING, Upload, upload_section
 from mmkit.tables.files import File, TableSource, table_file
 
 LIBRARIES = ("mmkit", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "optuna")
@@ -101,18 +102,12 @@ class Entry(Result):
     @property
     def uploads(self) -> dict[Path, str]:
         """Each file that a Kaggle competition would accept, with that competition's slug."""
-        if self.run.data.simulated:
-            return {}
-        planned = self.run.layout.files
-        return {self.folder / file.name: file.slug for file in planned if file.slug}
+        return {each.file: each.slug for each in _uploads(self.folder, self.run, self.manifest)}
 
     @property
     def upload_commands(self) -> list[str]:
         """The `kaggle` command for each of `uploads`."""
-        return [
-            upload_command(file, slug, self.run.recipe.name, self.manifest.files[file.name])
-            for file, slug in self.uploads.items()
-        ]
+        return [str(each.command) for each in _uploads(self.folder, self.run, self.manifest)]
 
 
 @takes_keywords(KEYWORDS)
@@ -281,15 +276,38 @@ def write_entry(
 
     copies = {manifest.inputs.copies[path]: content for path, content in input_contents.items()}
     contents: dict[str, str | bytes] = {**copies, **texts}
-    page = review_page(reviewed, gathered())
+    files = [folder / name for name in texts]
+    how_to_upload = upload_section(files, _uploads(folder, run, manifest), _why_no_upload(run))
+    page = review_page(reviewed, gathered(), how_to_upload)
     contents[REPORT] = to_html(page)
     if run.layout.format == "brackets":
         contents[CHANCES] = forecast_csv(run.forecast.table)
     publish(folder / MANIFEST, manifest, contents, replaceable)
 
     warn_of_outdated_gambles(folder)
-    files = [folder / name for name in texts]
     return Entry(folder, files, reviewed.score, run, manifest, page)
+
+
+def _uploads(folder: Path, run: Run, manifest: Manifest) -> list[Upload]:
+    if run.data.simulated:
+        return []
+    return [
+        Upload(folder / file.name, file.slug, run.recipe.name, manifest.files[file.name])
+        for file in run.layout.files
+        if file.slug
+    ]
+
+
+def _why_no_upload(run: Run) -> str:
+    layout = run.layout
+    if run.data.simulated:
+        return NOTHING_REAL
+    if any(file.fault for file in layout.files):
+        return SEE_THE_WARNING
+    rows = f"{' and '.join(layout.genders)}, {layout.format}"
+    return (
+        f"No Kaggle competition asked for just these rows ({rows}), so there is no upload command."
+    )
 
 
 def _opened(table: TableSource | None) -> File | None:

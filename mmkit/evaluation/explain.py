@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from datetime import date as Date
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mmkit.brackets.results import results_so_far, with_results
-from mmkit.brackets.tree import Tree
+from mmkit.brackets.results import with_results
+from mmkit.data.calendar import date_of
 from mmkit.data.conventions import (
     DEADLINE,
     SELECTION_SUNDAY,
     Gender,
-    day_zero,
     gender_of,
     id_in,
     listed,
@@ -24,11 +22,12 @@ from mmkit.data.conventions import (
     parse_seasons,
 )
 from mmkit.data.dataset import Dataset
-from mmkit.data.forecast import Floats, all_pairs, to_margins
+from mmkit.data.forecast import all_pairs, to_margins
 from mmkit.data.league import League
-from mmkit.data.ratings import HOME_EDGE, winner_at_home
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError
+from mmkit.evaluation.reasons import HeadToHead, head_to_head
+from mmkit.evaluation.teams import MEMBERS_STEPS, RatedTeams, before_steps, rate
 from mmkit.forecasting.attribution import shares_of_margin
 from mmkit.forecasting.forecast import KEYWORDS, game_sets_of, make_run, reusable
 from mmkit.forecasting.game_sets import GameSet
@@ -43,10 +42,6 @@ from mmkit.recipes.schema import Step
 from mmkit.tables.dates import one_day, season_of_day
 from mmkit.tables.files import TableSource
 from mmkit.tables.names import TeamNames
-
-RECENT = 10  # games
-MEMBERS_STEPS = "members' own steps"
-NEGLIGIBLE = 1e-6  # points
 
 LONGEST_BREAK = 5  # days without a game, as at Christmas
 
@@ -93,15 +88,17 @@ class Explanation(Result):
     Attributes
     ----------
     ratings : DataFrame
-        By TeamID: each team's Rank, Record and Rating, and then the parts of that rating. A
-        rating is the points by which a team would beat an average one. If teams were named, it
-        has only those.
+        By TeamID: facts about each team, its Rating, and then the parts of that rating. A rating
+        is the points by which a team would beat an average one. If teams were named, it has only
+        those.
     games : DataFrame or None
         For one team: its season, a game a row.
     matchup : Matchup or None
         For two teams: the margin between them, and the reasons.
     run : Run
         The forecast that is explained.
+    rated, head_to_head : list
+        For each gender, what its page shows of all the teams and of the games among them.
     date : date or None
         The morning on which all this stood so, if one was asked for.
     out : list of str
@@ -110,6 +107,8 @@ class Explanation(Result):
 
     run: Run = field(repr=False)
     ratings: pd.DataFrame
+    rated: list[RatedTeams] = field(repr=False)
+    head_to_head: list[HeadToHead] = field(repr=False)
     games: pd.DataFrame | None = None
     matchup: Matchup | None = None
     date: Date | None = None
@@ -193,23 +192,26 @@ def explain(
 
     game_sets = _game_sets(dataset, season, gender, ids, host, morning)
     run = make_run(season, dataset, recipe, gender, None, options, game_sets=game_sets)
-    by_gender = {season_run.gender: team_ratings(season_run) for season_run in run.season_runs}
-    ratings = pd.concat(by_gender, names=["Gender"]).reset_index("Gender")
-
     played = with_results(run.data, results, run.forecast, aliases)
+    rated = [rate(season_run, played[season_run.gender]) for season_run in run.season_runs]
+    by_gender = {each.league.gender: _ratings(each) for each in rated}
+    ratings = pd.concat(by_gender, names=["Gender"]).reset_index("Gender")
+    games_among = [head_to_head(each, ids) for each in rated]
+    found = Explanation(run, ratings, rated, games_among, date=morning)
     if not ids:
-        return Explanation(run, ratings, date=morning)
+        return found
 
-    snapshot = run.season_run().snapshot
-    league = played[snapshot.gender]
-    beaten = _beaten(league, snapshot.season, ids)
+    (own,) = rated
+    snapshot = own.snapshot
+    beaten = [own.league.names[team] for team in ids if team in own.out]
     out = [] if morning else beaten  # they may have lost since that morning
-    found = Explanation(run, ratings.loc[ids], date=morning, out=out)
+    found = replace(found, ratings=ratings.loc[ids], out=out)
     if len(ids) == 1:
-        return replace(found, games=_season(snapshot, ids[0], ratings))
+        games = own.games[own.games.TeamID == ids[0]]
+        return replace(found, games=games.drop(columns="TeamID").reset_index(drop=True))
 
     may_meet = snapshot.day == DEADLINE and not beaten
-    meeting = _round_of_meeting(league, snapshot.season, ids) if may_meet else None
+    meeting = _round_of_meeting(own.league, snapshot.season, ids) if may_meet else None
     return replace(found, matchup=_matchup(run, ids, meeting, host))
 
 
@@ -262,14 +264,11 @@ def _game_sets(
 def _last_day_known(league: League, season: int, morning: Date | None) -> int:
     if morning is None:
         return DEADLINE
-    written = league.snapshot(season).table("seasons").DayZero
-    start = day_zero(season)
-    if len(written):
-        start = pd.Timestamp(written.iloc[0]).date()
-    day = (morning - start).days - 1
+    snapshot = league.snapshot(season)
+    day = (morning - date_of(snapshot, 0)).days - 1
     days = league.table("games", season).DayNum
     if days.max() < min(day, SELECTION_SUNDAY) - LONGEST_BREAK:
-        last = start + timedelta(days=int(days.max()))
+        last = date_of(snapshot, days.max())
         warn(f"The data's last {league.gender}'s games of {season} were on {last}.")
     if day > DEADLINE:
         notice("Ratings learn nothing from the tournament, so these are as it found them.")
@@ -277,125 +276,15 @@ def _last_day_known(league: League, season: int, morning: Date | None) -> int:
         return DEADLINE
 
     if day < days.min():
-        opening = start + timedelta(days=int(days.min()))
+        opening = date_of(snapshot, days.min())
         raise MmkitError(f"The {league.gender}'s first games of {season} were on {opening}.")
     return day
 
 
-def team_ratings(season_run: SeasonRun) -> pd.DataFrame:
-    """By TeamID, best first: some facts about each team, its Rating, and the parts of that.
-
-    A team's rating is its margin over an average team. A new column before Rating shows in
-    `explain`, in its JSON and in an entry's report.
-    """
-    snapshot = season_run.snapshot
-    teams = snapshot.teams
-    parts = pd.concat([_from_inputs(season_run, teams), _from_files(season_run, teams)], axis=1)
-    parts = parts.loc[:, parts.abs().max() > NEGLIGIBLE]
-    rating = parts.sum(axis=1)
-
-    games = snapshot.games
-    wins = pd.DataFrame({"Day": games.DayNum, "Team": games.WTeamID, "Won": True})
-    losses = pd.DataFrame({"Day": games.DayNum, "Team": games.LTeamID, "Won": False})
-    results = pd.concat([wins, losses]).sort_values("Day", kind="stable")
-    seeds = snapshot.field.lines if snapshot.field else pd.Series(dtype=int)
-
-    about = pd.DataFrame(
-        {
-            "Rank": rating.rank(ascending=False, method="first").astype(int),
-            "Team": snapshot.table("teams").set_index("TeamID").TeamName.reindex(teams),
-            "Seed": seeds.reindex(teams).astype("Int64"),
-            "Record": _records(results, teams),
-            f"Last {RECENT}": _records(results.groupby("Team").tail(RECENT), teams),
-            "Rating": rating,
-        }
-    )
+def _ratings(rated: RatedTeams) -> pd.DataFrame:
     # A feature may be called, say, Rating.
-    parts = parts.rename(columns={name: f"{name} " for name in about.columns})
-    return about.join(parts).sort_values("Rank")
-
-
-def about_and_parts(ratings: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The columns of `team_ratings` up to Rating, and those after it."""
-    about = ratings.loc[:, :"Rating"]
-    return about, ratings.drop(columns=about.columns)
-
-
-def _records(results: pd.DataFrame, teams: pd.Index[int]) -> pd.Series[str]:
-    """Such as "27-6"."""
-    by_team = results.groupby("Team").Won
-    wins = by_team.sum().reindex(teams, fill_value=0)
-    losses = by_team.size().reindex(teams, fill_value=0) - wins
-    return wins.astype(str) + "-" + losses.astype(str)
-
-
-def _from_inputs(season_run: SeasonRun, teams: pd.Index[int]) -> pd.DataFrame:
-    sides = {}
-    parts_of_sums: dict[str, pd.DataFrame] = {}
-    for member in season_run.leaves:
-        if member.trained and member.inputs:
-            sides[member.title] = member.inputs.against_average(member.trained.training.columns)
-            parts_of_sums |= member.inputs.parts()
-
-    if not sides:
-        return pd.DataFrame(index=teams)
-
-    shares = shares_of_margin(season_run, sides, borrowed={}).set_axis(teams)
-    columns = []
-    for name in shares.columns:
-        if name in parts_of_sums:
-            columns.append(_split(shares[name], parts_of_sums[name]))
-        else:
-            columns.append(shares[[name]])
-    return pd.concat(columns, axis=1)
-
-
-def _split(share: pd.Series[float], parts: pd.DataFrame) -> pd.DataFrame:
-    """Parts add up to a feature, so each gets the slope that the feature has."""
-    parts = parts.reindex(share.index)
-    parts = (parts - parts.mean()).fillna(0)
-    total = parts.sum(axis=1)
-    slope = float(total @ share / max(total @ total, NEGLIGIBLE))
-    points = parts * slope
-    # The model need not be a straight line, so the first part takes what is left.
-    points.iloc[:, 0] += share - points.sum(axis=1)
-    return points
-
-
-def _from_files(season_run: SeasonRun, teams: pd.Index[int]) -> pd.DataFrame:
-    """What borrowed members and post-processing did to each team's margins, on average."""
-    pairs = season_run.table
-    opponents = pairs.TeamA.value_counts().add(pairs.TeamB.value_counts(), fill_value=0)
-
-    def mean_change(rows: pd.DataFrame, before: Floats, after: Floats) -> pd.Series[float]:
-        for_team_a = to_margins(after, season_run.spread) - to_margins(before, season_run.spread)
-        changes = pd.Series(np.append(for_team_a, -for_team_a))
-        totals = changes.groupby(np.append(rows.TeamA, rows.TeamB)).sum()
-        return (totals.reindex(teams) / opponents.reindex(teams)).fillna(0)
-
-    columns = {}
-    leaves = season_run.leaves
-    chances = [leaf.chances for leaf in leaves]
-    if borrowed := [leaf.title for leaf in leaves if not leaf.trained]:
-        absent = np.full(len(pairs), np.nan if season_run.models else 0.5)
-        alone = season_run.combine([leaf.chances if leaf.trained else absent for leaf in leaves])
-        columns[" and ".join(borrowed)] = mean_change(pairs, alone, season_run.combine(chances))
-    if any(member.inner for member in season_run.members):
-        without = season_run.combine(chances)
-        columns[MEMBERS_STEPS] = mean_change(pairs, without, _before_steps(season_run))
-
-    for change in season_run.changes:
-        if not change.calibrates:  # calibration moves no team past another
-            rows = change.rows
-            moved = mean_change(rows, rows.Before.to_numpy(), rows.After.to_numpy())
-            columns[change.step] = moved + columns.get(change.step, 0)
-    return pd.DataFrame(columns, teams)
-
-
-def _before_steps(season_run: SeasonRun) -> Floats:
-    """The ensemble's chances. A member that is a recipe has been through its own steps by then."""
-    chances = np.column_stack([member.chances for member in season_run.members])
-    return season_run.ensemble.combine(chances)
+    parts = rated.parts.rename(columns={name: f"{name} " for name in rated.table.columns})
+    return rated.table.join(parts)
 
 
 def _gender(data: Dataset, teams: tuple[str | int, ...], gender: str | None) -> Gender:
@@ -438,28 +327,6 @@ def _ids(
     return ids
 
 
-def _season(snapshot: Snapshot, team: int, ratings: pd.DataFrame) -> pd.DataFrame:
-    games = snapshot.games
-    games = games[(games.WTeamID == team) | (games.LTeamID == team)].sort_values("DayNum")
-    won = (games.WTeamID == team).to_numpy()
-    opponents = ratings.loc[np.where(won, games.LTeamID, games.WTeamID)]
-    scored = np.where(won, games.WScore, games.LScore)
-    allowed = np.where(won, games.LScore, games.WScore)
-    at_home = np.where(won, 1, -1) * winner_at_home(games)
-    return pd.DataFrame(
-        {
-            "Day": games.DayNum.to_numpy(),
-            "Opponent": opponents.Team.to_numpy(),
-            "Rank": opponents.Rank.to_numpy(),
-            "Where": np.select([at_home > 0, at_home < 0], ["home", "away"], "neutral"),
-            "Scored": scored,
-            "Allowed": allowed,
-            # The rating that this game alone suggests.
-            "Level": scored - allowed + opponents.Rating.to_numpy() - HOME_EDGE * at_home,
-        }
-    )
-
-
 def _rows_of_pair(pairs: pd.DataFrame, ids: list[int]) -> np.ndarray:
     """Its place among the pairs, if it is there."""
     return np.flatnonzero((pairs.TeamA == min(ids)) & (pairs.TeamB == max(ids)))
@@ -489,8 +356,8 @@ def _matchup(run: Run, ids: list[int], meeting: int | None, host: int | None) ->
     season_run = run.season_run()
     first, second = ids
     pair = _Pair(season_run, ids, int(_rows_of_pair(season_run.table, ids)[0]))
-    before_steps = _reasons_of_members(pair)
-    reasons = [*before_steps, *_reasons_of_steps(pair, run.recipe[season_run.gender].post)]
+    of_members = _reasons_of_members(pair)
+    reasons = [*of_members, *_reasons_of_steps(pair, run.recipe[season_run.gender].post)]
 
     members = []
     meanings: dict[str, str] = {}
@@ -498,8 +365,8 @@ def _matchup(run: Run, ids: list[int], meeting: int | None, host: int | None) ->
         members.append((member.title, member.weight, pair.chance(member.chances[pair.row])))
         for leaf in member.leaves:
             if leaf.inputs:
-                meanings |= leaf.inputs.meanings()
-    features_used = {name.partition(".")[0] for name, *_ in before_steps}
+                meanings |= {plugin.name: plugin.summary for plugin in leaf.inputs.plugins()}
+    features_used = {name.partition(".")[0] for name, *_ in of_members}
 
     return Matchup(
         chance=round(float(run.forecast.chance(season_run.season, first, second)[0]), DECIMALS),
@@ -510,15 +377,6 @@ def _matchup(run: Run, ids: list[int], meeting: int | None, host: int | None) ->
         members=pd.DataFrame(members, columns=["Member", "Weight", "Chance"]),
         meanings={name: text for name, text in meanings.items() if text and name in features_used},
     )
-
-
-def _beaten(league: League, season: int, ids: list[int]) -> list[str]:
-    """The names of any of the teams that are out of a tournament that is being played."""
-    seeded = league.field(season)
-    if seeded is None:
-        return []
-    out = seeded.teams[Tree(seeded).out(results_so_far(league, season))]
-    return [league.names[team] for team in ids if team in out]
 
 
 def _round_of_meeting(league: League, season: int, ids: list[int]) -> int | None:
@@ -550,7 +408,7 @@ def _reasons_of_members(pair: _Pair) -> list[Reason]:
         reasons.append((name, kind, first, second, shares[name]))
 
     if any(member.inner and member.inner.changes for member in pair.season_run.members):
-        rest = pair.margin(_before_steps(pair.season_run)[pair.row]) - shares.sum()
+        rest = pair.margin(before_steps(pair.season_run)[pair.row]) - shares.sum()
         reasons.append((MEMBERS_STEPS, "step", np.nan, np.nan, rest))
     return reasons
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from mmkit.brackets.preview import Preview
 from mmkit.brackets.results import with_results
-from mmkit.data.conventions import Gender
 from mmkit.data.forecast import keys_of
 from mmkit.data.metrics import Metrics
-from mmkit.evaluation.explain import team_ratings
 from mmkit.evaluation.portfolio import PortfolioScore, deal, score_brackets
+from mmkit.evaluation.reasons import HeadToHead, head_to_head
 from mmkit.evaluation.score import NoResultsError, Score, score
+from mmkit.evaluation.teams import RatedTeams, rate
 from mmkit.forecasting.pipeline import SeasonRun
 from mmkit.forecasting.run import Run
 from mmkit.tables.files import TableSource
@@ -29,8 +29,10 @@ class Review:
         What is reviewed.
     previews : list of Preview
         Of the latest season, one for each gender.
-    ratings : dict
-        For each gender, the teams' ratings in the latest season.
+    rated : list of RatedTeams
+        For each of those, the teams.
+    head_to_head : list of HeadToHead
+        And the games among them.
     score : Score or None
         Game by game.
     portfolio : PortfolioScore or None
@@ -43,7 +45,8 @@ class Review:
 
     run: Run
     previews: list[Preview]
-    ratings: dict[Gender, pd.DataFrame]
+    rated: list[RatedTeams]
+    head_to_head: list[HeadToHead]
     score: Score | None = None
     portfolio: PortfolioScore | None = None
     members: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -61,13 +64,14 @@ def review(
     season = run.layout.seasons[-1]
     data = with_results(run.data, results, run.forecast, aliases)
     previews = []
-    ratings = {}
+    rated = []
     for season_run in run.season_runs:
         if season_run.season == season:
             league = data[season_run.gender]
             changes = [(change.step, change.rows) for change in season_run.changes]
             previews.append(Preview(run.forecast, league, season, changes))
-            ratings[season_run.gender] = team_ratings(season_run)
+            rated.append(rate(season_run, league))
+    games_among = [head_to_head(each) for each in rated]
 
     try:
         scored = score(
@@ -79,7 +83,7 @@ def review(
             outlook=False,
         )
     except NoResultsError:
-        return Review(run, previews, ratings)
+        return Review(run, previews, rated, games_among)
 
     portfolio = None
     if run.layout.format == "brackets" and not scored.unfinished:
@@ -91,7 +95,7 @@ def review(
     )
     members = members.reindex(scored.played.index)
     member_scores = _member_scores(members, scored.played)
-    return Review(run, previews, ratings, scored, portfolio, members, member_scores)
+    return Review(run, previews, rated, games_among, scored, portfolio, members, member_scores)
 
 
 def _member_chances(season_run: SeasonRun, played: pd.DataFrame) -> pd.DataFrame:

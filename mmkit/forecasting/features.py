@@ -30,6 +30,7 @@ from mmkit.tables.files import local_file
 from mmkit.workers import one_thread
 
 Teams = NDArray[np.int64]
+Rows = slice | NDArray[np.intp]
 Options = Mapping[str, object]
 
 NEARLY_ALL_BOX_SCORES = 0.98  # with fewer, the user is told
@@ -60,7 +61,7 @@ class PairColumn:
     values: Floats
     teams: Teams
 
-    def of(self, pairs: Teams, rows: slice) -> Floats:
+    def of(self, pairs: Teams, rows: Rows) -> Floats:
         """TeamA's numbers and TeamB's, for some `rows` of a game set, whose teams are `pairs`."""
         is_for_a_week = len(self.teams) == 0
         if is_for_a_week:
@@ -175,9 +176,9 @@ class Features:
         table = pd.DataFrame({own: column.values for own, column in columns.items()}, teams)
         return table[""].rename(name) if list(table) == [""] else table
 
-    def summary(self, step: Step) -> str:
-        """The first line of the plugin's docstring."""
-        return self._registry.get(Feature, step.name).plugin.summary
+    def plugin(self, step: Step) -> Feature:
+        """The feature that a step names."""
+        return self._registry.get(Feature, step.name).plugin
 
     def _remembered(
         self, key: str, compute: Callable[[], cache.Arrays], feature: Registered[Feature]

@@ -15,8 +15,9 @@ import pandas as pd
 from mmkit.data.forecast import Floats
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, some, unknown
-from mmkit.forecasting.features import Columns, Features, PairColumn, TeamColumn, Teams
+from mmkit.forecasting.features import Columns, Features, PairColumn, Rows, TeamColumn, Teams
 from mmkit.forecasting.game_sets import GameSet
+from mmkit.plugin.kinds import Feature
 from mmkit.recipes.schema import TABLE_FEATURE, ModelSpec, Step
 
 PEERS = 0.2  # the share of teams that stand in for one without a value
@@ -84,7 +85,7 @@ class Inputs:
             "Give it another feature."
         )
 
-    def sides(self, names: list[str], rows: slice = slice(None)) -> Floats:
+    def sides(self, names: list[str], rows: Rows = slice(None)) -> Floats:
         """These inputs, for these rows of the game set."""
         games = self.game_set.pairs.iloc[rows]
         pairs = np.stack([games.TeamA.to_numpy(), games.TeamB.to_numpy()])
@@ -128,10 +129,10 @@ class Inputs:
                 sums[step.name] = pd.DataFrame(parts)
         return sums
 
-    def meanings(self) -> dict[str, str]:
-        """What each feature's plugin says that it is."""
-        plugins = [step for step in self._steps if step.name not in self._outside]
-        return {step.name: self._features.summary(step) for step in plugins}
+    def plugins(self) -> list[Feature]:
+        """The features that are not outside tables."""
+        steps = [step for step in self._steps if step.name not in self._outside]
+        return [self._features.plugin(step) for step in steps]
 
     def _added_to(self, step: Step) -> list[Step]:
         return [other for other in self._steps if other.add_to == step.name]

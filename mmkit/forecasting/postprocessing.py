@@ -26,6 +26,8 @@ class Change:
     rows: pd.DataFrame
     """The pairs that moved, with Before and After."""
     calibrates: bool
+    label: str
+    """What a report calls the step."""
 
 
 def post_process(
@@ -53,11 +55,12 @@ def post_process(
 
         moved = np.abs(after - forecasts.Pred.to_numpy()) > NOTICEABLE
         moves = forecasts[PAIR].assign(Before=forecasts.Pred, After=after).loc[moved]
-        changes.append(Change(step.name, moves, registered.plugin.calibrates))
+        plugin = registered.plugin
+        changes.append(Change(step.name, moves, plugin.calibrates, plugin.label or step.name))
         forecasts = forecasts.assign(Pred=after)
 
         # The next step must learn from forecasts like those that it is given.
-        if registered.plugin.calibrates and number < len(steps):
+        if plugin.calibrates and number < len(steps):
             calibrated = apply_postprocessor(
                 registered, history, history, snapshot, spread, options
             )

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -17,7 +20,8 @@ from mmkit.outside.evidence import examine
 from mmkit.outside.genders import read_each_gender
 from mmkit.outside.reading import Ratings
 from mmkit.outside.tracing import trace
-from mmkit.outside.verdicts import Audit, Finding, JointAudit, draw_verdicts, joined
+from mmkit.outside.verdicts import Audit, Finding, JointAudit, Request, draw_verdicts, joined
+from mmkit.storage import expanded
 from mmkit.tables.files import TableSource
 
 CONVINCING_FIT = 0.9  # if no column is imitated so well, the table may be about other games
@@ -75,11 +79,25 @@ def audit(
     """
     dataset = load_data(data)
     columns = listed(columns)
+    files = listed(files)
+    request = Request(
+        files=_paths(files),
+        data=[] if data is None else [Path(path) for path in dataset.paths],
+        columns=list(columns),
+        season=season,
+        aliases=next(iter(_paths([aliases])), None),
+    )
     audits = []
     for ratings in read_each_gender(files, dataset, gender, columns, season, aliases):
         auditor = Auditor(ratings.only(columns), dataset)
-        audits.append(auditor.report(ratings.seasons))
+        audits.append(replace(auditor.report(ratings.seasons), request=request))
     return joined(audits)
+
+
+def _paths(tables: list[Any]) -> list[Path]:
+    """None at all, unless each of the tables is a file."""
+    paths = [expanded(table) for table in tables if isinstance(table, str | Path)]
+    return paths if len(paths) == len(tables) else []
 
 
 class Auditor:

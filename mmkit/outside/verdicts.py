@@ -6,6 +6,7 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -140,6 +141,18 @@ class SeasonAudit:
 
 
 @dataclass(frozen=True)
+class Request:
+    """How a table was named to `audit`, so that its page can say what to type next."""
+
+    files: list[Path]
+    """Empty if any is a DataFrame."""
+    data: list[Path]
+    columns: list[str]
+    season: int | None
+    aliases: Path | None
+
+
+@dataclass(frozen=True)
 class Audit(Result):
     """What `audit` returns for a table of one gender.
 
@@ -153,12 +166,15 @@ class Audit(Result):
         Each has a `verdict`, the `evidence` for it, and the `findings` of single columns.
     outcome_columns : dict of str to str
         The columns that are the outcome in disguise, each with what it does.
+    request : Request or None
+        The files and options that `audit` was given.
     """
 
     outside: Ratings
     league: League
     seasons: dict[int, SeasonAudit]
     outcome_columns: dict[str, str]
+    request: Request | None = None
 
     @property
     def parts(self) -> list[Audit]:

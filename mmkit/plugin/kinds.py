@@ -34,6 +34,7 @@ class Plugin:
     function: Callable[..., Any]
     cache: bool = field(default=False, kw_only=True)
     reads: str | Path | Sequence[str | Path] = field(default=(), kw_only=True, compare=False)
+    label: str = field(default="", kw_only=True, compare=False)
 
     kind: ClassVar[Kind]
     arguments_before_options: ClassVar[int]
@@ -81,6 +82,9 @@ class Feature(Plugin):
     reads : path or list of path, optional
         Files that it opens without an option to name them. An entry keeps them, and a change to
         one renews cached results. A relative path starts from the working folder.
+    label : str, optional
+        What a report calls it among the reasons for a chance, such as "home court". Its name by
+        default.
     ranges : dict of str to (float, float), optional
         Where a search looks for each option that a recipe may `tune`.
     check : callable, optional
@@ -88,7 +92,7 @@ class Feature(Plugin):
         option is wrong.
     parts : callable, optional
         `parts(snapshot, **options)` gives columns that add up to a feature of one number, for
-        `explain` to show.
+        reports to show under their own names. Its docstring is shown with them.
 
     Examples
     --------
@@ -121,7 +125,7 @@ class PairFeature(Feature):
         of `pairs`. That has Season, TeamA and TeamB, and holds every pair in both orders. In a
         regular season it holds one day's games of the coming week, and Home: 1 if TeamA hosts,
         -1 if TeamB does, or 0.
-    cache, reads, ranges, check, parts : optional
+    cache, reads, label, ranges, check, parts : optional
         As for a `Feature`.
     """
 
@@ -282,7 +286,7 @@ class Postprocessor(Plugin):
         metric, the names of its features, and the genders that are being forecast.
     calibrates : bool, default False
         It suits any season, so it is applied to `history` too before the next step fits on that.
-    cache, reads : optional
+    cache, reads, label : optional
         As for a `Feature`.
     """
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,60 +12,100 @@ import pandas as pd
 from mmkit.data.conventions import span_of
 from mmkit.experiment.comparison import Comparison
 from mmkit.experiment.records import Experiment
-from mmkit.report.page import METRIC_NAMES, Grid, Page, Section
+from mmkit.report.page import Grid, Page, Section
+from mmkit.report.words import (
+    METRIC_NAMES,
+    SCORE,
+    capitalised,
+    decimals_to_tell,
+    gap_and_margin,
+    labelled,
+)
 
 if TYPE_CHECKING:
     from mmkit.experiment.backtest import Backtest
 
 COIN_FLIP = {"brier": "0.25", "log_loss": "0.69"}
-SHORTER = {"good teams, neutral court": "good, neutral"}
+KINDS_OF_GAME = {
+    "all": "All games",
+    "men": "Men's games",
+    "women": "Women's games",
+    "good teams": "Between top teams",
+    "good teams, neutral court": "Top teams on a neutral court",
+}
+FEW_ROWS = 8  # of verdicts by kind of game, which the terminal then has room for
 ASK_THE_REGULAR_SEASON = (
-    "Tournaments are too few to separate these recipes. Run the same backtest with --games regular "
-    '(in Python, games="regular"), which has thirty times as many games.'
+    "  Tournaments are too few to separate these recipes. Run the same backtest with "
+    '`--games regular` (in Python, games="regular"), which has thirty times as many games.'
 )
 LIKE_WITH_LIKE = (
     "  Some earlier games lack a feature, so for this verdict both learnt only from the games that "
     "have it. The mean scores below are those of the recipes as they are."
 )
-INTERVAL = "Below zero is better. A difference within its +/- (a 95% interval) may be luck."
+INTERVAL = (
+    'Below zero is better. A difference that is smaller than its "give or take" is within noise: '
+    "it may be luck."
+)
+METHOD = (
+    'A score measures how far the chances were from what happened. "Give or take" is half the '
+    "width of a 95% interval for the difference, from the two forecasts of each game."
+)
 GROUPS = (
-    "The intervals allow for games that share a team or a week. Good teams are the top third, and "
+    "The intervals allow for games that share a team or a week. Top teams are the best third, and "
     "their games on neutral courts are the most like a tournament's."
 )
+FORWARD = "Each season was forecast from earlier ones alone, as a real entry would be."
+LEAVE_ONE_OUT = "Each season was forecast from all the others, so from later ones too."
 
 
 def backtest_page(backtest: Backtest) -> Page:
     """Who did best, each entrant's verdict, and the scores behind those."""
-    sections = comparison_sections(backtest.comparison, backtest.games == "regular")
+    how = LEAVE_ONE_OUT if backtest.leave_one_out else FORWARD
+    sections = comparison_sections(backtest.comparison, backtest.games == "regular", [how])
     if backtest.experiments:
         sections.append(_recorded(backtest))
+    sections.sort(key=lambda section: section.folded)
     answer = "\n".join(_answer(backtest))
     return Page(_title(backtest), answer, sections, backtest.notes, partial(_json, backtest))
 
 
-def comparison_sections(comparison: Comparison, regular: bool) -> list[Section]:
-    """The mean scores, the differences from the reference, and the scores by season."""
+def comparison_sections(
+    comparison: Comparison, regular: bool, method: Sequence[str] = ()
+) -> list[Section]:
+    """The differences from the reference, the scores behind them, and the method."""
     # A file that covers only some of the games has no mean to set beside the others'.
     losses = comparison.losses.dropna(axis=1)
     return [
+        *_differences(comparison),
         _mean_scores(comparison, losses),
-        *_differences(comparison, regular),
         _by_season(comparison, losses),
+        Section("How this was judged", [*method, METHOD, *[GROUPS] * regular], folded=True),
     ]
 
 
+def differences_grid(labels: pd.DataFrame, rows: pd.DataFrame, more: pd.DataFrame) -> Grid:
+    """A chart of the `rows`' differences and intervals, between `labels` and `more` columns."""
+    margins = rows.high - rows.difference
+    decimals = decimals_to_tell(rows.difference, margins)
+    figures = {"Verdict": rows.verdict, "Difference": rows.difference, "Give or take": margins}
+    table = pd.concat([labels, pd.DataFrame(figures), more], axis=1)
+    table["Give or take"] = margins.where(np.isfinite(margins))  # one game has no interval
+    formats = {"Difference": f"+z.{decimals}f", "Give or take": f".{decimals}f", "Games": ","}
+    return Grid(table, formats, intervals=rows)
+
+
 def comparison_lines(comparison: Comparison, tried: int) -> Iterator[str]:
-    """Who did best, and each entrant's verdict, which allows for so many ideas `tried`."""
+    """Each entrant's verdict, which allows for so many ideas `tried`, and who did best."""
     differences = comparison.differences()
     overall = differences[differences.who == "all"]
-    yield _headline(comparison, overall)
-    for row in overall.to_dict("records"):
-        yield _verdict(comparison, row["entrant"], row["games"], row["difference"], row["verdict"])
-        if row["entrant"] in comparison.like_with_like:
+    for _, row in overall.iterrows():
+        yield _verdict(comparison, row)
+        if row.entrant in comparison.like_with_like:
             yield LIKE_WITH_LIKE
+    yield f"  {_headline(comparison, overall)}"
     if tried > 1:
         yield (
-            f"The recipes' verdicts and intervals allow for the {tried:,} ideas that have been "
+            f"  The recipes' verdicts and intervals allow for the {tried:,} ideas that have been "
             "tried on these games, since the best of many gains by luck alone."
         )
 
@@ -84,15 +124,6 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
     }
 
 
-def standings(rows: pd.DataFrame) -> pd.DataFrame:
-    """Experiments' rows, as pages show them."""
-    table = rows[["id", "name", "score", "difference"]].copy()
-    table["+/-"] = rows.high - rows.difference
-    table["verdict"] = rows.verdict.mask(rows.is_default, "")
-    table.loc[rows.is_default, ["difference", "+/-"]] = np.nan
-    return table
-
-
 def against_default(row: pd.Series[Any], experiment: Experiment) -> Iterator[str]:
     """An experiment's verdict, in words."""
     name = f"'{experiment.name}'"
@@ -106,10 +137,8 @@ def against_default(row: pd.Series[Any], experiment: Experiment) -> Iterator[str
         return
 
     direction = "behind" if row.difference > 0 else "ahead of"
-    yield (
-        f"{name} is {abs(row.difference):.5f} {direction} 'default', give or take "
-        f"{row.high - row.difference:.5f}: {row.verdict}."
-    )
+    gap, margin = gap_and_margin(row.difference, row.high)
+    yield f"{name} is {gap} {direction} 'default', give or take {margin}: {row.verdict}."
     if experiment.suspect:
         yield f"  {experiment.suspect}"
     if experiment.like_with_like:
@@ -136,7 +165,7 @@ def _answer(backtest: Backtest) -> Iterator[str]:
 
 
 def _recorded(backtest: Backtest) -> Section:
-    table = pd.DataFrame({"id": backtest.table.id, "entrant": list(backtest.experiments)})
+    table = pd.DataFrame({"ID": backtest.table.id, "Forecast": list(backtest.experiments)})
     how_to_use = "`mmkit experiments` ranks them with the rest, and `--recipe ID` runs one again."
     return Section("Recorded as", [Grid(table), how_to_use])
 
@@ -158,44 +187,41 @@ def _method(backtest: Backtest) -> str:
 
 def _title(backtest: Backtest) -> str:
     games = "late regular seasons" if backtest.games == "regular" else "tournaments"
-    seasons = span_of(backtest.comparison.games.Season)
-    title = f"{_method(backtest).capitalize()} backtest, {games} {seasons}"
-    return f"{title} (SIMULATED)" if backtest.simulated else title
+    title = f"Backtest on the {games} of {span_of(backtest.comparison.games.Season)}"
+    if backtest.leave_one_out:
+        title += ", leaving one season out"
+    return labelled(title, backtest.simulated)
+
+
+def _differences(comparison: Comparison) -> Iterator[Section]:
+    rows = comparison.differences()
+    if rows.empty:
+        return
+    reference = comparison.forecasts.columns[0]
+    overall = rows[rows.who == "all"]
+    names = overall.entrant.to_frame("Forecast")
+    grid = differences_grid(names, overall, overall.games.to_frame("Games"))
+    yield Section(f"Against '{reference}'", [grid, INTERVAL])
+
+    by_kind = rows[rows.who != "all"]
+    for entrant, own in by_kind.groupby("entrant", sort=False):
+        title = f"'{entrant}' against '{reference}', by kind of game"
+        kinds = own.who.map(KINDS_OF_GAME).to_frame("Kind")
+        grid = differences_grid(kinds, own, own.games.to_frame("Games"))
+        has_room = entrant in comparison.recipes and len(by_kind) <= FEW_ROWS
+        yield Section(title, [grid], detail=not has_room)
 
 
 def _mean_scores(comparison: Comparison, losses: pd.DataFrame) -> Section:
-    means = {SHORTER.get(who, who): losses[rows].mean() for who, rows in comparison.groups.items()}
-    table = pd.DataFrame(means).reset_index(names="entrant")
-    return Section(f"Mean {METRIC_NAMES[comparison.metric]}", [Grid(table)])
-
-
-def _differences(comparison: Comparison, regular: bool) -> list[Section]:
-    reference = comparison.forecasts.columns[0]
-    how_to_read = [INTERVAL, GROUPS] if regular else [INTERVAL]
-    sections = []
-    for entrant, rows in comparison.differences().groupby("entrant", sort=False):
-        title = f"'{entrant}' against '{reference}'"
-        if entrant in comparison.like_with_like:
-            title += ", both learning from the same games"
-        table = pd.DataFrame(
-            {
-                "who": rows.who.replace(SHORTER),
-                "difference": rows.difference,
-                "+/-": rows.high - rows.difference,
-                "verdict": rows.verdict,
-                "games": rows.games,
-            }
-        )
-        grid = Grid(table, {"difference": "+z.4f", "games": ","})
-        sections.append(Section(title, [grid, *how_to_read]))
-        how_to_read = []  # once is enough
-    return sections
+    means = {KINDS_OF_GAME[who]: losses[rows].mean() for who, rows in comparison.groups.items()}
+    table = pd.DataFrame(means).reset_index(names="Forecast")
+    return Section(f"{capitalised(METRIC_NAMES[comparison.metric])}, on average", [Grid(table)])
 
 
 def _by_season(comparison: Comparison, losses: pd.DataFrame) -> Section:
     scores = comparison.scores("Season", "Gender")[losses.columns]
-    table = scores.rename_axis(["season", "who"]).reset_index(allow_duplicates=True)
-    return Section("By season", [Grid(table)])
+    table = scores.rename_axis(["Season", "Who"]).reset_index(allow_duplicates=True)
+    return Section("The scores by season", [Grid(table)], folded=True)
 
 
 def _headline(comparison: Comparison, overall: pd.DataFrame) -> str:
@@ -221,22 +247,26 @@ def _headline(comparison: Comparison, overall: pd.DataFrame) -> str:
         if means[name] < means[best]:
             return (
                 f"{aside}'{name}' did best on the {len(covered):,} games that it covers, with a "
-                f"{metric} of {means[name]:.4f} against {means[best]:.4f} for '{best}'. {scale}"
+                f"{metric} of {means[name]:{SCORE}} against {means[best]:{SCORE}} for '{best}'. "
+                f"{scale}"
             )
     return (
         f"{aside}'{best}' did best on {len(losses):,} games, "
-        f"with a {metric} of {on_every_game.min():.4f}. {scale}"
+        f"with a {metric} of {on_every_game.min():{SCORE}}. {scale}"
     )
 
 
-def _verdict(comparison: Comparison, name: str, games: int, gap: float, verdict: str) -> str:
+def _verdict(comparison: Comparison, row: pd.Series[Any]) -> str:
+    name = row.entrant
+    verdict = row.verdict
     first = comparison.forecasts.columns[0]
     reference = f"'{first}'"
     entrant = f"'{name}'"
-    if games < len(comparison.games):
-        entrant = f"On the {games:,} games that it covers, the {name}"
-    direction = "behind" if gap > 0 else "ahead of"
-    standing = f"{abs(gap):.4f} {direction} {reference}"
+    if row.games < len(comparison.games):
+        entrant = f"On the {row.games:,} games that it covers, the {name}"
+    size, _ = gap_and_margin(row.difference, row.high)
+    direction = "behind" if row.difference > 0 else "ahead of"
+    standing = f"{size} {direction} {reference}"
 
     if verdict == "untested":
         return (
@@ -245,13 +275,12 @@ def _verdict(comparison: Comparison, name: str, games: int, gap: float, verdict:
             "team an edge. An option such as --half-life changes every entrant, so to test one, "
             "compare two recipe files."
         )
-    if verdict == "suspect" and gap < 0:
+    if verdict == "suspect" and row.difference < 0:
         return f"{entrant} is {standing}, but is suspect. {comparison.suspects[name]}"
     if verdict == "suspect":
         return f"{entrant} is {standing}, which is suspect. {comparison.suspects[first]}"
     if verdict != "within noise":
-        size = f"{abs(gap):.4f}" if round(gap, 4) else "less than 0.0001"
         return f"{entrant} is clearly {verdict} than {reference}, by {size}."
-    if round(gap, 4):
+    if float(size):
         return f"{entrant} is {standing}, which may be luck."
     return f"{entrant} is level with {reference}."

@@ -5,43 +5,45 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from mmkit.brackets.bracket import Bracket
 from mmkit.brackets.preview import Move, Preview, reseeded, upsets
-from mmkit.data.conventions import span_of
+from mmkit.data.calendar import date_of, day_and_month
+from mmkit.data.conventions import Gender, span_of
 from mmkit.evaluation.review import Review, review
 from mmkit.evaluation.score import Score
+from mmkit.evaluation.teams import RatedTeams
 from mmkit.forecasting.pipeline import SeasonRun
+from mmkit.forecasting.postprocessing import Change
 from mmkit.forecasting.run import Run
 from mmkit.notes import Notes
-from mmkit.recipes.kept import short_checksum
-from mmkit.report import scores
+from mmkit.report import scores, teams
 from mmkit.report.brackets import (
-    advancement_table,
-    bracket_details,
+    bracket_section,
     conditions,
-    favourites_line,
-    heading,
-    matchups,
+    favourite_line,
+    favourites_section,
     seeded,
 )
-from mmkit.report.explain import ratings_section
-from mmkit.report.page import Grid, Page, Section, command_line, counted, in_words, percent
+from mmkit.report.explorers import Data, rated_data
+from mmkit.report.page import Grid, Page, Section, as_detail
 from mmkit.report.tuning import describe_params, tuning_history
-from mmkit.storage import file_name
+from mmkit.report.upload import select_reminder
+from mmkit.report.words import capitalised, counted, in_words, labelled, linked, percent, whose
 
 if TYPE_CHECKING:
     from mmkit.entry.listing import Entries
     from mmkit.entry.submit import Entry
 
 SHORT_TABLE = 6  # rows
-LAST_STAGES = 3  # the Final 4, the final and the title
 CONTENDERS_NAMED = 4
-CONTENDERS_LISTED = 16
+CONTENDERS_LISTED = 10
+FOR_THE_OUTLOOK = (
+    "  Give the submission to `mmkit score` for its chance of a prize, and whom to root for."
+)
 
 
 def entry_page(entry: Entry) -> Page:
@@ -54,29 +56,33 @@ def run_page(run: Run) -> Page:
     return review_page(review(run), run.notes)
 
 
-def review_page(reviewed: Review, notes: Notes) -> Page:
-    """What the forecast expects or, once there are results, how it did; then how it was made."""
+def review_page(reviewed: Review, notes: Notes, upload: Section | None = None) -> Page:
+    """What to `upload` and what the forecast expects or, once there are results, how it did."""
     run = reviewed.run
     score = reviewed.score
-    latest = [
-        season_run for season_run in run.season_runs if season_run.season == run.layout.seasons[-1]
-    ]
+    season_runs = [rated.season_run for rated in reviewed.rated]
+    to_upload = [upload] if upload else []
+    expected = []
+    for preview, rated in zip(reviewed.previews, reviewed.rated, strict=True):
+        expected += _preview_sections(preview, rated)
 
-    sections = list(_preview_sections(reviewed.previews))
     if score:
         lines = _score_lines(reviewed, score)
-        expected = [replace(section, detail=True) for section in sections]
-        sections = [*_score_sections(reviewed, score), *expected]
+        overview = [*_score_sections(reviewed, score), *to_upload, *as_detail(expected)]
     else:
-        lines = list(_preview_lines(reviewed.previews, latest))
+        lines = list(_preview_lines(reviewed.previews, season_runs))
+        overview = [*to_upload, *expected]
 
-    sections += bracket_details(_brackets(reviewed.previews))
-    sections += [ratings_section(gender, table) for gender, table in reviewed.ratings.items()]
-    if score:
-        sections += _game_sections(reviewed, score)
-    sections += _model_sections(latest)
-    sections += _reliability(latest, score)
-    return Page(_title(run), "\n".join(lines), sections, notes)
+    overview += [*_model_sections(season_runs), *_reliability(season_runs, score)]
+    sections = [*overview, *_views(reviewed)]
+    return Page(
+        _title(run),
+        "\n".join(lines),
+        sorted(sections, key=lambda section: section.folded),
+        notes,
+        made=_made_from(run, season_runs),
+        data=partial(_data, reviewed),
+    )
 
 
 def entries_page(entries: Entries) -> Page:
@@ -102,22 +108,6 @@ def entries_page(entries: Entries) -> Page:
     return Page(title, answer, sections, entries.notes, json)
 
 
-def upload_command(file: Path, slug: str, name: str, checksum: str) -> str:
-    """Its description ends in the file's checksum, by which `mmkit entries` shows it too."""
-    description = file_name(f"mmkit {name} {short_checksum(checksum)}")
-    arguments = ["-c", slug, "-f", file, "-m", description]
-    return command_line("kaggle", "competitions", "submit", *arguments)
-
-
-def select_reminder(slug: str) -> str:
-    """What to do after an upload."""
-    return (
-        "Then SELECT it as your final submission at "
-        f"https://www.kaggle.com/competitions/{slug}/submissions\n"
-        "Otherwise Kaggle chooses for you, and an earlier upload may be the one that counts."
-    )
-
-
 def _entry_json(entry: Entry) -> dict[str, object]:
     return {
         "files": entry.files,
@@ -132,16 +122,42 @@ def _entry_json(entry: Entry) -> dict[str, object]:
 
 
 def _title(run: Run) -> str:
-    genders = " and ".join(run.layout.genders)
-    title = f"{span_of(run.layout.seasons)} {genders}, recipe {run.recipe.name}"
-    return f"{title} (SIMULATED)" if run.data.simulated else title
+    title = f"{whose(run.layout.genders)} {span_of(run.layout.seasons)} forecast"
+    return labelled(title, run.data.simulated)
+
+
+def _made_from(run: Run, season_runs: Sequence[SeasonRun]) -> str:
+    snapshots = [season_run.snapshot for season_run in season_runs]
+    last = min(date_of(snapshot, snapshot.games.DayNum.max()) for snapshot in snapshots)
+    games = f"from the games through {day_and_month(last)} {last.year}"
+    if run.recipe.name == "default":
+        return f"{games}."
+    return f"{games}, with your recipe '{run.recipe.name}'."
+
+
+def _views(reviewed: Review) -> Iterator[Section]:
+    """All but the first."""
+    for preview in reviewed.previews:
+        if preview.bracket:
+            yield bracket_section(preview.bracket)
+    for preview, rated in zip(reviewed.previews, reviewed.rated, strict=True):
+        yield teams.rated_section(rated, preview.bracket, rated.out)
+    yield teams.GAME
+    yield teams.SEASON
+    if reviewed.score:
+        members = reviewed.members if len(reviewed.member_scores) > 1 else None
+        yield from scores.every_game(reviewed.score, members)
+
+
+def _data(reviewed: Review) -> dict[Gender, Data]:
+    tournaments = zip(reviewed.rated, reviewed.head_to_head, reviewed.previews, strict=True)
+    return {
+        rated.league.gender: rated_data(rated, games, preview.bracket)
+        for rated, games, preview in tournaments
+    }
 
 
 # What the forecast expects
-
-
-def _brackets(previews: Sequence[Preview]) -> list[Bracket]:
-    return [preview.bracket for preview in previews if preview.bracket]
 
 
 def _preview_lines(previews: Sequence[Preview], season_runs: Sequence[SeasonRun]) -> Iterator[str]:
@@ -149,97 +165,94 @@ def _preview_lines(previews: Sequence[Preview], season_runs: Sequence[SeasonRun]
         if preview.bracket is None:
             yield _contenders_line(preview)
             continue
-        yield from _bracket_lines(preview.bracket)
+        yield " ".join([favourite_line(preview.bracket), *conditions(preview.bracket)])
 
         # Any step but a calibration brings in what the models did not know, such as a market.
         for move, change in zip(preview.moves, season_run.changes, strict=True):
             if len(move.games) and not change.calibrates:
                 what, before, after = _weightiest(preview, move).iloc[0]
                 yield (
-                    f"  '{move.step}' matters most for {what}: "
-                    f"{percent(before)} without it, {percent(after)} with it."
+                    f"  {capitalised(change.label)}: the biggest change is for {what}, "
+                    f"from {percent(before)} to {percent(after)}."
                 )
 
 
 def _contenders_line(preview: Preview) -> str:
     strongest = preview.contenders.index[:CONTENDERS_NAMED]
-    names = in_words([preview.league.names[team] for team in strongest])
+    names = in_words([linked(team, preview.league.names[team]) for team in strongest])
     who = preview.league.gender.capitalize()
     return f"{who}: seeds are not out yet. The strongest teams so far are {names}."
 
 
-def _bracket_lines(bracket: Bracket) -> Iterator[str]:
-    yield " ".join([favourites_line(bracket), *conditions(bracket)])
-
-    names = seeded(bracket)
-    for game in upsets(bracket).head(1).to_dict("records"):
-        chance = percent(game["Chance"], 0)
-        if game["Played"] < 1:
-            chance += " if they meet"
-        yield f"  Likeliest upset: {names[game['TeamA']]} over {names[game['TeamB']]}, {chance}."
-
-    team = reseeded(bracket).iloc[0]
-    if team.Deserved < team.Seed:
-        rating = f"a No. {team.Seed} that rates as a No. {team.Deserved}"
-        yield f"  Most underseeded: {team.Team}, {rating}."
-
-
-def _preview_sections(previews: Sequence[Preview]) -> Iterator[Section]:
-    """Grouped by question, so that a page has the men's and the women's answers side by side."""
-    brackets = _brackets(previews)
-    yield from (_contenders(preview) for preview in previews if preview.bracket is None)
-    yield from map(_favourites, brackets)
-    yield from (_upsets(bracket) for bracket in brackets if len(upsets(bracket)))
-    yield from map(_against_the_seeds, brackets)
-    for preview in previews:
-        yield from (_changes(preview, move) for move in preview.moves if len(move.games))
-
-
-def _tournament(preview: Preview) -> str:
-    return f"{preview.league.gender.capitalize()}'s {preview.season}"
+def _preview_sections(preview: Preview, rated: RatedTeams) -> list[Section]:
+    if bracket := preview.bracket:
+        sections = [favourites_section(bracket), *_upsets(bracket), *_against_the_seeds(bracket)]
+    else:
+        sections = [_contenders(preview)]
+    for move, change in zip(preview.moves, rated.season_run.changes, strict=True):
+        if len(move.games):
+            sections.append(_changes(preview, move, change))
+    sections += _news(rated)
+    return [replace(section, gender=preview.league.gender) for section in sections]
 
 
 def _contenders(preview: Preview) -> Section:
     chances = preview.contenders.head(CONTENDERS_LISTED)
-    column = f"Beats a top-{len(preview.contenders)} team"
-    table = pd.DataFrame({"Team": preview.league.names[chances.index], column: chances})
-    table.insert(1, "Rank", range(1, len(table) + 1))
-    grid = Grid(table, {column: ".0%"}, [column])
-    return Section(f"{_tournament(preview)} strongest teams", [grid])
+    column = f"Chance against a top-{len(preview.contenders)} team"
+    names = teams.with_links(preview.league.names[chances.index])
+    grid = Grid(pd.DataFrame({"Team": names, column: chances}), {column: ".0%"}, bars=[column])
+    return Section(f"{whose([preview.league.gender])} strongest teams", [grid], detail=True)
 
 
-def _favourites(bracket: Bracket) -> Section:
-    grid = advancement_table(bracket, bracket.stages[-LAST_STAGES:], SHORT_TABLE)
-    return Section(f"{heading(bracket)} favourites", [grid])
-
-
-def _upsets(bracket: Bracket) -> Section:
+def _upsets(bracket: Bracket) -> Iterator[Section]:
     games = upsets(bracket).head(SHORT_TABLE)
-    return Section(f"{heading(bracket)} likeliest first-round upsets", matchups(bracket, games))
+    if games.empty:
+        return
+    names = seeded(bracket)
+    past_opening_games = bracket.advancement[bracket.stages[0]]
+    for team in past_opening_games.index[past_opening_games != 1]:
+        names[team] += "*"
+
+    columns = {
+        "Underdog": games.TeamA.map(names),
+        "Against": games.TeamB.map(names),
+        "Chance": games.Chance,
+    }
+    parts: list[str | Grid] = [Grid(pd.DataFrame(columns), {"Chance": ".1%"}, bars=["Chance"])]
+    if (games.Played < 1).any():
+        parts.append("* If it wins its opening game.")
+    yield Section(f"{whose([bracket.gender])} likeliest first-round upsets", parts, detail=True)
 
 
-def _against_the_seeds(bracket: Bracket) -> Section:
-    teams = reseeded(bracket)  # from the most underseeded to the most overseeded
+def _against_the_seeds(bracket: Bracket) -> Iterator[Section]:
+    seeding = reseeded(bracket)  # from the most underseeded to the most overseeded
     of_each = SHORT_TABLE // 2
-    under = teams[teams.Deserved < teams.Seed].head(of_each)
-    over = teams[teams.Deserved > teams.Seed][::-1].head(of_each)
+    under = seeding[seeding.Deserved < seeding.Seed].head(of_each)
+    over = seeding[seeding.Deserved > seeding.Seed][::-1].head(of_each)
+    table = pd.concat([under.assign(Verdict="better"), over.assign(Verdict="worse")])
+    if table.empty:
+        return
 
-    table = pd.concat([under.assign(Verdict="underseeded"), over.assign(Verdict="overseeded")])
-    shown = table[["Team", "Seed", "Deserved", "Verdict"]].rename(columns={"Deserved": "Rates as"})
-    title = f"{heading(bracket)}: the forecast against the seeds"
-    return Section(title, [Grid(shown) if len(shown) else "Nowhere."])
+    columns = {
+        "Team": teams.with_links(table.Team),
+        "Seed": table.Seed,
+        "Plays like": table.Deserved,
+        "": table.Verdict + " than its seed",
+    }
+    title = f"{whose([bracket.gender])} teams that the seeds get wrong"
+    yield Section(title, [Grid(pd.DataFrame(columns))], detail=True)
 
 
-def _changes(preview: Preview, move: Move) -> Section:
+def _changes(preview: Preview, move: Move, change: Change) -> Section:
     grid = Grid(_weightiest(preview, move), {"Before": ".1%", "After": ".1%"})
-    pairs = counted(len(move.games), "pair")
-    note = f"'{move.step}' changed {pairs} of teams. These matter most."
-    return Section(f"{_tournament(preview)}: what '{move.step}' changed", [grid, note])
+    note = f"Of the {counted(len(move.games), 'possible game')} that changed, these matter most."
+    title = f"{capitalised(change.label)}: what changed for the {preview.league.gender}"
+    return Section(title, [grid, note], detail=True, folded=change.calibrates)
 
 
 def _weightiest(preview: Preview, move: Move) -> pd.DataFrame:
     """A step's changes that matter most: to chances of the title, and then to games."""
-    names: dict[Any, str] = preview.league.names.to_dict()
+    names: dict[Any, str] = teams.with_links(preview.league.names).to_dict()
     if preview.bracket:
         names |= seeded(preview.bracket)
 
@@ -251,6 +264,18 @@ def _weightiest(preview: Preview, move: Move) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Chance of", "Before", "After"])
 
 
+def _news(rated: RatedTeams) -> Iterator[Section]:
+    """Of the tournament's teams. Every team's own page has its news too."""
+    table = rated.table[rated.table.index.isin(list(rated.news))]
+    if rated.snapshot.field:
+        table = table[table.Seed.notna()]
+    if len(table):
+        news = [" ".join(rated.news[team]) for team in table.index]
+        rows = pd.DataFrame({"Team": teams.with_links(table.Team, rated.out), "News": news})
+        title = f"Who is missing among the {rated.league.gender}"
+        yield Section(title, [Grid(rows)], folded=True)
+
+
 # How it did
 
 
@@ -258,19 +283,18 @@ def _score_lines(reviewed: Review, score: Score) -> list[str]:
     headline = scores.headline(score)
     if reviewed.portfolio:
         return [scores.portfolio_line(reviewed.portfolio), f"Game by game: {headline}"]
+    if score.unfinished:
+        return [headline, FOR_THE_OUTLOOK]
     return [headline, *scores.on_kaggle(score)]
 
 
 def _score_sections(reviewed: Review, score: Score) -> list[Section]:
-    metrics = {"submission": score.metrics}
+    metrics = {"This forecast": score.metrics}
+    members = None
     if len(reviewed.member_scores) > 1:
         metrics |= reviewed.member_scores
-    return list(scores.result_sections(score, metrics))
-
-
-def _game_sections(reviewed: Review, score: Score) -> list[Section]:
-    members = reviewed.members if len(reviewed.member_scores) > 1 else None
-    return [scores.every_game(score, members), *scores.fencing(score, members)]
+        members = reviewed.members
+    return [*scores.result_sections(score, metrics), *scores.fencing(score, members)]
 
 
 def _reliability(season_runs: Sequence[SeasonRun], score: Score | None) -> list[Section]:
@@ -311,21 +335,29 @@ def _models(season_run: SeasonRun) -> Section:
         together = season_run.cv_scores
         rows.append(("ensemble", together.log_loss, together.brier, None, ""))
 
-    table = pd.DataFrame(rows, columns=["model", "CV log loss", "CV Brier", "weight", "parameters"])
-    title = f"Models, {season_run.gender} {season_run.season}"
+    table = pd.DataFrame(rows, columns=["Model", "Log loss", "Brier score", "Weight", "Settings"])
+    title = f"The {season_run.gender}'s models"
     if not season_run.models:
-        return Section(title, [Grid(table.dropna(axis=1), {"weight": ".2f"})])
+        return Section(
+            title,
+            [Grid(table.dropna(axis=1), {"Weight": ".2f"})],
+            folded=True,
+            gender=season_run.gender,
+        )
 
     seasons = span_of(season_run.out_of_fold.Season)
     note = (
-        f"Cross-validated (CV) scores hold out one of {seasons} at a "
-        "time. They are tuning scores, so they flatter."
+        f"Each of {seasons} was forecast from the other seasons, and lower scores are better. "
+        "The settings were chosen by these same scores, so they flatter."
     )
-    return Section(title, [Grid(table, {"weight": ".2f"}), note])
+    return Section(
+        title, [Grid(table, {"Weight": ".2f"}), note], folded=True, gender=season_run.gender
+    )
 
 
 def _correlations(season_run: SeasonRun) -> Section:
     table = season_run.correlations
     grid = Grid(table.reset_index(names=""), dict.fromkeys(map(str, table), ".3f"))
-    title = f"How alike the models are, {season_run.gender}"
-    return Section(title, [grid, "Correlations of their CV forecasts."], detail=True)
+    title = f"How alike the {season_run.gender}'s models are"
+    note = "These are correlations of their forecasts of past games: 1 means that two always agree."
+    return Section(title, [grid, note], folded=True, gender=season_run.gender)

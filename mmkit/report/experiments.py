@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from textwrap import shorten
 from typing import Any
 
 import msgspec
@@ -18,18 +17,26 @@ from mmkit.experiment.ranking import Experiments
 from mmkit.experiment.records import Experiment
 from mmkit.recipes.kept import short_checksum
 from mmkit.report import backtest
-from mmkit.report.page import METRIC_NAMES, Grid, Page, Section, command_line, counted, in_words
+from mmkit.report.page import Grid, Page, Part, Section
+from mmkit.report.shell import Code, Command
+from mmkit.report.words import (
+    METRIC_NAMES,
+    SCORE,
+    capitalised,
+    counted,
+    gap_and_margin,
+    in_words,
+    labelled,
+)
 
-ROWS_SHOWN = 30  # for each set of games; HTML and JSON have them all
-WIDEST_CELL = 90  # characters
-FORMATS = {"difference": "+z.5f", "+/-": ".5f"}
+ROWS_SHOWN = 20  # in the terminal, for each set of games
 LIKE_WITH_LIKE = (
     "* A feature's short history cost it some seasons to learn from, so its difference is from "
     "'default' without them too."
 )
 HOW_TO_READ = (
-    "Lower is better. The difference is from 'default' on the same games, and one within its +/- "
-    "is no more than luck could give the best of so many ideas."
+    "  Lower is better. Each idea is set against 'default' on the same games. A difference that is "
+    'smaller than its "give or take" is no more than luck could give the best of so many ideas.'
 )
 
 
@@ -59,11 +66,11 @@ def _ranking_page(found: Experiments) -> Page:
         return Page("Experiments", answer, [], found.notes, json)
 
     groups = [rows for _, rows in found.table.groupby("scored_on", sort=False)]
-    sections = [section for rows in groups for section in _group_sections(rows)]
+    sections = [_group_section(rows) for rows in groups]
     example = groups[0].id.iloc[0]
     commands = [
-        command_line("mmkit", "experiments", example),
-        command_line("mmkit", "submit", "--recipe", example),
+        Command("mmkit", "experiments", example),
+        Command("mmkit", "submit", "--recipe", example),
     ]
     sections.append(Section("To see one, or to enter it", commands))
 
@@ -82,7 +89,7 @@ def _best_idea(rows: pd.DataFrame) -> pd.Series[Any] | None:
 
 def _standing(rows: pd.DataFrame) -> Iterator[str]:
     """What one set of games says, in a line or two."""
-    games = _capitalised(rows.scored_on.iloc[0])
+    games = capitalised(rows.scored_on.iloc[0])
     if better := int((rows.verdict == "better").sum()):
         yield f"{games}: {counted(better, 'idea')} clearly better than 'default'."
     else:
@@ -91,48 +98,37 @@ def _standing(rows: pd.DataFrame) -> Iterator[str]:
     best = _best_idea(rows)
     if best is not None:
         direction = "behind" if best.difference > 0 else "ahead"
-        standing = f"{abs(best.difference):.5f} {direction}"
-        yield f"  The best, '{best['name']}' ({best.id}), is {standing}."
+        gap, margin = gap_and_margin(best.difference, best.high)
         yield (
-            f"  With {counted(best.tried, 'idea')} tried, luck alone could explain a lead of up "
-            f"to {best.high - best.difference:.5f}."
+            f"  The best, '{best['name']}' ({best.id}), is {gap} {direction}. With "
+            f"{counted(best.tried, 'idea')} tried, luck alone could explain a lead of up "
+            f"to {margin}."
         )
 
 
-def _group_sections(rows: pd.DataFrame) -> Iterator[Section]:
+def _group_section(rows: pd.DataFrame) -> Section:
     first = rows.iloc[0]
-    table = backtest.standings(rows)
-    table["run"] = [_local(time.to_pydatetime()) for time in rows.time]
-    table["verdict"] = table.verdict.mask(rows.like_with_like, table.verdict + " *")
+    more = pd.DataFrame({"Score": rows.score, "ID": rows.id})
+    more["Run"] = [_local(time.to_pydatetime()) for time in rows.time]
     has_several_data = rows.is_default.sum() > 1
     if has_several_data:
-        table["data"] = rows["data"]
+        more["Data"] = rows["data"]
     if rows.note.any():
-        table["note"] = rows.note
+        more["Note"] = rows.note
 
-    shown = table.head(ROWS_SHOWN).copy()
-    for column in shown.columns.intersection(["name", "note"]):
-        shown[column] = [shorten(text, WIDEST_CELL, placeholder="...") for text in shown[column]]
-    parts: list[str | Grid] = [Grid(shown, FORMATS)]
+    names = rows["name"].mask(rows.like_with_like, rows["name"] + " *").to_frame("Idea")
+    gaps = rows[["difference", "low", "high"]].astype(float).mask(rows.is_default, axis=0)
+    gaps["verdict"] = rows.verdict.mask(rows.is_default, "")
+    parts: list[Part] = [replace(backtest.differences_grid(names, gaps, more), brief=ROWS_SHOWN)]
     if rows.like_with_like.any():
         parts.append(LIKE_WITH_LIKE)
     if has_several_data:
         parts.append("The data differs, so each is compared with 'default' on its own.")
-    if hidden := len(table) - len(shown):
-        parts.append(f"{hidden:,} more follow. Find them with --search, --sort or --report.")
-
-    title = f"{_capitalised(first.scored_on)}, {first.games:,} games"
-    yield Section(title, parts)
-    if not shown.equals(table):
-        yield Section(f"{title}: in full", [Grid(table, FORMATS)], detail=True)
+    return Section(f"{capitalised(first.scored_on)}, {first.games:,} games", parts)
 
 
 def _local(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M}"
-
-
-def _capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 # One experiment
@@ -142,16 +138,17 @@ def _record_page(found: Experiments, comparison: Comparison) -> Page:
     (experiment,) = found.records
     row = found.table.iloc[0]
     answer = [
-        f"{_capitalised(METRIC_NAMES[row.metric])} {row.score:.4f} on {row.games:,} games: "
-        f"{row.scored_on}.",
         *backtest.against_default(row, experiment),
+        f"{capitalised(METRIC_NAMES[row.metric])} {row.score:{SCORE}} on {row.games:,} games: "
+        f"{row.scored_on}.",
     ]
-    by_season = comparison.scores("Season", "Gender").set_axis(["score"], axis=1)
+    by_season = comparison.scores("Season", "Gender").set_axis(["Score"], axis=1)
+    by_season = by_season.rename_axis(["Season", "Who"]).reset_index()
     sections = [
         Section("", list(_facts(experiment))),
         Section("Recipe", [_recipe_text(experiment)]),
-        Section("By season", [Grid(by_season.rename_axis(["season", "who"]).reset_index())]),
         Section("To enter it", [_how_to_enter(experiment)]),
+        Section("The scores by season", [Grid(by_season)], folded=True),
     ]
 
     def json() -> dict[str, object]:
@@ -161,9 +158,9 @@ def _record_page(found: Experiments, comparison: Comparison) -> Page:
     return Page(title, "\n".join(answer), sections, found.notes, json)
 
 
-def _how_to_enter(experiment: Experiment) -> str:
+def _how_to_enter(experiment: Experiment) -> Part:
     if not experiment.unkept:
-        return command_line("mmkit", "submit", "--recipe", experiment.id)
+        return Command("mmkit", "submit", "--recipe", experiment.id)
     names = in_words([f"'{name}'" for name in experiment.unkept])
     return (
         f"It could not keep {names}, so it runs only from Python. After the session that made it, "
@@ -187,9 +184,9 @@ def _facts(experiment: Experiment) -> Iterator[str]:
         yield f"installed plugin: {package.module} {package.version}"
 
 
-def _recipe_text(experiment: Experiment) -> str:
+def _recipe_text(experiment: Experiment) -> Part:
     try:
-        return experiment.recipe.to_toml().strip()
+        return Code(experiment.recipe.to_toml().strip())
     except MmkitError as error:
         return f"{error} --json has it."
 
@@ -212,23 +209,22 @@ def _with_names(comparison: Comparison, records: list[Experiment]) -> Comparison
 
 def _comparison_page(found: Experiments, comparison: Comparison) -> Page:
     regular = found.records[0].games.regular
-    labelled = _with_names(comparison, found.records)
-    names = found.table[["id", "name", "note"]]
+    named = _with_names(comparison, found.records)
+    names = found.table[["id", "name", "note"]].set_axis(["ID", "Idea", "Note"], axis=1)
     changes: str | Grid = "Nothing but the games that they were scored on."
     if len(found.changes):
         changes = Grid(found.changes.reset_index(names=""))
     sections = [
-        Section("", [Grid(names)]),
-        Section("What differs", [changes]),
-        *backtest.comparison_sections(labelled, regular),
+        *backtest.comparison_sections(named, regular),
+        Section("What differs", [Grid(names), changes]),
     ]
-    answer = list(backtest.comparison_lines(labelled, int(found.table.tried.max())))
+    sections.sort(key=lambda section: section.folded)
+    answer = list(backtest.comparison_lines(named, int(found.table.tried.max())))
 
     def json() -> dict[str, object]:
         changes = {"changes": found.changes.to_dict("index")}
         return backtest.comparison_json(comparison) | changes | _rows_as_json(found)
 
     title = f"{len(found.records)} experiments, on the games that they share"
-    if found.records[0].games.simulated:
-        title += " (SIMULATED)"
+    title = labelled(title, found.records[0].games.simulated)
     return Page(title, "\n".join(answer), sections, found.notes, json)

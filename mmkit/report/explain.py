@@ -2,65 +2,79 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from mmkit.data.field import Field
-from mmkit.evaluation.explain import Explanation, Matchup, about_and_parts
-from mmkit.report.page import Chart, Grid, Page, Section, in_words, percent
+from mmkit.data.calendar import day_and_month
+from mmkit.data.conventions import Gender
+from mmkit.evaluation.explain import Explanation, Matchup
+from mmkit.evaluation.reasons import THE_REST
+from mmkit.evaluation.teams import RatedTeams
+from mmkit.report import teams
+from mmkit.report.explorers import PLAYED_LIKE, RATING, Data, about_parts, no_news, rated_data
+from mmkit.report.page import Chart, Grid, Page, Section
+from mmkit.report.words import capitalised, in_words, labelled, linked, percent, whose
 
-TOP_TEAMS = 25
-MOST_PARTS = 5  # columns of a table of ratings
-MOST_INPUTS = 7  # rows of a matchup's reasons
-POINTS_A_SIGN = 3
-MOST_SIGNS = 12
-
-RATING = "A rating is the points by which a team would beat an average one on a neutral court."
-PARTS = "The columns after Rating are its parts, in points."
-GAP = (
-    "Ratings are measured against an average team. "
-    "This game's margin is forecast directly, so it is not their gap."
-)
+TOP_TEAMS = 25  # the terminal shares them among the genders
+LATEST_GAMES = 8  # in the terminal
+MOST_INPUTS = 7  # rows of a matchup's inputs
+LARGE_REST = 0.5  # points; with more, the parts of two ratings do not explain their game
+IN_POINTS = "+z.1f"
 
 
 def explain_page(explanation: Explanation) -> Page:
     """The page for however many teams were named."""
+    run = explanation.run
     ratings = explanation.ratings
+    rated = explanation.rated[0]
+    tournament = f"{whose(run.layout.genders)} {run.layout.seasons[0]}"
     if explanation.matchup:
         first, second = ratings.Team
-        subject = f"{first} and {second}"
-        seeded = explanation.run.season_run().snapshot.field
-        answer = _verdict(explanation.matchup, first, second, seeded)
-        sections = _matchup_sections(explanation.matchup, ratings)
+        title = f"{first} against {second}, {tournament.lower()}"
+        answer = _verdict(explanation.matchup, ratings, rated)
+        sections = list(_matchup_sections(explanation, explanation.matchup))
     elif explanation.games is not None:
-        team = ratings.iloc[0]
-        subject = team.Team
-        answer = _standing(team, explanation.games)
-        sections = [_profiles(ratings), *_season(explanation.games, team.Rating)]
+        title = f"{ratings.Team.iloc[0]}, {tournament.lower()}"
+        answer = _standing(ratings, explanation.games)
+        sections = list(_season(rated, ratings.index[0], explanation.games))
     else:
-        subject = "Ratings"
+        title = f"{tournament} ratings"
         answer = _leaders(ratings)
-        sections = _rankings(ratings)
+        sections = [_top_teams(explanation, each) for each in explanation.rated]
 
     if explanation.out:
         verb = "is" if len(explanation.out) == 1 else "are"
         answer += f"\n{in_words(explanation.out)} {verb} out of the tournament."
+    if date := explanation.date:
+        title += f", on the morning of {day_and_month(date)} {date.year}"
 
-    run = explanation.run
-    genders = " and ".join(run.layout.genders)
-    title = f"{subject}: {run.layout.seasons[0]} {genders}, recipe {run.recipe.name}"
-    if explanation.date:
-        title += f", on the morning of {explanation.date.day} {explanation.date:%B %Y}"
-    if run.data.simulated:
-        title += " (SIMULATED)"
-    return Page(title, answer, sections, explanation.notes, partial(_json, explanation))
+    for each in explanation.rated:
+        sections.append(teams.rated_section(each, None, _out(explanation, each)))
+    return Page(
+        labelled(title, run.data.simulated),
+        answer,
+        [*sections, teams.GAME, teams.SEASON],
+        explanation.notes,
+        partial(_json, explanation),
+        data=partial(_data, explanation),
+    )
+
+
+def _data(explanation: Explanation) -> dict[Gender, Data]:
+    leagues = zip(explanation.rated, explanation.head_to_head, strict=True)
+    return {rated.league.gender: rated_data(rated, games, None) for rated, games in leagues}
+
+
+def _out(explanation: Explanation, rated: RatedTeams) -> list[int]:
+    return [] if explanation.date else rated.out  # they may have lost since that morning
 
 
 def _json(explanation: Explanation) -> dict[str, object]:
-    about, parts = about_and_parts(explanation.ratings)
+    about = explanation.ratings.loc[:, :"Rating"]
+    parts = explanation.ratings.drop(columns=about.columns)
     about = about.assign(Seed=about.Seed.astype(object).where(about.Seed.notna(), None))
     teams = _rows(about.reset_index(names="team_id"))
     for team, own_parts in zip(teams, parts.fillna(0).to_dict("records"), strict=True):
@@ -83,56 +97,37 @@ def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
     return table.set_axis(keys, axis=1).to_dict("records")
 
 
-def ratings_section(gender: str, ratings: pd.DataFrame) -> Section:
-    """Every team's rating, as a detail of an entry's page."""
-    title = f"{gender.title()}'s ratings"
-    return Section(title, [f"{RATING} {PARTS}", _ratings_grid(ratings)], detail=True)
-
-
-def _ratings_grid(ratings: pd.DataFrame) -> Grid:
-    about, parts = about_and_parts(ratings.dropna(axis=1, how="all"))
-    if parts.shape[1] > MOST_PARTS:
-        largest = parts.abs().mean().nlargest(MOST_PARTS - 1).index
-        parts = parts[largest].assign(others=parts.drop(columns=largest).sum(axis=1))
-
-    others = about.columns.drop(["Team", "Gender"], errors="ignore")
-    about = about[["Team", *others]]
-    in_points = ["Rating", *map(str, parts.columns)]
-    return Grid(about.join(parts), dict.fromkeys(in_points, "+z.1f"))
+# All teams
 
 
 def _leaders(ratings: pd.DataFrame) -> str:
     lines = []
     for gender, own in ratings.groupby("Gender"):
-        best = [f"{team.Team} ({team.Rating:+.1f})" for team in own.head(3).itertuples()]
-        lines.append(f"The best {gender}'s teams are {in_words(best)}.")
-    return "\n".join([*lines, RATING])
+        top = own.head(3)
+        best = teams.with_links(top.Team) + top.Rating.map(" ({:+.1f})".format)
+        lines.append(f"The best {gender}'s teams are {in_words(best.tolist())}.")
+    return "\n".join([*lines, f"  {RATING}"])
 
 
-def _rankings(ratings: pd.DataFrame) -> list[Section]:
-    tops = []
-    rests = []
-    for gender in ratings.Gender.unique():
-        grid = _ratings_grid(ratings[ratings.Gender == gender])
-        top = replace(grid, rows=grid.rows[:TOP_TEAMS])
-        rest = replace(grid, rows=grid.rows[TOP_TEAMS:])
-        tops.append(Section(f"The top {len(top.rows)} {gender}'s teams", [top, PARTS]))
-        if len(rest.rows):
-            rests.append(Section(f"The other {gender}'s teams", [rest], detail=True))
-    return [*tops, *rests]
+def _top_teams(explanation: Explanation, rated: RatedTeams) -> Section:
+    top = rated.table.head(TOP_TEAMS)
+    table = top[["Team", "Rank", "Seed", "Record", "Rating"]].dropna(axis=1, how="all")
+    table["Team"] = teams.with_links(top.Team, _out(explanation, rated))
+    parts = rated.labelled(rated.parts).rename(columns=capitalised)
+    if parts.shape[1] > 1:  # a lone part is the rating itself
+        table = pd.concat([table, parts.loc[top.index]], axis=1)
+
+    formats = dict.fromkeys(["Rating", *parts.columns], IN_POINTS)
+    grid = Grid(table, formats, brief=TOP_TEAMS // len(explanation.rated))
+    gender = rated.league.gender
+    return Section(f"The top {gender}'s teams", [grid], gender=gender)
 
 
-def _profiles(ratings: pd.DataFrame) -> Section:
-    """A column for each team, which fits a phone."""
-    grid = _ratings_grid(ratings)
-    teams, *cells = grid.columns
-    about, parts = about_and_parts(grid.rows.drop(columns="Team"))
-    names = [*about.columns, *(f"from {name}" for name in parts.columns)]
-    table = pd.DataFrame(cells, index=pd.Index(names, name=""), columns=teams).reset_index()
-    return Section("At a glance", [Grid(table), f"{RATING} Its parts follow it."])
+# One team
 
 
-def _standing(team: pd.Series[Any], games: pd.DataFrame) -> str:
+def _standing(ratings: pd.DataFrame, games: pd.DataFrame) -> str:
+    team = ratings.iloc[0]
     seed = "" if pd.isna(team.Seed) else f", and is the No. {team.Seed} seed in its region"
     verb = "beat" if team.Rating >= 0 else "lose to"
     lines = [
@@ -141,59 +136,65 @@ def _standing(team: pd.Series[Any], games: pd.DataFrame) -> str:
     ]
 
     def described(game: pd.Series[Any]) -> str:
-        return f"{game.Scored}-{game.Allowed} against No. {game.Rank} {game.Opponent}"
+        opponent = linked(game.OpponentID, game.Opponent)
+        return f"{game.Scored}-{game.Allowed} against No. {game.Rank} {opponent}"
 
     hardest_first = games.sort_values("Rank")
     wins = hardest_first[hardest_first.Scored > hardest_first.Allowed]
     losses = hardest_first.drop(wins.index)
     if len(wins):
-        lines.append(f"Best win: {described(wins.iloc[0])}.")
+        lines.append(f"  Best win: {described(wins.iloc[0])}.")
     if len(losses):
-        lines.append(f"Worst loss: {described(losses.iloc[-1])}.")
+        lines.append(f"  Worst loss: {described(losses.iloc[-1])}.")
     return "\n".join(lines)
 
 
-def _season(games: pd.DataFrame, rating: float) -> list[Section]:
+def _season(rated: RatedTeams, team: int, games: pd.DataFrame) -> Iterator[Section]:
+    parts = rated.labelled(rated.parts).loc[team].rename(capitalised)
+    rows = [*parts.items(), ("Rating now", rated.table.Rating[team])]
+    grid = Grid(pd.DataFrame(rows, columns=["", "Points"]), {"Points": IN_POINTS})
+    yield Section("Its rating", [grid, *about_parts(rated)])
+    yield Section("Who is missing", rated.news.get(team, [no_news(rated)]), team not in rated.news)
     if games.empty:
-        return []
+        return
+
     won = games.Scored > games.Allowed
-    scores = games.Scored.astype(str) + "-" + games.Allowed.astype(str)
-    signs = ((games.Level - rating) / POINTS_A_SIGN).round().clip(-MOST_SIGNS, MOST_SIGNS)
-    table = pd.DataFrame(
-        {
-            "Opponent": games.Opponent,
-            "Its rank": games.Rank,
-            "Day": games.Day,
-            "Where": games.Where,
-            "Result": won.map({True: "W ", False: "L "}) + scores,
-            "Played like": games.Level,
-            "Against its rating": [_signs(int(count)) for count in signs],
-        }
-    )
-    note = (
-        '"Played like" is the margin, plus the opponent\'s rating, less home court. '
-        f"Each sign is {POINTS_A_SIGN} points above or below the team's own rating."
-    )
-
     series = {
-        "won": (games.Day[won].tolist(), games.Level[won].tolist()),
-        "lost": (games.Day[~won].tolist(), games.Level[~won].tolist()),
+        "won": (games.Date[won].tolist(), games.Level[won].tolist()),
+        "lost": (games.Date[~won].tolist(), games.Level[~won].tolist()),
     }
-    chart = Chart(
-        "day of the season", "the rating that it played like, in points", series, "points"
-    )
-    return [
-        Section("Its season", [chart], detail=True),
-        Section("Its games", [Grid(table, {"Played like": "+z.0f"}), note]),
-    ]
+    chart = Chart("", "played like, in points", series, "points")
+    yield Section("How it played", [chart], detail=True)
+    yield _at_a_glance(rated, [team])
+
+    scores = games.Scored.astype(str) + "-" + games.Allowed.astype(str)
+    opponents = games.Opponent.set_axis(games.OpponentID)
+    columns = {
+        "Opponent": teams.with_links(opponents).to_numpy(),
+        "Rank": games.Rank,
+        "Date": [f"{date.day} {date:%b}" for date in games.Date],
+        "Where": games.Where,
+        "Result": won.map({True: "W ", False: "L "}) + scores,
+        "Played like": games.Level,
+    }
+    grid = Grid(pd.DataFrame(columns)[::-1], {"Played like": "+z.0f"}, brief=LATEST_GAMES)
+    yield Section("Its games, the latest first", [grid, PLAYED_LIKE])
 
 
-def _signs(count: int) -> str:
-    sign = "+" if count > 0 else "-"
-    return sign * abs(count)
+def _at_a_glance(rated: RatedTeams, ids: list[int]) -> Section:
+    """A column for each team, which fits a phone."""
+    facts = rated.table.loc[ids].dropna(axis=1, how="all")
+    cells = Grid(facts.drop(columns="Team"), teams.FORMATS).columns
+    table = pd.DataFrame(cells, facts.columns.drop("Team"), facts.Team.tolist())
+    return Section("At a glance", [Grid(table.reset_index(names=""))], detail=True)
 
 
-def _verdict(matchup: Matchup, first: str, second: str, seeded: Field | None) -> str:
+# Two teams
+
+
+def _verdict(matchup: Matchup, ratings: pd.DataFrame, rated: RatedTeams) -> str:
+    first, second = teams.with_links(ratings.Team)
+    seeded = rated.snapshot.field
     court = f", on {matchup.home}'s court" if matchup.home else ""
     favourite = first if matchup.margin >= 0 else second
     sentences = [
@@ -205,27 +206,52 @@ def _verdict(matchup: Matchup, first: str, second: str, seeded: Field | None) ->
     return " ".join(sentences)
 
 
-def _matchup_sections(matchup: Matchup, ratings: pd.DataFrame) -> list[Section]:
-    first, second = ratings.Team
-    sections = [_why(matchup, first, second), _profiles(ratings)]
+def _matchup_sections(explanation: Explanation, matchup: Matchup) -> Iterator[Section]:
+    (rated,) = explanation.rated
+    (games,) = explanation.head_to_head
+    ids = explanation.ratings.index.tolist()
+    first, second = explanation.ratings.Team
+
+    def edge(points: float) -> str:
+        size = f"{abs(points):.1f}"
+        return f"{first if points > 0 else second} by {size}" if float(size) else "level"
+
+    reasons = games.reasons(*ids)
+    rows = []
+    for label, (own, other, points) in reasons.iterrows():
+        rows.append((capitalised(str(label)), edge(points), own, other))
+    rows.append(("In all", edge(matchup.margin), None, None))
+    table = pd.DataFrame(rows, columns=["Why", "Edge, in points", first, second])
+    grid = Grid(table, dict.fromkeys([first, second], IN_POINTS))
+    yield Section("", [grid, RATING, *about_parts(rated)])
+
+    news = [
+        f"{rated.table.Team[team]}: {text}" for team in ids for text in rated.news.get(team, [])
+    ]
+    if news:
+        yield Section("Who is missing", news)
+    yield _at_a_glance(rated, ids)
+
+    is_explained = abs(reasons.Points.get(THE_REST, 0)) < LARGE_REST
+    yield _inputs(matchup, rated, first, second, folded=is_explained)
     if len(matchup.members) > 1:
         members = Grid(matchup.members, {"Weight": ".2f", "Chance": ".1%"})
-        sections.append(Section(f"Each model's own chance for {first}", [members]))
-
-    first_rating, second_rating = ratings.Rating
-    if not matchup.home and abs(matchup.margin - (first_rating - second_rating)) > 1:
-        sections.append(Section("", [GAP]))
-    return sections
+        yield Section(f"Each model's own chance for {first}", [members], folded=True)
 
 
-def _why(matchup: Matchup, first: str, second: str) -> Section:
-    points = f"Points for {first}"
+def _inputs(matchup: Matchup, rated: RatedTeams, first: str, second: str, folded: bool) -> Section:
+    """The margin once more, shared among the inputs as the models take them in this very game."""
     reasons = _largest(matchup.reasons)[["Reason", "Points", "First", "Second"]]
-    table = reasons.set_axis(["Reason", points, first, second], axis=1)
-    grid = Grid(table, {first: ".4g", second: ".4g", points: "+z.1f"})
-    note = "The points add up to the margin. Beside them is each team's own figure."
+    # The values of an input that has parts would pass for a second rating.
+    has_parts = reasons.Reason.isin([name for name, each in rated.features.items() if each.parts])
+    reasons.loc[has_parts, ["First", "Second"]] = float("nan")
+
+    points = f"Points for {first}"
+    table = reasons.set_axis(["Input", points, first, second], axis=1).dropna(axis=1, how="all")
+    grid = Grid(table, {first: ".4g", second: ".4g", points: IN_POINTS})
+    note = "The points add up to the margin. Any figures beside them are in the input's own units."
     legend = [f"{name}: {meaning}" for name, meaning in matchup.meanings.items()]
-    return Section("Why", [grid, note, *legend])
+    return Section("The models' inputs", [grid, note, *legend], folded=folded)
 
 
 def _largest(reasons: pd.DataFrame) -> pd.DataFrame:

@@ -10,9 +10,10 @@ import pandas as pd
 from mmkit.data.conventions import spans
 from mmkit.outside.repair import Decontaminated
 from mmkit.outside.verdicts import Audit, Finding, JointAudit, SeasonAudit, Verdict
-from mmkit.report.page import Chart, Grid, Page, Section
+from mmkit.report.next_steps import next_steps
+from mmkit.report.page import Chart, Grid, Page, Section, Tiles
 
-ROUND = "Round of elimination (0: play-in, 7: champion)"
+ROUND = "Round lost in (0: opening game, 7: champion)"
 MEANINGS: dict[Verdict, str] = {
     "contaminated": (
         "the ratings were saved after the tournament began, so they already know who won"
@@ -20,25 +21,11 @@ MEANINGS: dict[Verdict, str] = {
     "clean": "the ratings do not know the tournament's results",
     "unknown": "we cannot tell whether the ratings know the tournament's results",
 }
-ADVICE = {
-    "clean": "Use {} freely, as in `mmkit submit --outside FILE`.",
-    "contaminated": (
-        "Do not forecast or backtest {} from this file: the scores would be too good to be true. "
-        "That needs ratings saved between Selection Sunday and the first round. You can still "
-        "train on it: `mmkit submit --outside FILE` takes the results out by itself, and `mmkit "
-        "decontaminate FILE --out repaired.csv` writes you a repaired copy."
-    ),
-    "no results": (
-        "Replace {} with ratings saved before the first round. A repair would need data that has "
-        "the tournament's results."
-    ),
-    "unknown": (
-        "Use {} only if you know that the ratings were saved before the first round. A column with "
-        "each team's record, such as 29-5, usually settles it."
-    ),
-    "repaired": "mmkit has repaired {} before. That is safe to train on, but not to forecast.",
-    "early": "Get a later copy of {}: this one lacks the last games of the regular season.",
-}
+UNKNOWN = (
+    "  Use {} only if you know that the ratings were saved before the first round. A column with "
+    "each team's record, such as 29-5, usually settles it."
+)
+REPAIRED = "mmkit has repaired {} before. That is safe to train on, but not to forecast."
 ABOUT_OUTCOMES = (
     "These columns give away the tournament's results. mmkit leaves them out; do so in your own "
     "models."
@@ -52,22 +39,28 @@ ABOUT_COLUMNS = (
 NOTHING_REPAIRED = (
     "No season could be shown to hold its tournament and be repaired, so no number was changed."
 )
+FOUR_DIGITS = {"Mean change": ".4g", "Largest": ".4g"}
 
 
 def audit_page(audit: Audit | JointAudit) -> Page:
     """Each season's verdict, what to do about it, and the evidence."""
     answer = []
     sections = []
+    evidence = []
     for part in audit.parts:
         whose = _whose(audit, part)
         answer += _verdicts(part, whose)
+        sections += _labelled([_at_a_glance(part)], whose)
 
-        own = [Section("What to do next", _advice(part)), *_findings(part)]
+        own = _findings(part)
         ratings = part.by_column.index
         if len(ratings):
             own += _details(part, ratings[0])
-        sections += _labelled(own, whose)
+        evidence += _labelled(own, whose)
 
+    if request := audit.parts[0].request:
+        sections.append(Section("What to do next", [next_steps(audit, request)]))
+    sections += sorted(evidence, key=lambda section: section.folded)
     title = _title("Audit", audit)
     return Page(title, "\n".join(answer), sections, audit.notes, partial(_audit_json, audit))
 
@@ -150,6 +143,10 @@ def _verdicts(audit: Audit, whose: str) -> list[str]:
     for verdict, meaning in MEANINGS.items():
         if seasons := audit.having(verdict):
             lines.append(f"{verdict.capitalize()} in {spans(seasons)}{whose}: {meaning}.")
+    if unknown := audit.having("unknown"):
+        lines.append(UNKNOWN.format(spans(unknown)))
+    if audit.outside.repaired:
+        lines.append(REPAIRED.format(spans(audit.outside.repaired)))
     if audit.behind:
         lines.append(
             f"Out of date in {spans(audit.behind)}{whose}: the ratings were saved before the "
@@ -158,16 +155,12 @@ def _verdicts(audit: Audit, whose: str) -> list[str]:
     return lines
 
 
-def _advice(audit: Audit) -> list[str]:
-    cases = {
-        "clean": set(audit.having("clean")).difference(audit.outside.repaired, audit.behind),
-        "contaminated": set(audit.repairable),
-        "no results": set(audit.having("contaminated")).difference(audit.repairable),
-        "unknown": set(audit.having("unknown")),
-        "repaired": set(audit.outside.repaired),
-        "early": set(audit.behind),
+def _at_a_glance(audit: Audit) -> Section:
+    verdicts = {
+        str(season): "out of date" if found.behind else found.verdict
+        for season, found in audit.seasons.items()
     }
-    return [ADVICE[case].format(spans(seasons)) for case, seasons in cases.items() if seasons]
+    return Section("The seasons at a glance", [Tiles(verdicts)], detail=True)
 
 
 def _findings(audit: Audit) -> list[Section]:
@@ -178,7 +171,7 @@ def _findings(audit: Audit) -> list[Section]:
 
     rows = [(season, found.verdict, found.evidence) for season, found in audit.seasons.items()]
     seasons = pd.DataFrame(rows, columns=["Season", "Verdict", "Evidence"])
-    return [*sections, Section("Seasons", [Grid(seasons)])]
+    return [*sections, Section("The evidence, season by season", [Grid(seasons)], folded=True)]
 
 
 def _changes(result: Decontaminated, part: Audit) -> list[Section]:
@@ -188,7 +181,7 @@ def _changes(result: Decontaminated, part: Audit) -> list[Section]:
     table = pd.DataFrame(
         {"Column": sizes.columns, "Mean change": sizes.mean(), "Largest": sizes.max()}
     )
-    sections = [Section("What changed, in each column's own units", [Grid(table)])]
+    sections = [Section("What changed, in each column's own units", [Grid(table, FOUR_DIGITS)])]
     sections += _findings(part)
 
     ratings = part.by_column.index.intersection(sizes.columns, sort=False)
@@ -202,7 +195,7 @@ def _details(audit: Audit, column: str, result: Decontaminated | None = None) ->
     table = audit.by_column.reset_index().set_axis(["Column", "Most like", "Fit", "Moved"], axis=1)
     grid = Grid(table, {"Fit": ".0%", "Moved": "z.0%"})
     return [
-        Section("Columns, in a typical season", [ABOUT_COLUMNS, grid], detail=True),
+        Section("How each column was judged", [ABOUT_COLUMNS, grid], folded=True),
         _by_round(audit, column, result),
     ]
 
@@ -223,4 +216,4 @@ def _by_round(audit: Audit, column: str, result: Decontaminated | None) -> Secti
     seasons = spans(given.index.unique("Season"))
     note = f"Tournament teams of {seasons}. Better teams go further in clean ratings too."
     charts = [Chart(ROUND, column, series, "boxes"), *differences]
-    return Section(f"{column} by round of elimination", [*charts, note], detail=True)
+    return Section(f"{column}, by how far each team went", [*charts, note], folded=True)

@@ -7,25 +7,26 @@ from pkgutil import resolve_name
 
 from mmkit.errors import MmkitError
 from mmkit.notes import Result, gathering, protect
-from mmkit.report.page import Page, to_text
+from mmkit.report.page import Page
+from mmkit.report.terminal import to_text
 
 PAGES = {
     # By name, so that showing one kind of result imports no other kind.
     "Audit": "outside:audit_page",
     "Backtest": "backtest:backtest_page",
-    "Blend": "scores:blend_page",
+    "Blend": "side_by_side:blend_page",
     "Bracket": "brackets:bracket_page",
     "Decontaminated": "outside:repair_page",
-    "Disagreement": "scores:disagreement_page",
+    "Disagreement": "side_by_side:disagreement_page",
     "Entries": "entry:entries_page",
     "Entry": "entry:entry_page",
     "Experiments": "experiments:experiments_page",
     "Explanation": "explain:explain_page",
-    "Gamble": "contests:gamble_page",
+    "Gamble": "gamble:gamble_page",
     "JointAudit": "outside:audit_page",
     "Models": "tuning:models_page",
-    "Outlook": "contests:outlook_page",
-    "Pool": "contests:pool_page",
+    "Outlook": "outlook:outlook_page",
+    "Pool": "pool:pool_page",
     "PortfolioScore": "scores:portfolio_page",
     "Ranking": "scores:ranking_page",
     "Run": "entry:run_page",

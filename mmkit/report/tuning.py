@@ -14,7 +14,9 @@ from mmkit.data.conventions import span_of
 from mmkit.data.metrics import log_loss_by_season
 from mmkit.forecasting.training import MIN_SEASONS
 from mmkit.forecasting.tuned_models import Record
-from mmkit.report.page import METRIC_NAMES, Chart, Grid, Page, Section, command_line, counted
+from mmkit.report.page import Chart, Grid, Page, Part, Section
+from mmkit.report.shell import Command
+from mmkit.report.words import METRIC_NAMES, SCORE, counted, gap_and_margin, labelled
 
 if TYPE_CHECKING:
     from mmkit.experiment.tune import Tuned
@@ -36,7 +38,7 @@ def tuned_page(tuned: Tuned) -> Page:
         lines.append(
             f"For the {record.gender}, the best of {counted(len(record.trials), 'trial')} has "
             f"{describe_params(record.model.params)}. Its {METRIC_NAMES[record.metric]} is "
-            f"{best:.4f}."
+            f"{best:{SCORE}}."
         )
         lines += _verdict_lines(tuned.verdicts[tuned.verdicts.id == record.id])
 
@@ -47,14 +49,12 @@ def tuned_page(tuned: Tuned) -> Page:
         *(Section(title, commands) for title, commands in _next_steps(tuned).items()),
         *tuning_history(by_gender),
     ]
-    title = f"{tuned.model}, tuned for {tuned.season}"
-    if tuned.records[0].simulated:
-        title += " (SIMULATED)"
+    title = labelled(f"{tuned.model}, tuned for {tuned.season}", tuned.records[0].simulated)
     answer = "\n".join([*lines, TUNING_SCORES])
     return Page(title, answer, sections, tuned.notes, partial(_tuned_json, tuned))
 
 
-def _next_steps(tuned: Tuned) -> dict[str, list[str]]:
+def _next_steps(tuned: Tuned) -> dict[str, list[Part]]:
     ids = [record.id for record in tuned.records]
     options = [*tuned.options, *(word for id in ids for word in ("--tuned", id))]
     # A backtest takes both genders unless it is told which.
@@ -62,13 +62,13 @@ def _next_steps(tuned: Tuned) -> dict[str, list[str]]:
         options += ["--gender", tuned.records[0].gender]
     with_a_past = tuned.records[0].seasons[MIN_SEASONS:]
     searched = with_a_past[-LATEST:] or [tuned.season]
-    backtest = command_line("mmkit", "backtest", "--season", span_of(searched), *options)
-    submit = command_line("mmkit", "submit", "--season", tuned.season, *options)
+    backtest = Command("mmkit", "backtest", "--season", span_of(searched), *options)
+    submit = Command("mmkit", "submit", "--season", tuned.season, *options)
     studies = dict.fromkeys(tuned.studies)  # the genders of a pooled model share one
     return {
         "For an honest score, which runs the search again for each past season": [backtest],
         "To see every trial (pip install optuna-dashboard)": [
-            command_line("optuna-dashboard", study) for study in studies
+            Command("optuna-dashboard", study) for study in studies
         ],
         "To enter it": [submit, f"From Python, give `submit` or `backtest` tuned={ids}"],
     }
@@ -127,10 +127,10 @@ def _verdict_lines(verdicts: pd.DataFrame) -> Iterator[str]:
             yield f"  {row['id']} forecasts just as {row['against']}: within noise."
             continue
         direction = "behind" if row["difference"] > 0 else "ahead of"
-        luck = row["high"] - row["difference"]
+        gap, luck = gap_and_margin(row["difference"], row["high"])
         yield (
-            f"  {row['id']} is {abs(row['difference']):.5f} {direction} {row['against']}. With so "
-            f"many trials, luck alone could give up to {luck:.5f}: {row['verdict']}."
+            f"  {row['id']} is {gap} {direction} {row['against']}. With so "
+            f"many trials, luck alone could give up to {luck}: {row['verdict']}."
         )
 
 
@@ -196,7 +196,8 @@ def _record_page(found: Models) -> Page:
         *tuning_history({record.gender: record}),
     ]
     answer = [
-        f"CV log loss {record.cv_log_loss:.4f}, Brier {record.cv_brier:.4f}. {TUNING_SCORES}",
+        f"CV log loss {record.cv_log_loss:{SCORE}}, Brier {record.cv_brier:{SCORE}}.",
+        TUNING_SCORES,
         *_verdict_lines(found.verdicts),
     ]
 
@@ -243,7 +244,7 @@ def tuning_history(records: Mapping[str, Record]) -> list[Section]:
     note = (
         "Trial 0 is the model's defaults, where its space holds them. Pruned trials are not shown."
     )
-    return [Section("Tuning history", [chart, note], detail=True)]
+    return [Section("Tuning history", [chart, note], folded=True)]
 
 
 def _labelled(text: str, record: Record) -> str:

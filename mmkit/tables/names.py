@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -374,6 +374,21 @@ class TeamNames:
         return dict(zip(aliases.tolist(), teams.tolist(), strict=True))
 
 
+class KnownNames(NamedTuple):
+    """All that a team goes by, `normalised`. A mascot may follow any of its names."""
+
+    names: list[str]
+    shared: list[str]
+    """Those that usually mean another team, as Miami does."""
+    mascots: list[str]
+
+
+def known_names(league: League) -> dict[int, KnownNames]:
+    """By TeamID, the names that `TeamNames` matches, for a search that cannot call it."""
+    names = dict(zip(league.names.index.tolist(), league.names.tolist(), strict=True))
+    return _NameIndex(names, league.table("spellings")).by_team()
+
+
 @lru_cache(maxsize=20_000)
 def normalised(name: str) -> str:
     """A name without case, accents, punctuation or spaces, and with State and Saint as St."""
@@ -402,6 +417,19 @@ class _NameIndex:
         """Add the user's names, which come before all others."""
         self._teams |= aliases
         self._certain |= set(aliases)
+
+    def by_team(self) -> dict[int, KnownNames]:
+        """Each team's names."""
+        known = {team: KnownNames([], [], []) for team in self._ids}
+        for name, team in self._teams.items():
+            known[team].names.append(name)
+        for name, teams in self._shared.items():
+            for team in set(teams) - {self._teams.get(name)}:
+                known[team].shared.append(name)
+        for mascot, teams in self._mascots.items():
+            for team in teams:
+                known[team].mascots.append(mascot)
+        return known
 
     def team(self, name: str) -> int | None:
         """The team that an ID or an exact name usually means."""

@@ -25,10 +25,10 @@ def mmkit_features() -> list[mmkit.Feature]:
     """Every built-in feature."""
     features = [
         mmkit.Feature("seed", seed),
-        mmkit.PairFeature("home-court", home_court),
+        mmkit.PairFeature("home-court", home_court, label="home court"),
         mmkit.Feature("ridge-rating", ridge_rating),
         mmkit.Feature("strength", strength, parts=strength_parts),
-        mmkit.Feature("lineup", lineup),
+        mmkit.Feature("lineup", lineup, label="who is playing"),
         mmkit.Feature("pomeroy", pomeroy),
         mmkit.Feature("moore", moore),
         mmkit.Feature("massey", massey, check=check_systems),

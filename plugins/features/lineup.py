@@ -16,7 +16,7 @@ from .strength import preseason, read_season, strength
 from .strength_model import CONSTANTS, HOME_POINTS, Constants, Floats, measure, soften
 
 SEASON_GAMES = 30
-NOTABLE = 0.5  # points; a cheaper absence is counted but not named
+NOTABLE = 0.5  # points; the cost of a cheaper absence is too unsure to state
 # Each coefficient is pulled toward zero as if by this many games. Single counts only refine the
 # game score, so they are pulled harder.
 PENALTIES = np.array([30_000 if term in GAME_SCORE else 1_000 for term in TERMS])
@@ -91,8 +91,7 @@ def lineup(snapshot: mmkit.Snapshot) -> pd.Series[float]:
     players = snapshot.derive(lineups)
     if players is None:
         return pd.Series(dtype=float)
-    if snapshot.field:
-        _name_absentees(snapshot, players, snapshot.field)
+    _name_absentees(snapshot, players)
 
     with_players = np.flatnonzero(players.squads.games.any(axis=1))
     points = players.points(players.squads.chances).iloc[with_players]
@@ -230,22 +229,17 @@ def _box_scores(rows: pd.DataFrame, shape: tuple[int, ...], games: int) -> Itera
         yield box
 
 
-def _name_absentees(snapshot: mmkit.Snapshot, players: Lineups, field: mmkit.Field) -> None:
+def _name_absentees(snapshot: mmkit.Snapshot, players: Lineups) -> None:
     squads = players.squads
     roster = players.roster
     roster = roster.assign(Missed=squads.missed[roster.Row, roster.Place])
     is_regular = squads.roles[roster.Row, roster.Place] > REGULAR
-    absent = roster[roster.TeamID.isin(field.teams) & (roster.Missed > 0) & is_regular]
+    absent = roster[(roster.Missed > 0) & is_regular]
 
     # The cost is against being there as often as in the games that the rating rests on.
     absent = absent.assign(Cost=players.gains(absent, squads.chances, squads.presence.mean))
-    notable = absent[absent.Cost >= NOTABLE].merge(snapshot.table("teams"))
-    if notable.empty:
-        return
-
-    costs = "; ".join(
-        f"{row['Name']} of {row.TeamName} (games missed: {row.Missed}) costs {row.Cost:.1f}"
-        for _, row in notable.sort_values("Cost", ascending=False).iterrows()
-    )
-    who = f"{snapshot.gender.title()} {snapshot.season}"
-    mmkit.notice(f"{who}: absences that `lineup` counts, in points. {costs}.")
+    for player in absent.sort_values("Cost", ascending=False).to_dict("records"):
+        games = "game" if player["Missed"] == 1 else f"{player['Missed']} games"
+        cost = f"{player['Cost']:.1f} points" if player["Cost"] >= NOTABLE else "little"
+        news = f"{player['Name']} missed the last {games}, which costs {cost}."
+        mmkit.team_news(player["TeamID"], news)

@@ -18,9 +18,7 @@ from .strength_model import (
     Floats,
     GameArrays,
     Integers,
-    measure,
     rate,
-    shooting_credit,
 )
 
 FIRST_SEASON_SPREAD = 1.0  # with no past, the expectation is as unsure as one game
@@ -61,19 +59,19 @@ class Preseason(NamedTuple):
 
 
 def strength(snapshot: mmkit.Snapshot) -> pd.Series[float]:
-    """Points better than average, from a state-space model of games and past seasons."""
+    """How good a team is, from a state-space model of its games and its past seasons."""
     return snapshot.derive(_rated).ratings.copy()
 
 
 def strength_parts(snapshot: mmkit.Snapshot) -> pd.DataFrame:
-    """What was expected before the season, the team's shooting, and all else that games showed."""
-    games = snapshot.derive(read_season).games
-    expected = preseason(snapshot).ratings
-    measured = measure(games, CONSTANTS[snapshot.gender])
-    shooting = shooting_credit(games, measured.shooting, len(expected))
+    """By March a rating rests mostly on this season's games.
 
-    rest = strength(snapshot) - expected - shooting
-    return pd.DataFrame({"this season": rest, "pre-season": expected, "shooting": shooting})
+    So a small change does not mean that they counted for little. It means that they bore out what
+    was expected from earlier seasons.
+    """
+    expected = preseason(snapshot).ratings
+    change = strength(snapshot) - expected
+    return pd.DataFrame({"expected in November": expected, "change since November": change})
 
 
 def preseason(snapshot: mmkit.Snapshot) -> Preseason:

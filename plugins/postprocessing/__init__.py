@@ -17,7 +17,7 @@ def mmkit_postprocessors() -> list[mmkit.Postprocessor]:
         mmkit.Postprocessor("temperature", temperature, calibrates=True),
         mmkit.Postprocessor("isotonic", isotonic, calibrates=True),
         mmkit.Postprocessor("spline", spline, calibrates=True),
-        mmkit.Postprocessor("odds", odds),
-        mmkit.Postprocessor("adjust", adjust),
-        mmkit.Postprocessor("override", override),
+        mmkit.Postprocessor("odds", odds, label="betting markets"),
+        mmkit.Postprocessor("adjust", adjust, label="injuries and your adjustments"),
+        mmkit.Postprocessor("override", override, label="your overrides"),
     ]

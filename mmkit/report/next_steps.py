@@ -1,0 +1,138 @@
+"""What to do after an audit, as commands that work when they are pasted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import tomli_w
+
+from mmkit.data.conventions import spans
+from mmkit.forecasting.training import MIN_SEASONS
+from mmkit.kaggle.competitions import competition
+from mmkit.outside.verdicts import Audit, JointAudit, Request
+from mmkit.report.page import Steps
+from mmkit.report.shell import Code, Command, relative, repeated
+
+Step = list[str | Code]
+
+IN_MEMORY = Path("ratings.csv")
+RECIPE = "with-ratings.toml"
+WEIGHT = 0.3  # of ratings that have no history to fit one on
+
+
+def next_steps(audit: Audit | JointAudit, request: Request) -> Steps:
+    """From the audited table to a forecast of the coming tournament that uses it."""
+    return Steps(list(_Plan(audit, request).steps()))
+
+
+class _Plan:
+    def __init__(self, audit: Audit | JointAudit, request: Request) -> None:
+        self._audit = audit
+        self._request = request
+        self._first = audit.parts[0]
+        self._files = request.files or [IN_MEMORY]
+
+        league = self._first.league
+        self._season = league.seasons[-1]
+        self._data = repeated("--data", request.data)
+        # It is too late to save ratings for a tournament that is over.
+        self._needs_data = self._season in league.tournaments and not self._is_usable(self._season)
+        if self._needs_data:
+            self._season += 1
+
+    def steps(self) -> Iterator[Step]:
+        season = self._season
+        if not self._request.files:
+            yield [f"Save your table as `{IN_MEMORY}`."]
+        if repairable := {year for part in self._audit.parts for year in part.repairable}:
+            yield self._repair(repairable)
+        if self._needs_data:
+            self._data = []
+            download = Command("mmkit", "data", "download")
+            yield [f"After Selection Sunday of {season}, get that season's games:", download]
+
+        past = [year for year in self._audit.seasons if year < season]
+        has_history = len(past) >= MIN_SEASONS
+        files = self._files
+        if not self._is_usable(season):
+            fresh = Path(f"ratings-{season}.csv")
+            yield from self._fresh_ratings(fresh, has_history)
+            files = [*files, fresh] if has_history else [fresh]
+        yield from self._forecast(files) if has_history else self._blend(files)
+
+    def _is_usable(self, season: int) -> bool:
+        """Whether the table has ratings from which that season can be forecast."""
+        found = self._audit.seasons.get(season)
+        if found is None or found.verdict == "contaminated" or found.behind:
+            return False
+        is_in_doubt = found.verdict == "unknown" and any(
+            each.suspected for each in self._audit.parts
+        )
+        return not is_in_doubt and season not in self._first.outside.repaired
+
+    def _repair(self, seasons: set[int]) -> Step:
+        request = self._request
+        options = [*repeated("--column", request.columns), *self._options_to_read()]
+        if request.season:
+            options += ["--season", request.season]
+        command = Command("mmkit", "decontaminate", *self._files, *options, "--out", "repaired.csv")
+        return [
+            f"If a model of your own is to learn from {spans(seasons)}, give it a repaired copy. "
+            "mmkit's models repair them by themselves. Do not test any model on those seasons: "
+            "its scores would be too good to be true.",
+            command,
+        ]
+
+    def _fresh_ratings(self, fresh: Path, has_history: bool) -> Iterator[Step]:
+        season = self._season
+        if has_history and season in self._audit.seasons:
+            yield [f"Take {season} out of your table. A forecast cannot trust those rows."]
+        yield [
+            f"Get this season's ratings, for {season}, between Selection Sunday and the first "
+            f"round. Save them as `{fresh}`, with the same headings, and check that they read:",
+            Command("mmkit", "audit", fresh, *self._options_to_read()),
+        ]
+
+    def _forecast(self, files: list[Path]) -> Iterator[Step]:
+        table = ",".join(relative(file).as_posix() for file in files)
+        keys = {**self._keys(), "columns": ",".join(self._columns())}
+        if options := [f"{key}={value}" for key, value in keys.items() if value]:
+            table += f":{','.join(options)}"
+        yield [f"Forecast {self._season} with the ratings:", self._submit("--outside", table)]
+
+    def _blend(self, files: list[Path]) -> Iterator[Step]:
+        table: dict[str, object] = {"file": [relative(file).as_posix() for file in files]}
+        table |= {**self._keys(), "columns": self._columns()[:1], "season": self._season}
+        members = [{"name": "ridge"}, {"ratings": table, "weight": WEIGHT}]
+        yield [
+            "There are too few past seasons to learn from, so give the ratings a fixed share of "
+            f"the forecast. Save these lines as `{RECIPE}`:",
+            Code(tomli_w.dumps({"extends": "default", "models": members}).strip()),
+        ]
+        yield [f"Forecast {self._season} with them:", self._submit("--recipe", RECIPE)]
+
+    def _submit(self, *options: object) -> Command:
+        gender = self._keys().get("gender")
+        if gender and gender not in competition(self._season).genders:
+            options = (*options, "--gender", gender)
+        return Command("mmkit", "submit", "--season", self._season, *options, *self._data)
+
+    def _columns(self) -> list[str]:
+        """The user's choice, or else the best overall rating. Its rank would say less."""
+        ratings = self._first.by_column.index.tolist()
+        unranked = [name for name in ratings if "rank" not in name.lower()]
+        return self._request.columns or (unranked or ratings)[:1]
+
+    def _keys(self) -> dict[str, str]:
+        """How the table was read."""
+        keys: dict[str, str] = {}
+        if isinstance(self._audit, Audit):
+            keys["gender"] = self._first.league.gender
+        if self._request.aliases:
+            keys["aliases"] = relative(self._request.aliases).as_posix()
+        return keys
+
+    def _options_to_read(self) -> list[object]:
+        options = [word for key, value in self._keys().items() for word in (f"--{key}", value)]
+        return [*options, *self._data]

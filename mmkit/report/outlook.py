@@ -1,0 +1,110 @@
+"""The page and the JSON of an outlook: where an entry stands, and whom to root for."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from mmkit.report.contests import chance_labels, simulated_chance, size_of, terms_json
+from mmkit.report.page import Grid, Page, Section
+from mmkit.report.words import METRIC_NAMES, SCORE, counted, labelled, linked, one_in
+
+if TYPE_CHECKING:
+    from mmkit.contests.outlook import Outlook
+
+BRIEF = 8  # games in the terminal
+ROOTING = (
+    "The games that matter most to the prize come first. A win can lift you against your rivals "
+    "even if it hurts your own score, or if the gain is too small to show. With "
+    '"either", we cannot tell which result would help.'
+)
+
+
+def outlook_page(outlook: Outlook) -> Page:
+    """Where the entry is heading, and what the next games would do to that."""
+    games = outlook.contest.games
+    return Page(
+        labelled(f"{games.title}: where your entry stands", games.simulated),
+        outlook_answer(outlook),
+        outlook_sections(outlook),
+        outlook.notes,
+        partial(outlook_json, outlook),
+    )
+
+
+def outlook_json(outlook: Outlook) -> dict[str, object]:
+    """An outlook's JSON, which a score's includes."""
+    return {
+        **terms_json(outlook.contest),
+        "played": outlook.played,
+        "games": outlook.contest.games.count,
+        "projected": outlook.projected,
+        **outlook.prospects,
+        "next_games": outlook.next_games.to_dict("records"),
+    }
+
+
+def outlook_answer(outlook: Outlook) -> str:
+    """The place and the chance of a prize, and then the score that is to be expected."""
+    contest = outlook.contest
+    remaining = counted(contest.games.count - outlook.played, "game")
+    low, high = outlook.likely
+    chance = simulated_chance(outlook.chance)
+    if 0 < outlook.chance < 0.5:
+        chance += f", or {one_in(outlook.chance)}"
+    return (
+        f"{contest.games.title}, with {remaining} to go: you are heading for about place "
+        f"{outlook.prospects['place']:,} of {size_of(contest)}. "
+        f"Your chance of {contest.aim} is {chance}.\n"
+        f"  Expect a final {METRIC_NAMES[contest.metric]} of {outlook.projected:{SCORE}}, "
+        f"probably between {low:{SCORE}} and {high:{SCORE}}."
+    )
+
+
+def outlook_sections(outlook: Outlook) -> list[Section]:
+    """Whom to root for, if the next games are known, and the chances from here."""
+    figures = outlook.prospects
+    rows = []
+    for name, label in chance_labels(outlook.contest).items():
+        chance = simulated_chance(figures[name], figures[f"{name}_error"])
+        rows.append({"Finish": label, "Chance": chance})
+
+    crowd = "the other entries' common view, since yours may be a gamble (`--truth` names another)"
+    method = (
+        f"We played the remaining games {outlook.simulations:,} times, by the chances of "
+        f"{outlook.truth or crowd}. Beside each figure is how far another such run would typically "
+        "differ. Eight final scores in ten fell in the range given above."
+    )
+    title = f"{outlook.contest.games.title}: your chance of each finish"
+    chances = Section(title, [Grid(pd.DataFrame(rows)), method], folded=True)
+    return [_rooting(outlook), chances] if len(outlook.next_games) else [chances]
+
+
+def _rooting(outlook: Outlook) -> Section:
+    """A row for each game, from the side of the result that helps."""
+    results = outlook.next_games.to_dict("records")
+    has_both_genders = len(outlook.contest.games.genders) > 1
+    rows = []
+    for game in zip(results[::2], results[1::2], strict=True):
+        win, loss = sorted(game, key=lambda result: not result["helps"])
+        ours = linked(win["winner_id"], win["winner"])
+        theirs = linked(loss["winner_id"], loss["winner"])
+        if has_both_genders:
+            theirs += f" ({win['gender']})"
+        row = {"Root for": "either", "Against": f"{ours} or {theirs}"}
+        if win["helps"]:
+            row = {
+                "Root for": ours,
+                "Against": theirs,
+                "Your chance if it wins": simulated_chance(win["chance"]),
+                "If it loses": simulated_chance(loss["chance"]),
+                "Its chance of winning": win["likelihood"],
+                "Your file gives it": win["forecast"],
+            }
+        rows.append(row)
+
+    formats = dict.fromkeys(["Its chance of winning", "Your file gives it"], ".0%")
+    grid = Grid(pd.DataFrame(rows), formats, brief=BRIEF)
+    return Section(f"Whom to root for, for {outlook.contest.aim}", [grid, ROOTING])

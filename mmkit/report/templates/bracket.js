@@ -1,0 +1,268 @@
+// A bracket that follows a team, and works out the chances again as the reader picks winners.
+// A team is its position in `field.teams`, and `winners` maps a slot's name to the team that wins it.
+const TITLE_ODDS_SHOWN = 6;
+
+// By round and team, the chance of winning. `Tree.advancement` in brackets/tree.py is the original.
+function advancement(field, winners) {
+  const mean = field.stages.map(() => field.teams.map(() => 0));
+  for (const draw of field.draws) {
+    const alive = field.stages.map(() => field.teams.map(() => 1));
+    const entrants = new Map(field.seeds.map((seed, team) => [seed, [team]]));
+    for (const { name, round, feeders } of draw) {
+      const [upper, lower] = feeders.map(feeder => entrants.get(feeder));
+      const arrives = team => (round ? alive[round - 1][team] : 1);
+      const beats = (team, other) =>
+        winners.has(name) ? Number(winners.get(name) === team) : field.matrix[team][other];
+      for (const [side, others] of [[upper, lower], [lower, upper]]) {
+        for (const team of side) {
+          const winsIfThere = others.reduce((sum, other) => sum + arrives(other) * beats(team, other), 0);
+          alive[round][team] = arrives(team) * winsIfThere;
+        }
+      }
+      entrants.set(name, [...upper, ...lower]);
+    }
+    alive.forEach((row, round) =>
+      row.forEach((chance, team) => (mean[round][team] += chance / field.draws.length)));
+  }
+  return mean;
+}
+
+class Bracket {
+  constructor(section, field) {
+    this.field = field;
+    this.games = field.draws[0];
+    this.teams = field.teams.map(id => teams.get(id));
+    this.given = new Map(Object.entries(field.given));
+    this.asForecast = advancement(field, this.given);
+    this.history = [this.given]; // the winners after each pick
+    this.followed = null;
+
+    this.cells = all(".team", section).map(cell => this.adopt(cell));
+    this.table = root.querySelector(`[data-gender=${section.dataset.gender}] .teams table`);
+    this.addControls(section);
+    this.draw();
+  }
+
+  get winners() {
+    return this.history.at(-1);
+  }
+
+  get hasPicks() {
+    return this.winners.size > this.given.size;
+  }
+
+  // The games that a team must win to be champion.
+  path(team) {
+    const path = [];
+    for (const game of this.games) {
+      const cameFrom = path.at(-1)?.name ?? this.field.seeds[team];
+      if (game.feeders.includes(cameFrom)) path.push(game);
+    }
+    return path;
+  }
+
+  canPick(team, game) {
+    const isOut = this.field.out.includes(team);
+    return !isOut && !this.given.has(game.name) && game.round <= this.field.last_pick;
+  }
+
+  // The team wins its games as far as this one. If it was picked to already, it no longer is.
+  pick(team, game) {
+    const winners = new Map(this.winners);
+    const dropFrom = (loser, round) => {
+      for (const later of this.path(loser)) {
+        if (later.round >= round && winners.get(later.name) === loser) winners.delete(later.name);
+      }
+    };
+
+    if (winners.get(game.name) === team) {
+      dropFrom(team, game.round);
+    } else {
+      for (const { name, round } of this.path(team).filter(each => each.round <= game.round)) {
+        const before = winners.get(name) ?? team;
+        if (before !== team) dropFrom(before, round);
+        winners.set(name, team);
+      }
+    }
+    this.history.push(winners);
+    this.draw();
+  }
+
+  follow(team) {
+    this.followed = team;
+    this.draw();
+  }
+
+  // Drawing
+
+  // A line of the drawing becomes a button. It keeps what Python wrote, to go back to.
+  adopt(line) {
+    const written = line.dataset.teams.split(" ").map(Number);
+    const button = element("button", { className: line.className }, ...line.cloneNode(true).childNodes);
+    const cell = { button, line, written, slot: line.dataset.slot, round: line.dataset.round };
+    button.dataset.slot = cell.slot;
+    button.onclick = () => this.click(cell);
+    line.replaceWith(button);
+    return cell;
+  }
+
+  click({ slot, shown }) {
+    const game = this.games.find(each => each.name === slot);
+    if (!shown.includes(this.followed)) this.follow(shown[0]);
+    else if (game && this.canPick(this.followed, game)) this.pick(this.followed, game);
+    else this.follow(null);
+  }
+
+  // By slot, the teams to show: Python's picks, as far as the reader's leave them standing.
+  holders(alive) {
+    const holders = new Map(this.cells.map(cell => [cell.slot, cell.written]));
+    for (const { name, round, feeders } of this.games) {
+      const chance = side => side.reduce((sum, team) => sum + alive[round][team], 0);
+      const [upper, lower] = feeders.map(feeder => holders.get(feeder));
+      const written = holders.get(name) ?? [];
+      const standing = [upper, lower].find(side => side.some(team => written.includes(team)));
+      if (this.winners.has(name)) holders.set(name, [this.winners.get(name)]);
+      else if (round > 0) holders.set(name, standing ?? (chance(upper) >= chance(lower) ? upper : lower));
+    }
+    return holders;
+  }
+
+  draw() {
+    const alive = advancement(this.field, this.winners);
+    const holders = this.holders(alive);
+    const path = this.followed === null ? [] : this.path(this.followed);
+    const onPath = [this.field.seeds[this.followed], ...path.map(game => game.name)];
+    for (const cell of this.cells) {
+      // Where another team has really won, it stays.
+      const winner = this.given.get(cell.slot) ?? this.followed;
+      const isFollowed = onPath.includes(cell.slot) && winner === this.followed;
+      cell.shown = isFollowed ? [this.followed] : holders.get(cell.slot);
+      this.drawCell(cell, alive, isFollowed);
+    }
+    this.drawControls(alive, path);
+    this.drawTable(alive);
+  }
+
+  drawCell({ button, line, slot, round, shown }, alive, isFollowed) {
+    if (!this.hasPicks && !isFollowed) {
+      button.className = line.className;
+      button.replaceChildren(...line.cloneNode(true).childNodes);
+      return;
+    }
+    const name = shown.map(team => this.teams[team].name).join(" / ");
+    button.replaceChildren(element("i", {}, this.field.lines[shown[0]]), element("b", {}, name));
+    const isWon = this.winners.get(slot) === shown[0];
+    if (round !== undefined) {
+      const chance = shown.reduce((sum, team) => sum + alive[round][team], 0);
+      button.append(element("small", {}, isWon ? "✓" : percent(chance, 0)));
+    }
+    button.className = "team";
+    button.classList.toggle(this.given.has(slot) ? "won" : "picked", isWon);
+    button.classList.toggle("followed", isFollowed);
+  }
+
+  addControls(section) {
+    const inOrder = [...this.teams.keys()].sort((a, b) =>
+      alphabetically(this.teams[a].name, this.teams[b].name));
+    this.menu = element("select", { ariaLabel: "Team to follow" }, new Option("Choose a team", ""));
+    for (const team of inOrder) {
+      this.menu.append(new Option(`${this.teams[team].name} (${this.field.lines[team]})`, team));
+    }
+    this.menu.onchange = () => this.follow(this.menu.value ? Number(this.menu.value) : null);
+
+    this.season = element("a", {}, "Its season");
+    this.undo = element("button", {}, "Undo");
+    this.undo.onclick = () => {
+      if (this.history.length > 1) this.history.pop();
+      this.draw();
+    };
+    this.clear = element("button", {}, "Clear picks");
+    this.clear.onclick = () => {
+      if (this.hasPicks) this.history.push(this.given);
+      this.draw();
+    };
+
+    // The buttons last, so that the keyboard stays on one as its chance changes.
+    this.rounds = this.field.stages.map(() => element("button"));
+    this.hint = element("p", {}, "Choose a team, here or in the bracket, to see its path and its chance in each round.");
+    this.odds = element("p", { className: "odds", ariaLive: "polite" });
+    const controls = element("div", { className: "controls" },
+      element("div", { className: "choices" }, this.menu, this.season, this.undo, this.clear),
+      element("div", { className: "rounds" }, this.hint, ...this.rounds),
+      this.odds);
+    section.querySelector(".bracket").before(controls);
+    section.onkeydown = event => event.key === "Escape" && this.follow(null);
+
+    const clearToo = element("button", { onclick: this.clear.onclick }, "Clear picks");
+    this.reminder = element("p", { className: "warning" }, "These chances follow your picks in the bracket. ", clearToo);
+    this.table.parentElement.before(this.reminder);
+  }
+
+  drawControls(alive, path) {
+    const team = this.followed;
+    this.menu.value = team ?? "";
+    this.season.hidden = !this.teams[team]?.games;
+    this.season.href = `#team-${this.teams[team]?.id}`;
+    this.undo.ariaDisabled = this.history.length === 1;
+    this.clear.ariaDisabled = !this.hasPicks;
+    this.hint.hidden = team !== null;
+
+    this.rounds.forEach((button, round) => {
+      const game = path.find(each => each.round === round);
+      button.hidden = !game;
+      if (!game) return;
+      const chance = element("b", {}, percent(alive[round][team]));
+      button.replaceChildren(element("small", {}, this.field.stages[round]), chance);
+      button.ariaPressed = this.winners.get(game.name) === team;
+      button.ariaDisabled = !this.canPick(team, game);
+      button.onclick = () => this.canPick(team, game) && this.pick(team, game);
+    });
+    this.odds.replaceChildren(...(this.hasPicks ? this.titleOdds(alive.at(-1)) : [this.advice()]));
+  }
+
+  advice() {
+    if (this.followed === null) return "";
+    if (this.field.out.includes(this.followed)) return `${this.teams[this.followed].name} is out.`;
+    return "Click a round to pick it that far, and see the odds change.";
+  }
+
+  titleOdds(chances) {
+    const likeliest = [...chances.keys()].filter(team => chances[team] > 0);
+    likeliest.sort((a, b) => chances[b] - chances[a]);
+    const items = likeliest.slice(0, TITLE_ODDS_SHOWN).map(team => {
+      const before = element("small", {}, ` was ${percent(this.asForecast.at(-1)[team])}`);
+      const now = element("b", {}, percent(chances[team]));
+      return element("span", {}, `${this.teams[team].name} `, now, before);
+    });
+    return ["Champion:", ...items];
+  }
+
+  drawTable(alive) {
+    this.reminder.hidden = !this.hasPicks;
+    const headings = [...this.table.tHead.rows[0].cells].map(heading => heading.textContent);
+    this.teams.forEach(({ id }, team) => {
+      const cells = document.getElementById(`team-${id}`)?.cells ?? [];
+      this.field.stages.forEach((stage, round) => {
+        const cell = cells[headings.indexOf(stage)];
+        if (!cell) return;
+        cell.textContent = percent(alive[round][team]);
+        cell.dataset.value = alive[round][team];
+        cell.style.setProperty("--shade", alive[round][team].toFixed(2));
+      });
+    });
+  }
+}
+
+const brackets = {};
+for (const section of all(".drawn")) {
+  const { gender } = section.dataset;
+  brackets[gender] = new Bracket(section, leagues[gender].field);
+}
+
+routes.bracket = id => {
+  const team = teams.get(id);
+  if (team) showGender(team.gender);
+  showView("bracket");
+  const position = brackets[gender]?.teams.indexOf(team) ?? -1;
+  if (position >= 0) brackets[gender].follow(position);
+};

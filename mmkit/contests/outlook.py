@@ -45,6 +45,7 @@ NEXT_GAME_COLUMNS = (
     "chance",
     "chance_error",
     "helps",
+    "at_stake",
 )
 CLEAR = 2.5  # standard errors, by which two results must differ to be told apart
 
@@ -70,7 +71,8 @@ class Outlook(Result):
         It has the `gender`, `winner` (and `winner_id`), `loser`, its `likelihood`, the entry's
         `forecast` of it, and the `projected` score and `chance` of a prize (with `chance_error`)
         that would follow. `helps` is True for the result to root for, and for neither if they
-        cannot be told apart. Nor do their chances differ, unless they clearly do.
+        cannot be told apart. Nor do their chances differ, unless they clearly do. `at_stake` is
+        how much the game matters to the prize, and serves only to compare games.
     truth : str or None
         The name of the forecast that the remaining games follow. None for the crowd's.
     simulations : int
@@ -306,9 +308,8 @@ def _next_games(
             }
             rows.append(row)
 
-    table = pd.DataFrame(rows, columns=[*NEXT_GAME_COLUMNS, "at_stake"])
-    table = table.sort_values("at_stake", ascending=False, kind="stable", ignore_index=True)
-    return table.drop(columns="at_stake")
+    table = pd.DataFrame(rows, columns=list(NEXT_GAME_COLUMNS))
+    return table.sort_values("at_stake", ascending=False, kind="stable", ignore_index=True)
 
 
 def _clear_gap(values: Floats, happened: NDArray[np.bool_]) -> float:

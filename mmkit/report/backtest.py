@@ -33,7 +33,6 @@ KINDS_OF_GAME = {
     "good teams": "Between top teams",
     "good teams, neutral court": "Top teams on a neutral court",
 }
-FEW_ROWS = 8  # of verdicts by kind of game, which the terminal then has room for
 ASK_THE_REGULAR_SEASON = (
     "  Tournaments are too few to separate these recipes. Run the same backtest with "
     '`--games regular` (in Python, games="regular"), which has thirty times as many games.'
@@ -200,22 +199,25 @@ def _differences(comparison: Comparison) -> Iterator[Section]:
     reference = comparison.forecasts.columns[0]
     overall = rows[rows.who == "all"]
     names = overall.entrant.to_frame("Forecast")
-    grid = differences_grid(names, overall, overall.games.to_frame("Games"))
+    scores = overall.entrant.map(comparison.losses.mean())
+    grid = differences_grid(names, overall, pd.DataFrame({"Score": scores, "Games": overall.games}))
     yield Section(f"Against '{reference}'", [grid, INTERVAL])
 
+    ideas = set(comparison.recipes) - {reference}
     by_kind = rows[rows.who != "all"]
     for entrant, own in by_kind.groupby("entrant", sort=False):
         title = f"'{entrant}' against '{reference}', by kind of game"
         kinds = own.who.map(KINDS_OF_GAME).to_frame("Kind")
         grid = differences_grid(kinds, own, own.games.to_frame("Games"))
-        has_room = entrant in comparison.recipes and len(by_kind) <= FEW_ROWS
-        yield Section(title, [grid], detail=not has_room)
+        # The terminal has room for one idea's.
+        yield Section(title, [grid], detail=entrant not in ideas or len(ideas) > 1)
 
 
 def _mean_scores(comparison: Comparison, losses: pd.DataFrame) -> Section:
     means = {KINDS_OF_GAME[who]: losses[rows].mean() for who, rows in comparison.groups.items()}
     table = pd.DataFrame(means).reset_index(names="Forecast")
-    return Section(f"{capitalised(METRIC_NAMES[comparison.metric])}, on average", [Grid(table)])
+    title = f"{capitalised(METRIC_NAMES[comparison.metric])} by kind of game"
+    return Section(title, [Grid(table)], folded=True)
 
 
 def _by_season(comparison: Comparison, losses: pd.DataFrame) -> Section:

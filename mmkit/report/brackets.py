@@ -26,8 +26,7 @@ SUBJECTS = {
 }
 STAGE_KEYS = ("round_of_64", "round_of_32", "sweet_16", "elite_8", "final_4", "final", "champion")
 MOST_TEAMS_NAMED = 6
-FAVOURITES = 8
-BRIEF = 5  # rows of them in the terminal
+FAVOURITES = 6
 LAST_STAGES = 3  # the Final 4, the final and the title
 
 
@@ -80,7 +79,7 @@ def favourites_section(bracket: Bracket, view: str = OVERVIEW) -> Section:
     chances = bracket.advancement.query("Champion > 0").head(FAVOURITES)[stages]
     table = bracket.seeding.loc[chances.index, ["Team", "Seed"]].join(chances)
     table["Team"] = teams.with_links(table.Team)
-    grid = Grid(table, dict.fromkeys(stages, ".1%"), bars=["Champion"], brief=BRIEF)
+    grid = Grid(table, dict.fromkeys(stages, ".1%"), bars=["Champion"])
     title = f"{whose([bracket.gender])} favourites"
     return Section(title, [grid], view=view, gender=bracket.gender)
 
@@ -130,10 +129,12 @@ def favourite_line(bracket: Bracket) -> str:
 def conditions(bracket: Bracket) -> list[str]:
     """The sentences that must go with any figure that locks or given games have changed."""
     sentences = []
-    if bracket.given:
-        played = f"This takes {counted(len(bracket.given), 'game')} as played"
+    games = counted(len(bracket.given), "game")
+    if bracket.named_winners:
         named = _how_far(bracket, bracket.given, bracket.named_winners)
-        sentences.append(f"{played}, with {named}." if named else f"{played}.")
+        sentences.append(f"This takes {games} as played, with {named}.")
+    elif bracket.given:
+        sentences.append(f"This allows for the {games} played so far.")
     if bracket.locks:
         locked = _how_far(bracket, bracket.locks, list(bracket.locks.values()))
         sentences.append(f"Picks are locked, with {locked}.")

@@ -99,8 +99,9 @@ def _standing(rows: pd.DataFrame) -> Iterator[str]:
     if best is not None:
         direction = "behind" if best.difference > 0 else "ahead"
         gap, margin = gap_and_margin(best.difference, best.high)
+        standing = f"{gap} {direction}" if float(gap) else "level"
         yield (
-            f"  The best, '{best['name']}' ({best.id}), is {gap} {direction}. With "
+            f"  The best, '{best['name']}' ({best.id}), is {standing}. With "
             f"{counted(best.tried, 'idea')} tried, luck alone could explain a lead of up "
             f"to {margin}."
         )

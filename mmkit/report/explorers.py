@@ -114,11 +114,15 @@ def _seasons(rated: RatedTeams) -> dict[int, list[tuple[Any, ...]]]:
 
 
 def _matchups(games: HeadToHead) -> Data:
+    # Most margins are the gap between two ratings, so only what they add to that is written out.
+    ratings = _rounded(games.parts.sum(axis=1))
+    gaps = np.floor(10 * np.subtract.outer(ratings, ratings) + 0.5)  # as JavaScript rounds
     return {
         "teams": games.teams.tolist(),
         "is_forecast": games.is_forecast.tolist(),
         "leads": _leads(games.chances),
-        "margins": _each_pair_once(10 * games.margins),
+        "ratings": ratings,
+        "beyond_ratings": _each_pair_once(10 * games.margins - gaps),
         "labels": list(map(_label, games.parts.columns)),
         "parts": _rounded(games.parts),
         "extras": {_label(name): _each_pair_once(10 * each) for name, each in games.extras.items()},

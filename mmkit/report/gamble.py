@@ -60,8 +60,8 @@ def gamble_page(gamble: Gamble) -> Page:
     if len(gamble.forecasts) > 1:
         bets = ["The first entry's bets", "The second entry's bets"]
     sections += [
-        Section("What it costs", list(_cost(gamble))),
         *map(_bets, bets, gamble.teams),
+        Section("What it costs", list(_cost(gamble))),
         Section("If your forecast is right", [_prospects(gamble, "forecast")], folded=True),
         Section("If the other entries are right", [_prospects(gamble, "crowd")], folded=True),
         Section("How the chances were worked out", list(_gamble_method(gamble)), folded=True),

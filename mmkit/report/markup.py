@@ -92,7 +92,7 @@ def _number_cells(texts: list[str], values: np.ndarray, shaded: bool, as_bars: b
             continue
         attributes = f'data-value="{value:.6g}"'
         if as_bars:
-            attributes += f' class="bar" style="--bar:{value / (largest or 1):.0%}"'
+            attributes += f' class="bar" style="--bar:{value / (largest or 1):.2f}"'
         elif shaded and value >= FAINTEST_SHADE:
             attributes += f' style="--shade:{value:.2f}"'
         cells.append(f"<td {attributes}>{html.escape(text)}</td>")

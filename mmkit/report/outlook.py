@@ -16,9 +16,8 @@ if TYPE_CHECKING:
 
 BRIEF = 8  # games in the terminal
 ROOTING = (
-    "The games that matter most to the prize come first. A win can lift you against your rivals "
-    "even if it hurts your own score, or if the gain is too small to show. With "
-    '"either", we cannot tell which result would help.'
+    "The game that matters most to the prize counts 10. A win can lift you against your rivals "
+    'even if it hurts your own score. With "either", we cannot tell which result would help.'
 )
 
 
@@ -85,26 +84,29 @@ def outlook_sections(outlook: Outlook) -> list[Section]:
 def _rooting(outlook: Outlook) -> Section:
     """A row for each game, from the side of the result that helps."""
     results = outlook.next_games.to_dict("records")
-    has_both_genders = len(outlook.contest.games.genders) > 1
+    most_at_stake = outlook.next_games.at_stake.max()
     rows = []
     for game in zip(results[::2], results[1::2], strict=True):
         win, loss = sorted(game, key=lambda result: not result["helps"])
         ours = linked(win["winner_id"], win["winner"])
         theirs = linked(loss["winner_id"], loss["winner"])
-        if has_both_genders:
-            theirs += f" ({win['gender']})"
-        row = {"Root for": "either", "Against": f"{ours} or {theirs}"}
-        if win["helps"]:
-            row = {
-                "Root for": ours,
-                "Against": theirs,
-                "Your chance if it wins": simulated_chance(win["chance"]),
-                "If it loses": simulated_chance(loss["chance"]),
-                "Its chance of winning": win["likelihood"],
-                "Your file gives it": win["forecast"],
-            }
+        if not win["helps"]:
+            rows.append({"Root for": "either", "Against": f"{ours} or {theirs}"})
+            continue
+
+        chances = [simulated_chance(result["chance"]) for result in (win, loss)]
+        differ = len(set(chances)) > 1
+        row = {
+            "Root for": ours,
+            "Against": theirs,
+            "Matters": 10 * win["at_stake"] / most_at_stake,
+            "Your chance if it wins, or loses": " or ".join(chances) if differ else None,
+            "Chance that it wins": win["likelihood"],
+            "Your file says": win["forecast"],
+        }
         rows.append(row)
 
-    formats = dict.fromkeys(["Its chance of winning", "Your file gives it"], ".0%")
-    grid = Grid(pd.DataFrame(rows), formats, brief=BRIEF)
-    return Section(f"Whom to root for, for {outlook.contest.aim}", [grid, ROOTING])
+    table = pd.DataFrame(rows).dropna(axis=1, how="all")
+    formats = {"Matters": ".1f", "Chance that it wins": ".0%", "Your file says": ".0%"}
+    grid = Grid(table, formats, bars=["Matters"], brief=BRIEF)
+    return Section(f"{outlook.contest.games.title}: whom to root for", [grid, ROOTING])

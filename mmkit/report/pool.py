@@ -20,7 +20,7 @@ from mmkit.report.brackets import (
     tournament_json,
 )
 from mmkit.report.page import Grid, Page, Part, Section
-from mmkit.report.words import PLUS_OR_MINUS, labelled, one_in
+from mmkit.report.words import PLUS_OR_MINUS, labelled, one_in, percent
 
 if TYPE_CHECKING:
     from mmkit.contests.pool import Pool
@@ -73,10 +73,11 @@ def _pool_answer(pool: Pool) -> Iterator[str]:
     best = pool.prospects["best"]
     yield (
         f"Pick {pool.bracket.champion(entry)} as champion. If the forecast is right, your chance "
-        f"of winning is {one_in(ours.win)}, where an average entry's is 1 in {contest.entries:,}."
+        f"of winning is {one_in(ours.win)}. An average entry's is 1 in {contest.entries:,}."
     )
 
-    plain = f"has a chance of {one_in(best.win)}"
+    wins = [percent(chance, _decimals(ours.win_error)) for chance in (best.win, ours.win)]
+    plain = "wins {} of such pools, against your {}".format(*wins)
     if len(contest.prizes) > 1:
         paid = contest.prizes.sum()
         yield (

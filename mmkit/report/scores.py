@@ -55,7 +55,7 @@ PORTFOLIO = (
 
 def score_page(score: Score) -> Page:
     """One file's score, its prospects if games remain, and how it did game by game."""
-    title = f"{score.forecast.name}: {span_of(score.played.Season)}"
+    title = f"The {span_of(score.played.Season)} score of {score.forecast.name}"
     lines = [headline(score), *on_kaggle(score)]
     sections = list(result_sections(score, {"This file": score.metrics}))
     if score.outlooks:

@@ -52,7 +52,6 @@ def upload_section(files: Sequence[Path], uploads: Sequence[Upload], why_not: st
 def select_reminder(slug: str) -> str:
     """What to do after an upload."""
     return (
-        "Then SELECT it as your final submission at "
-        f"https://www.kaggle.com/competitions/{slug}/submissions\n"
-        "Otherwise Kaggle chooses for you, and an earlier upload may be the one that counts."
+        "Then SELECT it as your final submission, or an earlier upload may be the one that counts: "
+        f"https://www.kaggle.com/competitions/{slug}/submissions"
     )

@@ -69,9 +69,10 @@ def decimals_to_tell(differences: Iterable[float], margins: Iterable[float]) -> 
     """A score's decimals, or more if rounding would make a difference equal 0 or its margin."""
     sizes = np.abs(list(differences))
     limits = np.array(list(margins), float)
+    is_notable = sizes > limits / 10  # anything less may as well be called level
     for decimals in range(SCORE_DECIMALS, MOST_DECIMALS):
         rounded = sizes.round(decimals)
-        is_hidden = (rounded == limits.round(decimals)) | ((rounded == 0) & (sizes > limits))
+        is_hidden = (rounded == limits.round(decimals)) | ((rounded == 0) & is_notable)
         if not is_hidden[sizes > ROUNDING].any():
             return decimals
     return MOST_DECIMALS

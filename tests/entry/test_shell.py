@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mmkit.report.page import command_line
+from mmkit.report.shell import command_line
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs sh")

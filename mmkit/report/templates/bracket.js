@@ -144,21 +144,23 @@ class Bracket {
   }
 
   drawCell({ button, line, slot, round, shown }, alive, isFollowed) {
-    if (!this.hasPicks && !isFollowed) {
-      button.className = line.className;
-      button.replaceChildren(...line.cloneNode(true).childNodes);
-      return;
-    }
-    const name = shown.map(team => this.teams[team].name).join(" / ");
-    button.replaceChildren(element("i", {}, this.field.lines[shown[0]]), element("b", {}, name));
+    button.className = line.className;
+    button.replaceChildren(...line.cloneNode(true).childNodes);
+    if (!this.hasPicks && !isFollowed) return;
+
     const isWon = this.winners.get(slot) === shown[0];
-    if (round !== undefined) {
-      const chance = shown.reduce((sum, team) => sum + alive[round][team], 0);
-      button.append(element("small", {}, isWon ? "✓" : percent(chance, 0)));
-    }
-    button.className = "team";
+    button.className = "team redrawn";
     button.classList.toggle(this.given.has(slot) ? "won" : "picked", isWon);
     button.classList.toggle("followed", isFollowed);
+    const isStart = round === undefined;
+    if (isStart && !isWon) return;
+
+    const write = (tag, text) => (button.querySelector(tag).textContent = text);
+    write("i", this.field.lines[shown[0]]);
+    write("b", shown.map(team => this.teams[team].name).join(" / "));
+    if (isStart) return;
+    const chance = shown.reduce((sum, team) => sum + alive[round][team], 0);
+    write("small", isWon ? "✓" : percent(chance, 0));
   }
 
   addControls(section) {
@@ -176,7 +178,7 @@ class Bracket {
       if (this.history.length > 1) this.history.pop();
       this.draw();
     };
-    this.clear = element("button", {}, "Clear picks");
+    this.clear = element("button", { ariaLabel: "Clear picks" }, "Clear");
     this.clear.onclick = () => {
       if (this.hasPicks) this.history.push(this.given);
       this.draw();
@@ -234,7 +236,7 @@ class Bracket {
       const now = element("b", {}, percent(chances[team]));
       return element("span", {}, `${this.teams[team].name} `, now, before);
     });
-    return ["Champion:", ...items];
+    return [element("span", { className: "label" }, "Champion:"), ...items];
   }
 
   drawTable(alive) {

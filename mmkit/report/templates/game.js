@@ -12,9 +12,15 @@ const sides = ["Team", "Opponent"].map(label => {
 const boxes = element("div", { className: "sides" }, ...sides.map(side => side.label));
 gameExplorer.append(boxes, teamList, gameAnswer);
 
-// A table holds each pair once, in the row of the later team. A row of zeros is left empty.
+// A table holds each pair once, in tenths, in the row of the later team. A row of zeros is left empty.
 function lookUp(table, row, column) {
   return row > column ? (table[row][column] ?? 0) : -(table[column][row] ?? 0);
+}
+
+function marginOf({ ratings, beyond_ratings }, row, column) {
+  if (row < column) return -marginOf({ ratings, beyond_ratings }, column, row);
+  const gap = Math.round(10 * (ratings[row] - ratings[column]));
+  return (gap + lookUp(beyond_ratings, row, column)) / 10;
 }
 
 function edge(points, first, second) {
@@ -39,7 +45,7 @@ function reasonsOf(matchups, first, second, row, column) {
     const tenths = lookUp(table, row, column);
     if (tenths) rows.push([label, edge(tenths / 10, first, second), "", ""]);
   }
-  const margin = edge(lookUp(matchups.margins, row, column) / 10, first, second);
+  const margin = edge(marginOf(matchups, row, column), first, second);
   rows.push([element("b", {}, "In all"), element("b", {}, margin), "", ""]);
   return gridOf(["Why", "Edge, in points", first.name, second.name], rows, [2, 3]);
 }
@@ -54,9 +60,9 @@ function describeGame(league, first, second) {
   chances.style.setProperty("--chance", `${100 * chance}%`);
 
   const sentences = [meetingOf(league.field, first, second)];
-  if (!matchups.margins) return [chances, element("p", {}, ...sentences)];
+  if (!matchups.ratings) return [chances, element("p", {}, ...sentences)];
 
-  const margin = lookUp(matchups.margins, row, column) / 10;
+  const margin = marginOf(matchups, row, column);
   const favourite = chance >= 0.5 ? first : second;
   sentences.unshift(`${favourite.name} is favoured by ${Math.abs(margin).toFixed(1)} points.`);
   if (!matchups.is_forecast[row] || !matchups.is_forecast[column]) {

@@ -24,6 +24,10 @@ function showView(id, underTab = id) {
   for (const view of views) view.classList.toggle("away", view !== shown);
   root.classList.toggle("one-view", shown !== views[0]);
 
+  // The switch is there only where it would change something.
+  const hasGenders = shown.matches(".explorer, :has([data-gender])");
+  for (const control of all(".switch")) control.hidden = !hasGenders;
+
   const tab = `#${shown.id === id ? underTab : shown.id}`;
   for (const link of all(".views a")) link.ariaCurrent = link.hash === tab ? "page" : null;
 }
@@ -136,6 +140,7 @@ function makePrintable(section) {
 
 // html.py calls this, after any other scripts.
 function start() {
+  root.classList.add("started");
   for (const table of all("table")) {
     const rows = table.tBodies[0].rows.length;
     if (rows >= SEARCH_FROM / 2) makeSortable(table);
@@ -143,7 +148,7 @@ function start() {
   }
   all(".command").forEach(makeCopyable);
   all(".drawn").forEach(makePrintable);
-  for (const control of all("nav [hidden]")) control.hidden = false;
+  for (const link of all(".views a")) link.hidden = false;
   for (const button of all(".switch button")) button.onclick = () => switchGender(button.value);
 
   // The browser would jump to a view's top, past the links to the others.

@@ -18,7 +18,7 @@ SUBMIT = "submit --season 2016 --out entry"
 FILE = "entry/submission.csv"
 
 # Both sides start alike, since the order of imports alone changes a short command's time.
-START = "import gc; gc.set_threshold(200_000); import mmkit.report.page, mmkit.data.metrics"
+START = "import gc; gc.set_threshold(200_000); import mmkit.report.terminal, mmkit.data.metrics"
 RUN = "from mmkit.__main__ import run; run()"
 
 SKLEARN_RIDGE = """
@@ -39,11 +39,11 @@ def draw(grid):
     text = io.StringIO()
     rich.console.Console(file=text, width=200).print(table)
     return text.getvalue()
-mmkit.report.page._table = draw
+mmkit.report.terminal._table = draw
 """
 ONE_CHART = """
-from mmkit.report import html, page
-html._draw(page.Chart("x", "y", {"line": ([1, 2], [1, 2])}))
+from mmkit.report import charts, page
+charts._draw(page.Chart("x", "y", {"line": ([1, 2], [1, 2])}))
 """
 
 

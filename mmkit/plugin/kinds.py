@@ -34,7 +34,6 @@ class Plugin:
     function: Callable[..., Any]
     cache: bool = field(default=False, kw_only=True)
     reads: str | Path | Sequence[str | Path] = field(default=(), kw_only=True, compare=False)
-    label: str = field(default="", kw_only=True, compare=False)
 
     kind: ClassVar[Kind]
     arguments_before_options: ClassVar[int]
@@ -104,6 +103,7 @@ class Feature(Plugin):
 
     function: Callable[..., pd.Series[Any] | pd.DataFrame]
     _: KW_ONLY
+    label: str = ""
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict, compare=False)
     check: Callable[..., None] | None = None
     parts: Callable[..., pd.DataFrame] | None = None
@@ -292,6 +292,7 @@ class Postprocessor(Plugin):
 
     function: Callable[..., ArrayLike]
     calibrates: bool = False
+    label: str = field(default="", kw_only=True)
 
     kind = "postprocessing"
     arguments_before_options = 3

@@ -53,7 +53,7 @@ GROUPS = (
     "The intervals allow for games that share a team or a week. Top teams are the best third, and "
     "their games on neutral courts are the most like a tournament's."
 )
-FORWARD = "Each season was forecast from earlier ones alone, as a real entry would be."
+FORWARD = "Each season was forecast from earlier ones alone, as a real entry is (walk-forward)."
 LEAVE_ONE_OUT = "Each season was forecast from all the others, so from later ones too."
 
 
@@ -188,7 +188,7 @@ def _title(backtest: Backtest) -> str:
     games = "late regular seasons" if backtest.games == "regular" else "tournaments"
     title = f"Backtest on the {games} of {span_of(backtest.comparison.games.Season)}"
     if backtest.leave_one_out:
-        title += ", leaving one season out"
+        title += ", leave-one-season-out"
     return labelled(title, backtest.simulated)
 
 

@@ -304,6 +304,7 @@ def _reliability(season_runs: Sequence[SeasonRun], score: Score | None) -> list[
             forecasts[f"{season_run.gender}, past seasons"] = season_run.out_of_fold
     if score:
         forecasts["this forecast"] = score.played
+        return [scores.reliability_section(forecasts, score.auc)]
     return [scores.reliability_section(forecasts)] if forecasts else []
 
 
@@ -348,7 +349,7 @@ def _models(season_run: SeasonRun) -> Section:
     seasons = span_of(season_run.out_of_fold.Season)
     note = (
         f"Each of {seasons} was forecast from the other seasons, and lower scores are better. "
-        "The settings were chosen by these same scores, so they flatter."
+        "These are tuning scores: the settings were chosen by them, so they flatter."
     )
     return Section(
         title, [Grid(table, {"Weight": ".2f"}), note], folded=True, gender=season_run.gender

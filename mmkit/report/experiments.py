@@ -65,7 +65,8 @@ def _ranking_page(found: Experiments) -> Page:
             answer = f"None matches '{found.search}'."
         return Page("Experiments", answer, [], found.notes, json)
 
-    groups = [rows for _, rows in found.table.groupby("scored_on", sort=False)]
+    table = _with_plain_games(found.table)
+    groups = [rows for _, rows in table.groupby("scored_on", sort=False)]
     sections = [_group_section(rows) for rows in groups]
     example = groups[0].id.iloc[0]
     commands = [
@@ -79,6 +80,14 @@ def _ranking_page(found: Experiments) -> Page:
         title += f" matching '{found.search}'"
     lines = [line for rows in groups for line in _standing(rows)]
     return Page(title, "\n".join([*lines, HOW_TO_READ]), sections, found.notes, json)
+
+
+def _with_plain_games(table: pd.DataFrame) -> pd.DataFrame:
+    """A set of games is named with a checksum, which is needed only where two read alike."""
+    plain = table.scored_on.str.rpartition(" [")[0]
+    if plain.nunique() < table.scored_on.nunique():
+        return table
+    return table.assign(scored_on=plain)
 
 
 def _best_idea(rows: pd.DataFrame) -> pd.Series[Any] | None:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import html
 import re
-from collections.abc import Container
+from collections.abc import Container, Hashable
 
 import numpy as np
 import pandas as pd
@@ -59,7 +59,8 @@ def table(grid: Grid, teams: Container[int]) -> Markup:
 
     starts = ["<tr>"] * len(grid.rows)
     if grid.of_teams:
-        starts = [f'<tr id="team-{int(team)}">' for team in grid.rows.index]
+        seeds = grid.rows.reindex(columns=["Seed"]).Seed
+        starts = [_team_row(team, pd.notna(seed)) for team, seed in seeds.items()]
     head = f"<tr>{''.join(headings)}</tr>"
     body = "".join(f"{''.join(row)}</tr>\n" for row in zip(starts, *columns, strict=True))
     return Markup(f"<table><thead>{head}</thead><tbody>\n{body}</tbody></table>")
@@ -73,6 +74,10 @@ def _link(found: re.Match[str], teams: Container[int]) -> str:
     if int(found["team"]) not in teams:
         return found["name"]
     return f'<a href="#team-{found["team"]}">{found["name"]}</a>'
+
+
+def _team_row(team: Hashable, is_seeded: bool) -> str:
+    return f'<tr id="team-{team}" class="seeded">' if is_seeded else f'<tr id="team-{team}">'
 
 
 def _text_cell(text: str, teams: Container[int]) -> str:

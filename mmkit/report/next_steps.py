@@ -79,8 +79,8 @@ class _Plan:
         command = Command("mmkit", "decontaminate", *self._files, *options, "--out", "repaired.csv")
         return [
             f"If a model of your own is to learn from {spans(seasons)}, give it a repaired copy. "
-            "mmkit's models repair them by themselves. Do not test any model on those seasons: "
-            "its scores would be too good to be true.",
+            "mmkit's models repair them by themselves. Do not forecast or backtest those "
+            "seasons: the scores would be too good to be true.",
             command,
         ]
 

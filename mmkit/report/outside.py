@@ -143,6 +143,8 @@ def _verdicts(audit: Audit, whose: str) -> list[str]:
     for verdict, meaning in MEANINGS.items():
         if seasons := audit.having(verdict):
             lines.append(f"{verdict.capitalize()} in {spans(seasons)}{whose}: {meaning}.")
+    if usable := set(audit.having("clean")).difference(audit.outside.repaired, audit.behind):
+        lines.append(f"  Use {spans(usable)} freely, to train a model or to test one.")
     if unknown := audit.having("unknown"):
         lines.append(UNKNOWN.format(spans(unknown)))
     if audit.outside.repaired:

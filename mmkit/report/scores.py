@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from functools import partial
+from math import isnan, nan
 from typing import Any
 
 import pandas as pd
@@ -43,6 +44,7 @@ LUCK = "Any one tournament is mostly luck. `mmkit backtest` tells whether a lead
 CALIBRATION = (
     "A forecast is as confident as it should be when the last two columns agree over many games."
 )
+AUC = "Its AUC is {:.3f}. That is 1 if it ranks every winner above every loser, and 0.5 by luck."
 FENCING = (
     "This is the log loss if every chance had been kept so far from 0% and 100%, as the step "
     "`fence` does. Choosing a distance from this table would be hindsight."
@@ -63,7 +65,7 @@ def score_page(score: Score) -> Page:
         prospects = [section for each in score.outlooks for section in outlook_sections(each)]
         sections = [*prospects, *as_detail(sections)]
 
-    sections += [reliability_section({"this file": score.played}), *fencing(score)]
+    sections += [reliability_section({"this file": score.played}, score.auc), *fencing(score)]
     latest = [bracket for bracket in score.brackets if bracket.season == score.brackets[-1].season]
     if latest:
         sections += [*map(bracket_section, latest), *map(teams.field_section, latest), teams.GAME]
@@ -239,7 +241,7 @@ def every_game(score: Score, members: pd.DataFrame | None = None) -> Iterator[Se
         yield Section(title, [guide, grid], detail=True, view="Results", gender=gender)
 
 
-def reliability_section(forecasts: Mapping[str, pd.DataFrame]) -> Section:
+def reliability_section(forecasts: Mapping[str, pd.DataFrame], auc: float = nan) -> Section:
     """How often favourites won, in bands of their chances. Each table has Pred and Won."""
     tables = []
     for name, games in forecasts.items():
@@ -256,7 +258,8 @@ def reliability_section(forecasts: Mapping[str, pd.DataFrame]) -> Section:
     formats = {"Games": ",", "On average": ".0%", "Won": ".0%"}
     grid = Grid(pd.concat(tables, ignore_index=True), formats, shade=["On average", "Won"])
     title = "Do favourites win as often as forecast?"
-    return Section(title, [grid, CALIBRATION], folded=True)
+    about_auc = [] if isnan(auc) else [AUC.format(auc)]
+    return Section(title, [grid, CALIBRATION, *about_auc], folded=True)
 
 
 def fencing(score: Score, members: pd.DataFrame | None = None) -> Iterator[Section]:

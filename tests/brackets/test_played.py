@@ -98,8 +98,8 @@ def test_an_entrys_report_knows_who_is_out_and_its_forecast_does_not(
 
     losers = selection_sunday["men"].names[opening.LTeamID]
     assert not any(name in str(entry) for name in losers)
-    assert '"out": []' in to_html(page_of(earlier))
-    assert '"out": []' not in to_html(page_of(entry))
+    assert "</a> (out)" not in to_html(page_of(earlier))
+    assert all(f"{name}</a> (out)" in to_html(page_of(entry)) for name in losers)
 
 
 def test_a_team_that_is_out_would_meet_nobody(small, opening, known):

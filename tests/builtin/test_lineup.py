@@ -200,8 +200,9 @@ def test_default_adds_it_to_strength_and_names_who_is_missing():
 
     team, name = star()
     benched = run(without_star(3))
-    named = f"{name} of {player_league().names[team]} (games missed: 3) costs"
-    assert any(named in notice for notice in benched.notices)
+    news = [text for about, text in benched.notes.team_news if about == team]
+    assert news[0].startswith(f"{name} missed the last 3 games, which costs")
+    assert news[0] in benched._repr_html_()
 
     others = np.setdiff1d(player_league().field(SEASON).teams, team)
     usual = run(player_league()).forecast.chance(SEASON, team, others)
@@ -320,6 +321,6 @@ def test_a_player_carries_a_game_score_and_the_old_teams_strength():
     above = per_game[player.PlayerID] - np.average(per_game, weights=totals.Minutes)
     assert carried["game score above teammates"] == pytest.approx(above, abs=1e-4)
 
-    expected = strength_parts(snapshot)["pre-season"]
+    expected = strength_parts(snapshot)["expected in November"]
     step_down = strength(snapshot.previous)[old_team] - (expected[team] - expected.mean())
     assert carried["team's strength"] == pytest.approx(step_down)

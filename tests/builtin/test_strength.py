@@ -234,7 +234,7 @@ def test_independents_and_unlisted_teams_share_no_conference(simulated):
 def test_before_the_first_game_a_team_is_as_strong_as_expected(simulated):
     league = edited(simulated["men"], "games", lambda rows: rows[rows.DayNum > 0])
     snapshot = league.snapshot(SEASON, 0)
-    expected = STRENGTH.parts(snapshot)["pre-season"]
+    expected = STRENGTH.parts(snapshot)["expected in November"]
     assert strength(snapshot).to_numpy() == pytest.approx(expected.to_numpy())
     assert strength(snapshot).corr(strength(snapshot.previous)) > 0.9
 

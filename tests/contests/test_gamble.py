@@ -99,7 +99,7 @@ def test_two_final_entries_cover_each_other(forecast, simulated):
     assert found.chance == chance["pair"]
     assert chance.equals(found.prospects["forecast"].gold)
     assert found.contest.entries == 1076
-    assert "The second bets" in str(found)
+    assert "The second entry's bets" in str(found)
     assert [file.name for file in found.files] == ["pair.csv", "pair-2.csv"]
 
     mmkit.gamble(forecast, simulated, out="pair.csv", **QUICK)
@@ -213,7 +213,7 @@ def test_terms_that_nobody_gave_are_called_assumed(simulated):
         return str(found) + " ".join(found.notices)
 
     guessed = text(2016)
-    assert "Among an assumed 1,076 entries" in guessed
+    assert "among an assumed 1,076 entries" in guessed
     assert "assumed to be $10,000, $6,000" in guessed
     assert "assumed" not in text(2016, entries=5, payout=[3, 2])
     assert "assumed" not in text(2026, entries=20)

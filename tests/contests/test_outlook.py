@@ -84,7 +84,7 @@ def test_score_follows_both_tournaments_from_a_list_of_results(simulated, cli):
     assert summary["games"] == 126
     assert summary["played"] == len(games) - 12  # the opening games
     assert {game["gender"] for game in summary["next_games"]} == {"men", "women"}
-    assert "The next games" in str(found)
+    assert "whom to root for" in str(found)
 
     all_played = json.loads(cli("score", both, "--json").stdout)
     assert all_played["outlooks"] == []

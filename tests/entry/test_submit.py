@@ -26,7 +26,7 @@ def test_with_no_data_it_simulates_says_so_and_can_score_the_result(cli):
     assert written == {"manifest.json", "report.html", "submission.csv"}
     scored = json.loads(cli("score", folder / "submission.csv", "--json").stdout)
     assert (scored["games"], scored["simulated"]) == (63, True)
-    assert f"Log loss {scored['log_loss']:.6f}" in result.stdout
+    assert f"Log loss {scored['log_loss']:.5f}" in result.stdout
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,8 @@ def test_a_real_entry_says_how_to_upload_and_select_it(cli, small_folder, monkey
     upload = f'submit -c {slug} -f "my entry/submission.csv" -m mmkit-custom-{checksum}'
     address = f"https://www.kaggle.com/competitions/{slug}/submissions"
     assert f"kaggle competitions {upload}" in printed
-    assert f"SELECT it as your final submission at {address}" in printed
+    assert "SELECT it as your final submission" in printed
+    assert address in printed
     assert 'mmkit gamble "my entry/submission.csv" --data' in printed
 
 

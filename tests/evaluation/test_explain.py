@@ -40,9 +40,8 @@ def test_a_linear_models_ratings_are_its_slope_times_the_feature(small):
     strength, ratings = found.run.features().strength, found.ratings
     expected = found.run.estimator().coef_[0] * (strength - strength.mean())
     assert ratings.Rating.to_dict() == pytest.approx(expected.to_dict())
-    assert ratings[["this season", "pre-season", "shooting"]].sum(axis=1).tolist() == pytest.approx(
-        ratings.Rating.tolist()
-    )
+    parts = ratings[["expected in November", "change since November"]]
+    assert parts.sum(axis=1).tolist() == pytest.approx(ratings.Rating.tolist())
     best, games = ratings.iloc[0], small["men"].table("games", 2016)
     own = games[(games.WTeamID == best.name) | (games.LTeamID == best.name)]
     wins, recent = (own.WTeamID == best.name).sum(), (own.WTeamID[-10:] == best.name).sum()
@@ -125,8 +124,9 @@ def test_cached_ratings_follow_the_weights_and_need_no_fit(small, monkeypatch):
 def test_many_small_reasons_share_a_row(small):
     teams = small["men"].field(2016).teams[[0, 9]]
     found = mmkit.explain(*teams, season=2016, data=small, features=["seed", "espn", "rpi"])
-    assert f"{len(found.matchup.reasons) - 7} other inputs" in str(found)
-    assert "seed: The seed line" in str(found)
+    assert f"{len(found.matchup.reasons) - 5} smaller things" in str(found)
+    assert f"{len(found.matchup.reasons) - 7} other inputs" in found._repr_html_()
+    assert "seed: The seed line" in found._repr_html_()
 
 
 def test_each_game_of_a_teams_season_is_told_from_its_side(small):

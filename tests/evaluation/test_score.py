@@ -157,14 +157,14 @@ def test_one_game_has_no_auc(table, games, simulated):
 
 @pytest.mark.parametrize(
     ("season", "start", "first_column"),
-    [(2016, "Log loss 0.693147", "log loss"), (2023, "Brier score 0.250000", "Brier")],
+    [(2016, "Log loss 0.69315 ", "Log loss"), (2023, "Brier score 0.25000 ", "Brier")],
 )
 def test_the_years_metric_comes_first(simulated, season, start, first_column):
     text = str(mmkit.score(mmkit.Forecast(coin_flips(simulated, season)), simulated))
     answer = text.split("\n\n")[1]
     assert answer.startswith(start)
     assert "worse than" in answer
-    assert re.search(f"^forecast +{first_column}", text, re.MULTILINE)
+    assert re.search(f"^Forecast +{first_column}", text, re.MULTILINE)
 
 
 def test_a_tournament_under_way_has_an_outlook(cli, games, simulated):
@@ -259,7 +259,7 @@ def test_a_backtest_compares_on_shared_games_and_matches_submit(cli, small_folde
     assert "within noise" in cli(*backtest, *entrants).stdout
 
     first_season = cli(*backtest, "--season", 2011, "--gender", "men", "--leave-one-out")
-    assert first_season.stdout.startswith("Leave-one-season-out")
+    assert "leave-one-season-out" in first_season.stdout.splitlines()[0]
 
 
 @pytest.mark.parametrize("rank", [139, 208, 1129, 2354, 2540])

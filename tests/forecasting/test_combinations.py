@@ -138,7 +138,7 @@ def test_models_that_learn_from_different_games_can_be_averaged(small):
     found = run(small, features="elo", models=models, ensemble="mean")
     mean = np.mean([member.chances for member in found.season_runs[0].members], axis=0)
     assert found.season_runs[0].table.Pred.to_numpy() == pytest.approx(mean)
-    assert "ensemble" in str(found)
+    assert "<td>ensemble</td>" in found._repr_html_()
 
 
 def test_every_key_at_once_is_reproduced(small, theirs):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from running import edited, past_games, reverse_results, run, seed_gaps
@@ -62,7 +64,8 @@ def test_nothing_is_fitted_on_the_scored_games(small, cli, small_folder):
     assert run(small, **changes).forecast.table.equals(
         run(edited(small, reverse_results(2016)), **changes).forecast.table
     )
-    assert "tuning scores" in cli("submit", "--data", small_folder, "--trials", 0).stdout
+    cli("submit", "--data", small_folder, "--trials", 0, "--out", "entry")
+    assert "tuning scores" in Path("entry/report.html").read_text()
 
 
 @pytest.mark.parametrize("inputs", ["differences", "both"])

@@ -216,7 +216,7 @@ def test_the_command_and_its_report(cli, simulated):
     assert list(printed["outcome_columns"]) == ["W"]
     assert "SIMULATED" in result.stderr
     page = Path("audit.html").read_text()
-    assert "Do not forecast or backtest 2014, 2016" in page
+    assert "learn from 2014, 2016, give it a repaired copy" in page
     assert "<b>Power" not in page
     answer = str(mmkit.audit(file, simulated)).split("\n\n")[1]
     assert answer.startswith("Contaminated in 2014, 2016: the")

@@ -102,7 +102,8 @@ def test_any_recipe_reads_back_from_its_toml(for_men, for_women):
 
 def test_the_ensembles_report_has_each_search_and_weight(cli, small_folder):
     options = ["--recipe", "ensemble", "--trials", 2, "--data", small_folder, "--out", "entry"]
-    assert cli("submit", *options).stdout.count("(the best of 2 trials)") == 3
+    cli("submit", *options)
+    assert Path("entry/report.html").read_text().count("(the best of 2 trials)") == 3
     fits = json.loads(Path("entry/manifest.json").read_text())["fits"]
     assert [fit["model"] for fit in fits] == ["ridge", "logistic", "catboost-margins"]
     assert sum(fit["weight"] for fit in fits) == pytest.approx(1)

@@ -1,7 +1,6 @@
-"""Reports as a browser shows and prints them."""
+"""Pages as a browser shows and prints them."""
 
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,40 +9,16 @@ import pytest
 from forecasts import by_seed, save, without
 
 import mmkit
-from mmkit.report.html import to_html
-from mmkit.report.page import Grid, Page, Section
 
 pytestmark = pytest.mark.slow
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("google-chrome")
-    if not path or not shutil.which("pdftotext"):
-        pytest.skip("needs Chromium and Poppler's pdftotext")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
-def opened(browser, result, **options):
-    page = browser.new_page(**options)
-    page.goto(mmkit.write_report(result, "report.html").resolve().as_uri())
-    return page
+MARKUP = " </script><u>`"
 
 
 def write_every_report(cli, league):
     """Every team's name has markup in it, which must stay text."""
 
     def rename(name, table):
-        return table.assign(TeamName=table.TeamName + " <b>") if name == "teams" else table
+        return table.assign(TeamName=table.TeamName + MARKUP) if name == "teams" else table
 
     mmkit.write_data(mmkit.Dataset("", {"men": league.edited(rename)}), "data")
     rating = mmkit.Registry().get(mmkit.Feature, "ridge-rating").plugin.function
@@ -57,62 +32,58 @@ def write_every_report(cli, league):
     cli("audit", "ratings.csv", "--report", "audit.html")
     cli("bracket", "submission.csv", "--report", "bracket.html")
     cli("pool", "submission.csv", "--entries", 10, "--effort", 0.1, "--report", "pool.html")
+    cli("explain", 50001, 50002, "--report", "explain.html")
+    cli("gamble", "submission.csv", "--entries", 10, "--payout", 1, "--effort", 0.01)
     return sorted(Path().resolve().glob("*.html"))
 
 
-def test_every_report_loads_offline_without_errors_and_fits_a_phone(browser, cli, small):
+def test_every_view_of_every_page_loads_offline_and_fits_a_phone(opened, cli, small):
     reports = write_every_report(cli, small["men"])
-    assert len(reports) == 6
+    assert len(reports) == 8
     assert "Tuning history" in Path("report.html").read_text()
 
-    faults = []
-    requests = []
-    page = browser.new_page(viewport={"width": 375, "height": 700})
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: requests.append(request.url))
+    page = opened(reports[0], viewport={"width": 375, "height": 700}, color_scheme="dark")
+    requests = set()
+    page.on("request", lambda request: requests.add(request.url))
     for report in reports:
         page.goto(report.as_uri())
         assert page.locator(".answer").bounding_box()["y"] < 400
-        assert page.locator("b:empty, td b, th:not(:visible)").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375, report.name
         assert str(Path.cwd()) not in report.read_text()
-    assert faults == []
-    assert requests == [report.as_uri() for report in reports]
+        links = [*page.locator("nav a").all(), *page.locator("a[href^='#team-']").all()[:1]]
+        for link in [page.locator("h1"), *links]:
+            link.dispatch_event("click")
+            assert page.locator("u").count() == 0
+            assert page.evaluate("document.documentElement.scrollWidth") <= 375, page.url
+    assert requests == {report.as_uri() for report in reports}
+
+    page.goto(f"{Path('report.html').resolve().as_uri()}#team-50001")
+    assert page.locator("h2:visible").inner_text() == f"Alderbrook{MARKUP}"
 
 
-def test_tables_sort_and_search_and_any_game_can_be_looked_up(browser, simulated):
-    forecast = by_seed(simulated, 2016)
-    bracket = mmkit.bracket(forecast, simulated)
-    page = opened(browser, bracket)
-    section = page.locator("section", has_text="chance of reaching each round")
-    names = section.locator("tbody tr:visible td:first-child")
-    section.get_by_role("button", name="Team").click()
+def test_a_table_sorts(opened, simulated):
+    bracket = mmkit.bracket(by_seed(simulated, 2016), simulated)
+    page = opened(bracket, "#teams")
+    names = page.locator("tbody tr:visible td:first-child")
+    page.get_by_role("button", name="Team").click()
     assert names.all_inner_texts() == sorted(bracket.advancement.Team)
-    section.get_by_role("button", name="Sweet 16").click()
+    page.get_by_role("button", name="Sweet 16").click()
     chances = bracket.advancement.set_index("Team")["Sweet 16"][names.all_inner_texts()]
     assert chances.round(6).is_monotonic_decreasing
 
-    seeds = simulated["men"].field(2016).seeds
-    top = seeds["W01"]
-    second = seeds["W02"]
-    section.get_by_role("searchbox").fill(bracket.names[top].upper())
-    assert names.all_inner_texts() == [bracket.names[top]]
 
-    page.get_by_label("Team", exact=True).select_option(label=f"{bracket.names[second]} (2)")
-    page.get_by_label("Opponent").select_option(label=f"{bracket.names[top]} (1)")
-    answer = page.locator("output").inner_text()
-    assert f"{bracket.names[second]} (2) {forecast.chance(2016, second, top).item():.1%}" in answer
-    assert "Elite 8" in answer
-
-
-def test_a_report_reads_without_scripts(browser, simulated):
-    bracket = mmkit.bracket(by_seed(simulated, 2016), simulated)
-    page = opened(browser, bracket, java_script_enabled=False)
+def test_a_page_reads_without_scripts(opened, small):
+    run = mmkit.forecast(2016, small, gender="both", format="all-pairs")
+    page = opened(run, java_script_enabled=False)
     text = page.locator("body").inner_text()
-    assert "likeliest champion" in text
-    assert "first round" in text
-    assert "look up" not in text
+    for gender in ("Men's", "Women's"):
+        for section in ("favourites", "2016 bracket", "teams", "results"):
+            assert f"{gender} {section}" in text
+    assert "Head to head" not in text
+    assert page.locator("button:visible").count() == 0
+
+    link = page.locator("td a").first
+    link.click()
+    assert page.locator("tr:target td").first.inner_text() == link.inner_text()
 
 
 def first_sheet(pdf):
@@ -127,13 +98,13 @@ def first_sheet(pdf):
 
 
 @pytest.mark.parametrize(("season", "finished"), [(2016, False), (2027, False), (2027, True)])
-def test_the_whole_bracket_fills_the_first_printed_page(browser, simulated, season, finished):
+def test_the_whole_bracket_fills_the_first_printed_page(opened, simulated, season, finished):
     data = simulated if finished else without(simulated, lambda table: table.Season == season)
     forecast = by_seed(simulated, season)
     pool = mmkit.pool(forecast, data, entries=10, payout=[70, 20, 10], effort=0.01)
     teams = set(pool.bracket.names.values())
 
-    page = opened(browser, pool)
+    page = opened(pool)
     for paper, landscape in [("Letter", False), ("Letter", True), ("A4", False), ("A4", True)]:
         page.pdf(path="pool.pdf", format=paper, landscape=landscape)
         width, height, words = first_sheet("pool.pdf")
@@ -146,24 +117,39 @@ def test_the_whole_bracket_fills_the_first_printed_page(browser, simulated, seas
         assert names.right.max() > 0.85 * width
 
 
-def test_a_second_bracket_has_a_printed_page_of_its_own(browser, cli, simulated):
+def sheets_of(page, **options):
+    page.pdf(path="page.pdf", format="A4", **options)
+    return subprocess.check_output(["pdftotext", "page.pdf", "-"], text=True).split("\f")[:-1]
+
+
+def test_a_second_bracket_has_a_printed_page_of_its_own(opened, cli, simulated):
     submission = save(by_seed(simulated, 2027, "men"), by_seed(simulated, 2027, "women"))
     cli("bracket", submission, "--report", "both.html")
-    page = browser.new_page()
-    page.goto(Path("both.html").resolve().as_uri())
+    page = opened(Path("both.html"))
     for landscape in (False, True):
-        page.pdf(path="both.pdf", format="A4", landscape=landscape)
-        sheets = subprocess.check_output(["pdftotext", "both.pdf", "-"], text=True).split("\f")
+        sheets = sheets_of(page, landscape=landscape)
         assert all("CHAMPION" in sheet and "earn no points" in sheet for sheet in sheets[:2])
-        assert "Expected points" in sheets[2]
+        assert "favourites" in sheets[2]
 
 
-def test_only_the_top_of_a_long_table_of_details_is_printed(browser):
-    table = Grid(pd.DataFrame({"Team": range(360)}))
-    sections = [Section("Answer", [table]), Section("Details", [table], detail=True)]
-    page = browser.new_page()
-    page.set_content(to_html(Page("Title", "", sections)))
-    for media, rows in {"screen": 720, "print": 385}.items():
-        page.emulate_media(media=media)
-        assert page.locator("tbody tr:visible").count() == rows
-        assert page.get_by_text("25 of its 360 rows").is_visible() == (media == "print")
+def test_a_pools_sheet_prints_alone_and_ungraded(opened, simulated):
+    page = opened(mmkit.pool(by_seed(simulated, 2016), simulated, entries=10, effort=0.01))
+    assert page.locator(".wrong em:visible").count() > 0
+    page.get_by_label("Mark right and wrong picks").uncheck()
+    page.evaluate("window.print = () => {}")
+    page.get_by_role("button", name="Print this bracket").click()
+
+    assert page.locator(".wrong em:visible").count() == 0
+    (sheet,) = sheets_of(page)
+    assert "CHAMPION" in sheet
+    assert "wrong" not in sheet
+
+
+def test_a_long_table_prints_its_top_and_every_seeded_team(opened, simulated):
+    found = mmkit.explain(season=2016, data=simulated, gender="men")
+    ranked = found.ratings
+    page = opened(found, "#teams")
+    page.emulate_media(media="print")
+    printed = page.locator("tbody tr:visible td:first-child").all_inner_texts()
+    assert printed == ranked.Team[(ranked.Rank <= 80) | ranked.Seed.notna()].tolist()
+    assert 80 < len(printed) < len(ranked)

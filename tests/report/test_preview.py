@@ -1,5 +1,7 @@
 """What a report says before a game is played."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -109,11 +111,14 @@ def test_an_entry_leads_with_its_favourites_and_its_steps_and_draws_no_chart(sma
     name = league.names[twelve]
     title_chance = mmkit.bracket(entry.files[0], small).advancement.Champion[twelve]
     assert answer.startswith(f"Men: {name} is the likeliest champion, at {title_chance:.1%}")
-    assert f"Likeliest upset: (12) {name}" in answer
-    assert "a No. 12 that rates as a No. 1" in answer
-    assert f"'mine' matters most for (12) {name} as champion" in answer
-    assert "'fence'" not in answer  # it only calibrates
-    assert "what 'fence' changed" in str(entry)
+    assert f"Mine: the biggest change is for (12) {name} as champion" in answer
+    assert "Fence" not in answer  # it only calibrates
+    assert len(str(entry).splitlines()) < 24
+
+    page = entry._repr_html_()
+    assert f"<tr><td>(12) {name}</td>" in page  # among the upsets
+    assert re.search(f"{name}</td>.*?>12<.*?>1<.*?better than its seed", page)
+    assert "Fence: what changed" in page
     assert "<svg" not in entry.report_file.read_text()
 
 

@@ -1,5 +1,6 @@
 """How any page is written, as text and as HTML."""
 
+import json
 import re
 from pathlib import Path
 
@@ -11,7 +12,10 @@ from hypothesis import strategies as st
 
 import mmkit
 from mmkit.report.html import to_html
-from mmkit.report.page import Chart, Grid, Lookup, Page, Section, percent, short_names, to_text
+from mmkit.report.page import Chart, Grid, Page, Section, Steps, Tiles
+from mmkit.report.shell import Code, Command
+from mmkit.report.terminal import to_text
+from mmkit.report.words import gap_and_margin, linked, one_in, percent, short_names
 
 MARKUP = "<img src=x> [bold] :smile: $\\x$ &amp;"
 
@@ -21,12 +25,18 @@ def test_users_text_stays_text():
         MARKUP,
         Grid(pd.DataFrame({MARKUP: [MARKUP + "\x1b[2J"]})),
         Chart("x", "y", {MARKUP: ([1], [2])}),
-        Lookup(["</script><img src=x>"], [[""]], [[0]], [""], []),
+        Steps([[MARKUP, Code(MARKUP)]]),
+        Tiles({MARKUP: MARKUP}),
+        Grid(pd.DataFrame({"Team": [linked(7, MARKUP)]}, [7]), of_teams=True),
     ]
-    page = Page(MARKUP, MARKUP, [Section(MARKUP, parts)], mmkit.Notes([MARKUP], [MARKUP]))
+    notes = mmkit.Notes([MARKUP], [MARKUP])
+    data = {"men": "</script><img src=x><!--"}
+    page = Page(MARKUP, MARKUP, [Section(MARKUP, parts)], notes, made=MARKUP, data=lambda: data)
     assert "<img" not in to_html(page) + to_html(page, notebook=True)
-    assert to_html(page).count("&lt;img src=x&gt; [bold] :smile: $\\x$ &amp;amp;") == 10
-    assert to_text(page).count(MARKUP) == 6
+    assert to_html(page).count("&lt;img src=x&gt; [bold] :smile: $\\x$ &amp;amp;") == 17
+    assert to_text(page).count(MARKUP) == 9
+    written = re.search('id="data">(.*?)</script>', to_html(page))[1]
+    assert json.loads(written) == data
     assert "\x1b" not in to_text(page)
 
 
@@ -64,14 +74,68 @@ def test_a_page_shows_no_full_path(text, shown):
 
 def test_many_warnings_are_all_shown_without_burying_the_answer():
     notes = mmkit.Notes(warnings=[f"Doubt {number}." for number in range(9)])
-    above, below = to_html(Page("", "The answer", [], notes)).split("The answer")
+    above, below = to_html(Page("", "Duke wins", [], notes)).split("Duke wins")
     assert above.count("Doubt") == 3
     assert below.count("Doubt") == 6
 
 
 def test_words_in_backticks_are_code():
-    page = Page("", "", [Section("", ["Try `mmkit backtest`, or `mmkit tune`."])])
-    assert "<p>Try <code>mmkit backtest</code>, or <code>mmkit tune</code>.</p>" in to_html(page)
+    text = "Try `mmkit backtest`, or `mmkit tune`."
+    page = Page("", text, [Section("", [text])], mmkit.Notes([text], [text]))
+    assert to_html(page).count("Try <code>mmkit backtest</code>, or <code>mmkit tune</code>.") == 4
+
+
+def test_a_name_is_a_link_only_if_the_page_has_that_team():
+    teams = Grid(pd.DataFrame({"Team": ["Duke"]}, [7]), of_teams=True)
+    page = Page("", f"{linked(7, 'Duke')} over {linked(8, 'Army')}", [Section("", [teams])])
+    assert '<p><a href="#team-7">Duke</a> over Army</p>' in to_html(page)
+    assert "<p>Duke over Army</p>" in to_html(page, notebook=True)
+    assert "Duke over Army" in to_text(page)
+
+
+def test_a_command_in_a_page_has_no_full_path_and_still_leads_to_its_file():
+    command = Command("mmkit", "score", Path.cwd().parent / "other" / "entry.csv")
+    assert "<code>mmkit score ../other/entry.csv</code>" in to_html(
+        Page("", "", [Section("", [command])])
+    )
+
+
+@pytest.mark.parametrize(
+    ("chance", "words"),
+    [(0.0625, "about 1 in 16"), (0.00081, "about 1 in 1,200"), (0.62, "about 6 in 10")],
+)
+def test_a_chance_in_a_fans_words(chance, words):
+    assert one_in(chance) == words
+
+
+@given(st.floats(1e-8, 0.1), st.floats(0.2, 5).filter(lambda ratio: abs(ratio - 1) > 1e-3))
+def test_rounding_never_hides_a_verdict(margin, ratio):
+    difference = ratio * margin
+    gap, shown_margin = map(float, gap_and_margin(difference, difference + margin))
+    assert gap > 0
+    assert gap != shown_margin
+    assert (gap > shown_margin) == (ratio > 1)
+
+
+def test_an_interval_is_drawn_to_scale_about_zero():
+    rows = pd.DataFrame({"low": [-10.0, 0.0], "difference": [-5.0, 2.5], "high": [0.0, 5.0]})
+    grid = Grid(pd.DataFrame({"Idea": ["a", "b"]}), intervals=rows.assign(verdict="within noise"))
+    html = to_html(Page("", "", [Section("", [grid])]))
+    # The chart runs from -11 to 11.
+    assert "--low:4.5%;--middle:27.3%;--high:50.0%" in html
+    assert "--low:50.0%;--middle:61.4%;--high:72.7%" in html
+
+
+def test_the_terminal_gets_the_top_of_a_long_table_and_no_details():
+    long = Grid(pd.DataFrame({"Row": range(100, 130)}), brief=2)
+    sections = [
+        Section("A", [long]),
+        Section("B", ["x"], detail=True),
+        Section("C", ["x"], folded=True),
+    ]
+    assert to_text(Page("Title", "Answer", sections)).splitlines()[4:] == [
+        *("A", "Row", "---", "100", "101", "... and 28 more")
+    ]
 
 
 def test_files_keep_the_folders_that_tell_them_apart():

@@ -193,7 +193,9 @@ class Bracket {
       element("div", { className: "rounds" }, this.hint, ...this.rounds),
       this.odds);
     section.querySelector(".bracket").before(controls);
-    section.onkeydown = event => event.key === "Escape" && this.follow(null);
+    section.addEventListener("keydown", event => {
+      if (event.key === "Escape") this.follow(null);
+    });
 
     const clearToo = element("button", { onclick: this.clear.onclick }, "Clear picks");
     this.reminder = element("p", { className: "warning" }, "These chances follow your picks in the bracket. ", clearToo);

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mmkit import cache
 from mmkit.data.forecast import Floats, from_margins, to_margins
 from mmkit.evaluation.teams import RatedTeams
 from mmkit.forecasting.attribution import shares_of_margin
@@ -69,18 +70,36 @@ def head_to_head(rated: RatedTeams, named: Sequence[int] = ()) -> HeadToHead:
     by_parts = _gaps(parts.sum(axis=1))
     pairs = season_run.table
     is_forecast = teams.isin(pairs.TeamA) | teams.isin(pairs.TeamB)
-    in_the_file = np.outer(is_forecast, is_forecast)
-
-    leads = _matrix(pairs.assign(Points=pairs.Pred - 0.5), teams)
-    margins = _matrix(pairs.assign(Points=to_margins(pairs.Pred, season_run.spread)), teams)
-    chances = np.where(in_the_file, 0.5 + leads, from_margins(by_parts, season_run.spread))
-    margins = np.where(in_the_file, margins, by_parts)
+    chances, margins = _chances_and_margins(season_run, teams, by_parts)
 
     extras: dict[str, Floats] = defaultdict(lambda: np.zeros(margins.shape))
     for name, moves in [*_by_pair_features(season_run, chosen).items(), *rated.later_moves.items()]:
         extras[rated.label(name)] += _matrix(moves, teams)
     extras[THE_REST] = margins - by_parts - sum(extras.values())
     return HeadToHead(teams, chances, margins, is_forecast, parts, dict(extras))
+
+
+def _chances_and_margins(
+    season_run: SeasonRun, teams: pd.Index[int], by_parts: Floats
+) -> tuple[Floats, Floats]:
+    """From the cache, since importing SciPy for them would add a tenth to a warm run."""
+    pairs = season_run.table
+    spread = season_run.spread
+
+    def compute() -> cache.Arrays:
+        # A pair that is listed has 1 on one side of the diagonal and -1 on the other.
+        is_listed = _matrix(pairs.assign(Points=1.0), teams) != 0
+        leads = _matrix(pairs.assign(Points=pairs.Pred - 0.5), teams)
+        margins = _matrix(pairs.assign(Points=to_margins(pairs.Pred, spread)), teams)
+        return {
+            "chances": np.where(is_listed, 0.5 + leads, from_margins(by_parts, spread)),
+            "margins": np.where(is_listed, margins, by_parts),
+        }
+
+    columns = [pairs[name].to_numpy() for name in ("TeamA", "TeamB", "Pred")]
+    key = cache.digest("head to head", *columns, teams.to_numpy(), by_parts, spread)
+    found = cache.remember(key, compute)
+    return found["chances"], found["margins"]
 
 
 def _gaps(ratings: pd.Series[float]) -> Floats:

@@ -59,7 +59,7 @@ def rated_data(rated: RatedTeams, games: HeadToHead, bracket: Bracket | None) ->
     figures = zip(rated.table.Rank, _rounded(rated.table.Rating), _rounded(parts), strict=True)
     for team, (rank, rating, own_parts) in zip(teams, figures, strict=False):
         team |= {"rank": rank, "rating": rating, "rating_parts": own_parts}
-        team["games"] = seasons.get(team["id"], [])
+        team["games"] = seasons.get(team["id"])
         if news := rated.news.get(team["id"]):
             team["news"] = list(map(without_full_paths, news))
 
@@ -95,22 +95,14 @@ def _named(league: League, teams: Sequence[int]) -> list[Data]:
     return [{"id": team, "name": names[team], **known[team]._asdict()} for team in teams]
 
 
-def _seasons(rated: RatedTeams) -> dict[int, list[tuple[Any, ...]]]:
-    """By TeamID, each game as its day, the opponent's place, the venue, the score and its level."""
+def _seasons(rated: RatedTeams) -> dict[int, list[list[int]]]:
+    """By TeamID, its games as columns: days, opponents' places, venues, both scores, and levels."""
     games = rated.games
-    columns = [
-        games.Day,
-        games.Rank - 1,
-        games.Where.map({"home": "H", "away": "A", "neutral": "N"}),
-        games.Scored,
-        games.Allowed,
-        games.Level.round().astype(int),
-    ]
-    rows = zip(*(column.tolist() for column in columns), strict=True)
-    seasons: dict[int, list[tuple[Any, ...]]] = {}
-    for team, row in zip(games.TeamID.tolist(), rows, strict=True):
-        seasons.setdefault(team, []).append(row)
-    return seasons
+    venues = games.Where.map({"home": 0, "away": 1, "neutral": 2})
+    columns = [games.Day, games.Rank - 1, venues, games.Scored, games.Allowed, games.Level.round()]
+    table = np.array(columns, int)
+    rows_by_team: dict[Any, Any] = games.groupby("TeamID").indices
+    return {team: table[:, rows].tolist() for team, rows in rows_by_team.items()}
 
 
 def _matchups(games: HeadToHead) -> Data:

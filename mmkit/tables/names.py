@@ -12,9 +12,11 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 import pandas as pd
 
+from mmkit.cache import digest, remember_text
 from mmkit.data.conventions import gender_of, id_in
 from mmkit.data.league import League
 from mmkit.data.snapshot import Snapshot
@@ -385,8 +387,14 @@ class KnownNames(NamedTuple):
 
 def known_names(league: League) -> dict[int, KnownNames]:
     """By TeamID, the names that `TeamNames` matches, for a search that cannot call it."""
-    names = dict(zip(league.names.index.tolist(), league.names.tolist(), strict=True))
-    return _NameIndex(names, league.table("spellings")).by_team()
+
+    def as_json() -> str:
+        names = dict(zip(league.names.index.tolist(), league.names.tolist(), strict=True))
+        known = _NameIndex(names, league.table("spellings")).by_team()
+        return msgspec.json.encode(known).decode()
+
+    stored = remember_text(digest("known names", league.fingerprint), as_json)
+    return msgspec.json.decode(stored, type=dict[int, KnownNames])
 
 
 @lru_cache(maxsize=20_000)

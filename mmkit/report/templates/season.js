@@ -1,5 +1,5 @@
 // Any team's season: its rating and the parts of that, who is missing, a chart, and its games.
-const VENUES = { H: "home", A: "away", N: "neutral" };
+const VENUES = ["home", "away", "neutral"];
 const CHART = { height: 240, left: 36, right: 12, top: 12, bottom: 24, points: 20 };
 
 function svgElement(tag, attributes, ...children) {
@@ -11,16 +11,19 @@ function svgElement(tag, attributes, ...children) {
 
 function gamesOf(team) {
   const league = leagues[team.gender];
-  return team.games.map(([day, opponent, venue, scored, allowed, level]) => ({
+  const [days, opponents, venues, scored, allowed, levels] = team.games;
+  return days.map((day, game) => ({
     day,
     date: league.dates[day],
-    opponent: league.teams[opponent],
-    venue: VENUES[venue],
-    won: scored > allowed,
-    result: `${scored > allowed ? "W" : "L"} ${scored}-${allowed}`,
-    level,
+    opponent: league.teams[opponents[game]],
+    venue: VENUES[venues[game]],
+    won: scored[game] > allowed[game],
+    score: `${scored[game]}-${allowed[game]}`,
+    level: levels[game],
   }));
 }
+
+const resultOf = game => `${game.won ? "W" : "L"} ${game.score}`;
 
 // Its row in the table of teams, as a list.
 function factsOf(team) {
@@ -65,7 +68,7 @@ function chartOf(team, games, width) {
   chart.append(across(team.rating, "rating"));
   for (const game of games) {
     const dot = { cx: x(game.day), cy: y(game.level), r: 4.5, class: game.won ? "win" : "loss" };
-    const title = svgElement("title", {}, `${game.date}, ${game.opponent.name}: ${game.result}`);
+    const title = svgElement("title", {}, `${game.date}, ${game.opponent.name}: ${resultOf(game)}`);
     chart.append(svgElement("circle", dot, title));
   }
   return chart;
@@ -76,7 +79,7 @@ function tableOf(games) {
     [teamLink(game.opponent), element("small", {}, ` No. ${game.opponent.rank}`)],
     game.date,
     game.venue,
-    element("span", { className: game.won ? "win" : "loss" }, game.result),
+    element("span", { className: game.won ? "win" : "loss" }, resultOf(game)),
     signed(game.level, 0),
   ]);
   return gridOf(["Opponent", "Date", "Where", "Result", "Played like"], rows, [4]);

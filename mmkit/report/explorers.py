@@ -52,14 +52,13 @@ def bracket_data(bracket: Bracket) -> Data:
 def rated_data(rated: RatedTeams, games: HeadToHead, bracket: Bracket | None) -> Data:
     """For a page of mmkit's own forecast."""
     ids = rated.table.index.tolist()
-    idle = [team for team in bracket.names if team not in ids] if bracket else []
-    teams = _named(rated.league, [*ids, *idle])
+    teams = _named(rated.league, ids)
     parts = rated.labelled(rated.parts).loc[ids]
     seasons = _seasons(rated)
     figures = zip(rated.table.Rank, _rounded(rated.table.Rating), _rounded(parts), strict=True)
-    for team, (rank, rating, own_parts) in zip(teams, figures, strict=False):
+    for team, (rank, rating, own_parts) in zip(teams, figures, strict=True):
         team |= {"rank": rank, "rating": rating, "rating_parts": own_parts}
-        team["games"] = seasons.get(team["id"])
+        team["games"] = seasons[team["id"]]
         if news := rated.news.get(team["id"]):
             team["news"] = list(map(without_full_paths, news))
 
@@ -102,7 +101,7 @@ def _seasons(rated: RatedTeams) -> dict[int, list[list[int]]]:
     columns = [games.Day, games.Rank - 1, venues, games.Scored, games.Allowed, games.Level.round()]
     table = np.array(columns, int)
     rows_by_team: dict[Any, Any] = games.groupby("TeamID").indices
-    return {team: table[:, rows].tolist() for team, rows in rows_by_team.items()}
+    return {team: table[:, rows_by_team.get(team, [])].tolist() for team in rated.table.index}
 
 
 def _matchups(games: HeadToHead) -> Data:

@@ -44,10 +44,6 @@ def rated_section(rated: RatedTeams, bracket: Bracket | None, out: Collection[in
     if bracket is None:
         return _section(rated.league.gender, facts, [], out, guide)
 
-    # A seeded team may have no games in the data, and so no rating.
-    idle = bracket.seeding.drop(index=facts.index, errors="ignore")
-    if len(idle):
-        facts = pd.concat([facts.astype({"Rank": "Int64"}), idle[["Team", "Seed"]]])
     stages = _open_stages(bracket)
     table = facts.join(bracket.advancement[stages])
     return _section(bracket.gender, table, stages, out, [*guide, _about_rounds(bracket)])

@@ -152,3 +152,16 @@ def test_a_second_file_never_displaces_the_first_in_silence(cli, command):
 def test_a_gender_or_season_of_the_wrong_type_is_explained(small, wrong):
     with pytest.raises(mmkit.MmkitError, match=next(iter(wrong))):
         mmkit.submit(data=small, **wrong)
+
+
+def test_a_rerun_at_another_time_keeps_no_earlier_copy(small):
+    report = mmkit.submit(2016, small, features="seed", trials=0, out="entry").report_file
+    written = report.read_text()
+    assert "from the games through 13 March 2016" in written
+    report.write_text(written.replace("<time>", "<time>1"))
+    mmkit.submit(2016, small, features="seed", trials=0, out="entry")
+    assert not Path("entry/earlier").exists()
+
+    report.write_text(written.replace("<h1>", "<h1>My "))
+    mmkit.submit(2016, small, features="seed", trials=0, out="entry")
+    assert Path("entry/earlier").exists()

@@ -21,6 +21,8 @@ from typing import TYPE_CHECKING, ParamSpec, TextIO, TypeVar
 
 import msgspec
 
+from mmkit.errors import MmkitError
+
 if TYPE_CHECKING:
     from mmkit.storage import DiskFile
 
@@ -146,6 +148,15 @@ def warn(text: str) -> None:
         A whole sentence, with the remedy if there is one.
     """
     repeat(Notes(warnings=[text]))
+
+
+@contextmanager
+def optional(lack: str) -> Iterator[None]:
+    """For work that a result can do without. A fault in its input only ends the block."""
+    try:
+        yield
+    except MmkitError as error:
+        notice(f"{lack} {error}")
 
 
 def repeat(earlier: Notes) -> None:

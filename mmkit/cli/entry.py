@@ -131,6 +131,8 @@ def _can_gamble(entry: mmkit.Entry) -> bool:
     layout = entry.run.layout
     if data.simulated or len(layout.seasons) > 1 or layout.format == "brackets":
         return False
+    if entry.score and entry.score.unfinished:  # it is too late
+        return False
     return all(data[gender].field(layout.seasons[0]) for gender in layout.genders)
 
 

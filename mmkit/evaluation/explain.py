@@ -283,7 +283,7 @@ def _last_day_known(league: League, season: int, morning: Date | None) -> int:
 
 def _ratings(rated: RatedTeams) -> pd.DataFrame:
     # A feature may be called, say, Rating.
-    parts = rated.parts.rename(columns={name: f"{name} " for name in rated.table.columns})
+    parts = rated.parts.rename(columns={name: f"{name} " for name in [*rated.table, "Gender"]})
     return rated.table.join(parts)
 
 

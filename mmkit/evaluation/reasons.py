@@ -61,26 +61,36 @@ class HeadToHead:
 def head_to_head(rated: RatedTeams, named: Sequence[int] = ()) -> HeadToHead:
     """The games among the tournament's teams, the `named` ones, and the best of the rest."""
     season_run = rated.season_run
+    pairs = season_run.table
     ranked = rated.table.index
     field = rated.snapshot.field
     chosen = ranked[ranked.isin([*named, *(field.teams if field else [])])]
     teams = chosen.append(ranked.drop(chosen))[:MOST_TEAMS]
-
-    parts = rated.labelled(rated.from_models).loc[teams]
-    by_parts = _gaps(parts.sum(axis=1))
-    pairs = season_run.table
     is_forecast = teams.isin(pairs.TeamA) | teams.isin(pairs.TeamB)
-    chances, margins = _chances_and_margins(season_run, teams, by_parts)
+    if not season_run.models:  # then nothing rates the other teams
+        teams = teams[is_forecast]
+        is_forecast = is_forecast[is_forecast]
+
+    by_ratings = _gaps(rated.table.Rating[teams])
+    chances, margins = _chances_and_margins(season_run, teams, by_ratings)
 
     extras: dict[str, Floats] = defaultdict(lambda: np.zeros(margins.shape))
-    for name, moves in [*_by_pair_features(season_run, chosen).items(), *rated.later_moves.items()]:
+    for name, moves in _by_pair_features(season_run, chosen).items():
         extras[rated.label(name)] += _matrix(moves, teams)
-    extras[THE_REST] = margins - by_parts - sum(extras.values())
+    for name, moves in rated.later_moves.items():
+        extras[rated.label(name)] += _matrix(moves, teams)
+    is_lacking = ~np.outer(is_forecast, is_forecast)
+    for name in rated.later_parts.columns:
+        extras[rated.label(name)] += is_lacking * _gaps(rated.later_parts[name][teams])
+
+    parts = rated.labelled(rated.from_models).loc[teams]
+    explained = _gaps(parts.sum(axis=1)) + sum(extras.values())
+    extras[THE_REST] = margins - explained
     return HeadToHead(teams, chances, margins, is_forecast, parts, dict(extras))
 
 
 def _chances_and_margins(
-    season_run: SeasonRun, teams: pd.Index[int], by_parts: Floats
+    season_run: SeasonRun, teams: pd.Index[int], by_ratings: Floats
 ) -> tuple[Floats, Floats]:
     """From the cache, since importing SciPy for them would add a tenth to a warm run."""
     pairs = season_run.table
@@ -92,12 +102,12 @@ def _chances_and_margins(
         leads = _matrix(pairs.assign(Points=pairs.Pred - 0.5), teams)
         margins = _matrix(pairs.assign(Points=to_margins(pairs.Pred, spread)), teams)
         return {
-            "chances": np.where(is_listed, 0.5 + leads, from_margins(by_parts, spread)),
-            "margins": np.where(is_listed, margins, by_parts),
+            "chances": np.where(is_listed, 0.5 + leads, from_margins(by_ratings, spread)),
+            "margins": np.where(is_listed, margins, by_ratings),
         }
 
     columns = [pairs[name].to_numpy() for name in ("TeamA", "TeamB", "Pred")]
-    key = cache.digest("head to head", *columns, teams.to_numpy(), by_parts, spread)
+    key = cache.digest("head to head", *columns, teams.to_numpy(), by_ratings, spread)
     found = cache.remember(key, compute)
     return found["chances"], found["margins"]
 
@@ -127,8 +137,10 @@ def _by_pair_features(season_run: SeasonRun, teams: pd.Index[int]) -> dict[str, 
         if member.trained and member.inputs:
             columns = member.trained.training.columns
             sides[member.title] = member.inputs.sides(columns, rows)
-            own = [name for name in columns if name in (*member.inputs.pair_columns, VENUE)]
-            has_an_edge |= sides[member.title][:, :, np.isin(columns, own)].any(axis=(0, 2))
+            of_pairs = [*member.inputs.pair_columns, VENUE]
+            own = [name for name in columns if name in of_pairs]
+            edges = sides[member.title][:, :, np.isin(columns, own)]  # by side, game and input
+            has_an_edge |= edges.any(axis=(0, 2))
             names += own
     if not has_an_edge.any():
         return {}

@@ -5,11 +5,13 @@ There is one scale. A rating is the points by which the forecast has a team beat
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mmkit import cache
 from mmkit.brackets.results import results_so_far
@@ -23,6 +25,7 @@ from mmkit.data.snapshot import Snapshot
 from mmkit.forecasting.attribution import shares_of_margin
 from mmkit.forecasting.inputs import VENUE
 from mmkit.forecasting.pipeline import SeasonRun
+from mmkit.notes import optional
 from mmkit.plugin.kinds import Feature
 
 RECENT = 10  # games
@@ -62,14 +65,27 @@ class RatedTeams:
         return self.season_run.snapshot
 
     @cached_property
+    def later_parts(self) -> pd.DataFrame:
+        """By TeamID, what each of `later_moves` adds to the rating."""
+        steps = [change.step for change in self.season_run.changes]
+        teams = self.from_models.index
+        field = self.snapshot.field
+        is_seeded = pd.Series(teams.isin(field.teams if field else []), teams)
+        parts = pd.DataFrame(index=teams)
+        for name, moves in self.later_moves.items():
+            if name == CALIBRATION:  # which moves no team past another
+                continue
+            points = _mean_by_team(moves, self.season_run.table, is_seeded)
+            if name in steps:  # a team does not get better when others are injured
+                points -= points.groupby(is_seeded).transform("median")
+            parts[name] = points.fillna(0)
+        return parts
+
+    @cached_property
     def parts(self) -> pd.DataFrame:
         """By TeamID, the points that add up to the rating."""
-        pairs = self.season_run.table
-        parts = self.from_models.copy()
-        for name, moves in self.later_moves.items():
-            if name != CALIBRATION:  # which moves no team past another
-                on_average = _mean_by_team(moves, pairs).reindex(parts.index).fillna(0)
-                parts.insert(parts.shape[1], name, on_average, allow_duplicates=True)
+        namesakes = {name: f"{name} (step)" for name in self.from_models.columns}
+        parts = self.from_models.join(self.later_parts.rename(columns=namesakes))
         return parts.loc[:, parts.abs().max() > NEGLIGIBLE]
 
     @cached_property
@@ -83,15 +99,23 @@ class RatedTeams:
         results = self._results
         rating = self.parts.sum(axis=1)
         seeds = snapshot.field.lines if snapshot.field else pd.Series(dtype=int)
+
+        conferences = pd.Series(dtype=str)
+        efficiencies = {}
+        with optional("The report has no conferences."):
+            conferences = _conferences(snapshot)
+        with optional("The report has no offence, defence or tempo."):
+            efficiencies = self._remembered_efficiency()
+
         columns = {
             "Rank": rating.rank(ascending=False, method="first").astype(int),
             "Team": self.league.names.reindex(teams),
             "Seed": seeds.reindex(teams).astype("Int64"),
             "Record": _records(results, teams),
             f"Last {RECENT}": _records(results.groupby("TeamID").tail(RECENT), teams),
-            "Conference": _conferences(snapshot),
+            "Conference": conferences,
             "Schedule": results.OpponentID.map(rating).groupby(results.TeamID).mean(),
-            **self._efficiency(),
+            **efficiencies,
             "Rating": rating,
         }
         return pd.DataFrame(columns, teams).sort_values("Rank")
@@ -173,7 +197,7 @@ class RatedTeams:
         }
         return pd.DataFrame(columns).sort_values("Day", kind="stable", ignore_index=True)
 
-    def _efficiency(self) -> cache.Arrays:
+    def _remembered_efficiency(self) -> cache.Arrays:
         """From the cache, so that a warm run need not read the box scores."""
         snapshot = self.snapshot
         key = cache.digest("efficiency", self.league.fingerprint, snapshot.season, snapshot.day)
@@ -207,6 +231,8 @@ def _conference_name(code: str, description: str) -> str:
     is_short = code.isalpha() and len(code) <= LONGEST_INITIALS
     if is_short and not description.lower().startswith(code):
         return code.upper()
+    if numbered := re.fullmatch(r"\w+_(\d+)", description or code):
+        return f"Conference {numbered[1]}"
     return description.removesuffix(" Conference") or code.replace("_", " ").title()
 
 
@@ -282,12 +308,23 @@ def _later_moves(season_run: SeasonRun) -> dict[str, pd.DataFrame]:
     return found
 
 
-def _mean_by_team(moves: pd.DataFrame, pairs: pd.DataFrame) -> pd.Series[float]:
-    """What the moves add to each team's margin, over all its `pairs`."""
-    points = pd.Series(np.append(moves.Points, -moves.Points))
-    totals = points.groupby(np.append(moves.TeamA, moves.TeamB)).sum()
-    opponents = pairs.TeamA.value_counts().add(pairs.TeamB.value_counts(), fill_value=0)
-    return totals / opponents
+def _mean_by_team(
+    moves: pd.DataFrame, pairs: pd.DataFrame, is_seeded: pd.Series[bool]
+) -> pd.Series[float]:
+    """What the moves add to each team's margin, against the average of those in its `pairs`.
+
+    Markets move only the tournament's games, so seeded teams and the others count apart.
+    """
+
+    def totals(rows: pd.DataFrame, for_a: ArrayLike, for_b: ArrayLike) -> pd.Series[float]:
+        alike = np.tile(rows.TeamA.map(is_seeded) == rows.TeamB.map(is_seeded), 2)
+        values = pd.Series(np.append(for_a, for_b) * alike)
+        by_team = values.groupby(np.append(rows.TeamA, rows.TeamB)).sum()
+        return by_team.reindex(is_seeded.index, fill_value=0)
+
+    ones = np.ones(len(pairs))
+    teams = totals(pairs, ones, ones) + 1  # an average team is the mean of them all, with itself
+    return totals(moves, moves.Points, -moves.Points) / teams
 
 
 def before_steps(season_run: SeasonRun) -> Floats:

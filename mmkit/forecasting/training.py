@@ -401,7 +401,9 @@ def _name_lost_inputs(model: ModelSpec, asked: Inputs, past: list[Inputs]) -> No
     # A feature that is absent altogether is named once, and not column by column.
     absent = {*asked.absent, *(name for name in gone if _feature_of(name) not in asked.absent)}
     if absent and not target.regular:  # one week says little; a backtest sums them up
-        notice(f"{target}: not available, so left out of training too: {some(sorted(absent), 12)}.")
+        notice(
+            f"{target}: models do without inputs that the data lacks: {some(sorted(absent), 12)}."
+        )
 
     for count in sorted(set(asked.gaps.values())):
         names = some(name for name, gaps in asked.gaps.items() if gaps == count)

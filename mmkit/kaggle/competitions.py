@@ -56,13 +56,13 @@ class FinalScores(NamedTuple):
 # 2014-2016 are from Kaggle's full leaderboards, and the others from competitors' reports.
 FINAL_SCORES = {
     2014: FinalScores(
-        ("men",), {"winner": 0.52951, "top 10%": 0.5609, "top 25%": 0.5725, "median": 0.6002}
+        ("men",), {"winner": 0.52951, "top 10%": 0.56095, "top 25%": 0.57254, "median": 0.60021}
     ),
     2015: FinalScores(
-        ("men",), {"winner": 0.43893, "top 10%": 0.4706, "top 25%": 0.4816, "median": 0.5087}
+        ("men",), {"winner": 0.43893, "top 10%": 0.47064, "top 25%": 0.4816, "median": 0.50875}
     ),
     2016: FinalScores(
-        ("men",), {"winner": 0.48131, "top 10%": 0.5441, "top 25%": 0.5635, "median": 0.5896}
+        ("men",), {"winner": 0.48131, "top 10%": 0.5441, "top 25%": 0.56352, "median": 0.58965}
     ),
     2019: FinalScores(("men",), {"winner": 0.41477}),
     2024: FinalScores(GENDERS, {"winner": 0.05313}),

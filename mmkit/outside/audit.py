@@ -82,7 +82,7 @@ def audit(
     files = listed(files)
     request = Request(
         files=_paths(files),
-        data=[] if data is None else [Path(path) for path in dataset.paths],
+        data=[] if data is None else _paths(listed(data)) or _paths(list(dataset.paths)),
         columns=list(columns),
         season=season,
         aliases=next(iter(_paths([aliases])), None),

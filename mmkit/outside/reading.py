@@ -142,7 +142,8 @@ class Ratings:
         if headings := some(self.text, 20):
             notice(
                 f"{self.name}: these columns hold text, which can be evidence but no model's "
-                f"input: {headings}."
+                f"input: {headings}.",
+                routine=True,
             )
 
     def require_numbers(self, columns: Iterable[str]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -25,6 +26,8 @@ WORST_FIRST: tuple[Verdict, ...] = ("contaminated", "unknown", "clean")
 SOME_SHARE = 0.4  # of the post-season's change; a column that holds less is not accused
 SUSPECT_ERRORS = 3.0  # standard errors
 SURE_ERRORS = 4.0
+
+OVERALL = "(adjusted|recent) .* margin"  # our statistics that rate a whole team
 
 # Two ways of being the outcome in disguise that say nothing of the ratings in the same table.
 TELLS_THE_ROUND = "tells how far each team went"
@@ -68,6 +71,11 @@ class Finding:
     def fit(self) -> float:
         """How closely our own statistics imitate it. 0 if it was not judged as a rating."""
         return self.trace.fit if self.trace else 0
+
+    @property
+    def is_overall(self) -> bool:
+        """Whether it rates the whole team, and not one side of its play."""
+        return self.trace is not None and bool(re.fullmatch(OVERALL, self.trace.like))
 
     @property
     def tournament_trace(self) -> Trace | None:
@@ -226,7 +234,7 @@ class Audit(Result):
 
         each = pd.DataFrame(rows, columns=["column", "like", "fit", "share"]).groupby("column")
         usual = each.agg({"like": statistics.mode, "fit": "median", "share": "median"})
-        usual["overall"] = usual.like.astype(str).str.fullmatch("(adjusted|recent) .* margin")
+        usual["overall"] = usual.like.astype(str).str.fullmatch(OVERALL)
         return usual.sort_values(["overall", "fit"], ascending=False).drop(columns="overall")
 
     @property

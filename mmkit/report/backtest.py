@@ -16,6 +16,7 @@ from mmkit.report.page import Grid, Page, Section
 from mmkit.report.words import (
     METRIC_NAMES,
     SCORE,
+    ahead_or_behind,
     capitalised,
     decimals_to_tell,
     gap_and_margin,
@@ -74,11 +75,12 @@ def comparison_sections(
     """The differences from the reference, the scores behind them, and the method."""
     # A file that covers only some of the games has no mean to set beside the others'.
     losses = comparison.losses.dropna(axis=1)
+    method = [*method, METHOD, GROUPS] if regular else [*method, METHOD]
     return [
         *_differences(comparison),
         _mean_scores(comparison, losses),
         _by_season(comparison, losses),
-        Section("How this was judged", [*method, METHOD, *[GROUPS] * regular], folded=True),
+        Section("How this was judged", method, folded=True),
     ]
 
 
@@ -104,8 +106,8 @@ def comparison_lines(comparison: Comparison, tried: int) -> Iterator[str]:
     yield f"  {_headline(comparison, overall)}"
     if tried > 1:
         yield (
-            f"  The recipes' verdicts and intervals allow for the {tried:,} ideas that have been "
-            "tried on these games, since the best of many gains by luck alone."
+            "  Try enough ideas, and one wins by luck. The verdicts allow for the "
+            f"{tried:,} ideas that have been tried on these games."
         )
 
 
@@ -135,7 +137,7 @@ def against_default(row: pd.Series[Any], experiment: Experiment) -> Iterator[str
         yield f"{name} is untested: it forecast every game as 'default' did."
         return
 
-    direction = "behind" if row.difference > 0 else "ahead of"
+    direction = ahead_or_behind(row.difference)
     gap, margin = gap_and_margin(row.difference, row.high)
     yield f"{name} is {gap} {direction} 'default', give or take {margin}: {row.verdict}."
     if experiment.suspect:
@@ -267,7 +269,7 @@ def _verdict(comparison: Comparison, row: pd.Series[Any]) -> str:
     if row.games < len(comparison.games):
         entrant = f"On the {row.games:,} games that it covers, the {name}"
     size, _ = gap_and_margin(row.difference, row.high)
-    direction = "behind" if row.difference > 0 else "ahead of"
+    direction = ahead_or_behind(row.difference)
     standing = f"{size} {direction} {reference}"
 
     if verdict == "untested":

@@ -63,6 +63,8 @@ def data_of(brackets: Sequence[Bracket]) -> dict[Gender, Data]:
 def bracket_section(bracket: Bracket, shown: str = "best") -> Section:
     """The view of a bracket that answers a click."""
     caption = f"This is {SUBJECTS[shown].lower()}."
+    if bracket.results and not bracket.given:
+        caption = f"{caption} Its chances are from before the tournament."
     section = drawing_section(bracket, bracket.picks[shown], caption)
     return replace(section, view=BRACKET, gender=bracket.gender)
 
@@ -81,6 +83,8 @@ def favourites_section(bracket: Bracket, view: str = OVERVIEW) -> Section:
     table["Team"] = teams.with_links(table.Team)
     grid = Grid(table, dict.fromkeys(stages, ".1%"), bars=["Champion"])
     title = f"{whose([bracket.gender])} favourites"
+    if bracket.results and not bracket.given:
+        title += ", before the tournament"
     return Section(title, [grid], view=view, gender=bracket.gender)
 
 
@@ -106,7 +110,7 @@ def picks_json(bracket: Bracket, picks: Picks) -> dict[str, object]:
 
 def heading(bracket: Bracket) -> str:
     """Such as "Men's 2026"."""
-    return f"{bracket.gender.capitalize()}'s {bracket.season}"
+    return f"{whose([bracket.gender])} {bracket.season}"
 
 
 def seeded(bracket: Bracket) -> dict[int, str]:
@@ -134,7 +138,8 @@ def conditions(bracket: Bracket) -> list[str]:
         named = _how_far(bracket, bracket.given, bracket.named_winners)
         sentences.append(f"This takes {games} as played, with {named}.")
     elif bracket.given:
-        sentences.append(f"This allows for the {games} played so far.")
+        which = "games" if bracket.tree.winning_places(bracket.given) else "opening games"
+        sentences.append(f"This allows for the {which} played so far.")
     if bracket.locks:
         locked = _how_far(bracket, bracket.locks, list(bracket.locks.values()))
         sentences.append(f"Picks are locked, with {locked}.")
@@ -148,9 +153,9 @@ def picks_by_stage(bracket: Bracket, picks: Picks) -> list[str]:
     lines = []
     for round_ in range(final, 0, -1):
         stage = bracket.stages[round_]
-        label = stage if round_ == final else f"Out in the {stage}"
+        label = stage if round_ == final else f"Lose in the {stage}"
         if round_ + 1 == SEMIFINALS:
-            label = f"Out in the {bracket.tree.field.meeting_in_words(SEMIFINALS)}"
+            label = f"Lose in the {bracket.tree.field.meeting_in_words(SEMIFINALS)}"
         if teams := last_wins.Team[last_wins.Round == round_].tolist():
             lines.append(f"{label}: {', '.join(teams)}")
     return lines
@@ -180,7 +185,9 @@ def _answer(bracket: Bracket, shown: str) -> str:
         f"{SUBJECTS[shown]} picks {bracket.champion(picks)} "
         f"and can expect {bracket.expected(picks):,.0f} points"
     )
-    if bracket.played:
+    if bracket.played and bracket.results == bracket.given:
+        outcome += ", counting the games played as right"
+    elif bracket.played:
         verb = "scored" if len(bracket.played) == len(picks) else "so far has"
         outcome += f"; it {verb} {bracket.earned(picks):,g}"
     return " ".join([favourite_line(bracket), *conditions(bracket), f"{outcome}."])

@@ -23,7 +23,7 @@ class _Line:
     slot: str
     """The seed that it starts at, or the game that it wins."""
     teams: list[int]
-    """Positions in the field, the likelier first."""
+    """Positions in the field, in the order of their names."""
     seed: int
     name: str
     round: int | None = None
@@ -110,8 +110,6 @@ def _start(bracket: Bracket, place: int) -> _Line:
         name = bracket.names[bracket.results[seed]]
     if seed in bracket.given:
         teams = [bracket.given[seed]]
-    if len(teams) > 1:
-        teams.sort(key=bracket.advancement[bracket.stages[0]].to_dict().get, reverse=True)
     positions = tree.field.positions(teams).tolist()
     return _Line(seed, positions, tree.lines[place], name)
 

@@ -68,7 +68,7 @@ def review_page(reviewed: Review, notes: Notes, upload: Section | None = None) -
 
     if score:
         lines = _score_lines(reviewed, score)
-        overview = [*_score_sections(reviewed, score), *to_upload, *as_detail(expected)]
+        overview = [*_score_sections(reviewed, score), *as_detail(expected), *to_upload]
     else:
         lines = list(_preview_lines(reviewed.previews, season_runs))
         overview = [*to_upload, *expected]
@@ -129,8 +129,8 @@ def _title(run: Run) -> str:
 def _made_from(run: Run, season_runs: Sequence[SeasonRun]) -> str:
     snapshots = [season_run.snapshot for season_run in season_runs]
     last = min(date_of(snapshot, snapshot.games.DayNum.max()) for snapshot in snapshots)
-    games = f"from the games through {day_and_month(last)} {last.year}"
-    if run.recipe.name == "default":
+    games = f"from the regular season through {day_and_month(last)} {last.year}"
+    if run.recipe.name in ("default", "custom"):  # the latter is `default` with options
         return f"{games}."
     return f"{games}, with your recipe '{run.recipe.name}'."
 
@@ -171,9 +171,10 @@ def _preview_lines(previews: Sequence[Preview], season_runs: Sequence[SeasonRun]
         for move, change in zip(preview.moves, season_run.changes, strict=True):
             if len(move.games) and not change.calibrates:
                 what, before, after = _weightiest(preview, move).iloc[0]
+                is_last = change is season_run.changes[-1]
                 yield (
-                    f"  {capitalised(change.label)}: the biggest change is for {what}, "
-                    f"from {percent(before)} to {percent(after)}."
+                    f"  {capitalised(change.label)}: the biggest change is for {what}, from "
+                    f"{percent(before)} to {percent(after)}{'' if is_last else ' at that step'}."
                 )
 
 
@@ -185,10 +186,12 @@ def _contenders_line(preview: Preview) -> str:
 
 
 def _preview_sections(preview: Preview, rated: RatedTeams) -> list[Section]:
-    if bracket := preview.bracket:
-        sections = [favourites_section(bracket), *_upsets(bracket), *_against_the_seeds(bracket)]
-    else:
+    bracket = preview.bracket
+    sections = []
+    if bracket is None:
         sections = [_contenders(preview)]
+    elif len(bracket.given) < len(bracket.tree.field.slots):
+        sections = [favourites_section(bracket), *_upsets(bracket), *_against_the_seeds(bracket)]
     for move, change in zip(preview.moves, rated.season_run.changes, strict=True):
         if len(move.games):
             sections.append(_changes(preview, move, change))
@@ -236,7 +239,7 @@ def _against_the_seeds(bracket: Bracket) -> Iterator[Section]:
     columns = {
         "Team": teams.with_links(table.Team),
         "Seed": table.Seed,
-        "Plays like": table.Deserved,
+        "Deserves": table.Deserved,
         "": table.Verdict + " than its seed",
     }
     title = f"{whose([bracket.gender])} teams that the seeds get wrong"
@@ -285,7 +288,16 @@ def _score_lines(reviewed: Review, score: Score) -> list[str]:
         return [scores.portfolio_line(reviewed.portfolio), f"Game by game: {headline}"]
     if score.unfinished:
         return [headline, FOR_THE_OUTLOOK]
-    return [headline, *scores.on_kaggle(score)]
+    return [headline, *scores.on_kaggle(score), *_champion_lines(reviewed.previews)]
+
+
+def _champion_lines(previews: Sequence[Preview]) -> Iterator[str]:
+    for bracket in [preview.bracket for preview in previews if preview.bracket]:
+        if champion := bracket.results.get(bracket.tree.field.slots[-1].name):
+            chance = bracket.tree.advancement(bracket.forecast_matrix)[-1]
+            before = chance[bracket.tree.field.positions([champion])].item()
+            name = linked(champion, bracket.names[champion])
+            yield f"  {name} won the {bracket.gender}'s title. Its chance was {percent(before)}."
 
 
 def _score_sections(reviewed: Review, score: Score) -> list[Section]:

@@ -11,12 +11,20 @@ import pandas as pd
 from mmkit.data.calendar import day_and_month
 from mmkit.data.conventions import Gender
 from mmkit.evaluation.explain import Explanation, Matchup
-from mmkit.evaluation.reasons import THE_REST
+from mmkit.evaluation.reasons import NOTICEABLE, THE_REST
 from mmkit.evaluation.teams import RatedTeams
 from mmkit.report import teams
-from mmkit.report.explorers import PLAYED_LIKE, RATING, Data, about_parts, no_news, rated_data
+from mmkit.report.explorers import (
+    PLAYED_LIKE,
+    RATING,
+    ROUNDED,
+    Data,
+    about_parts,
+    no_news,
+    rated_data,
+)
 from mmkit.report.page import Chart, Grid, Page, Section
-from mmkit.report.words import capitalised, in_words, labelled, linked, percent, whose
+from mmkit.report.words import capitalised, in_words, labelled, linked, percent, short_date, whose
 
 TOP_TEAMS = 25  # the terminal shares them among the genders
 LATEST_GAMES = 8  # in the terminal
@@ -77,13 +85,16 @@ def _json(explanation: Explanation) -> dict[str, object]:
     parts = explanation.ratings.drop(columns=about.columns)
     about = about.assign(Seed=about.Seed.astype(object).where(about.Seed.notna(), None))
     teams = _rows(about.reset_index(names="team_id"))
-    for team, own_parts in zip(teams, parts.fillna(0).to_dict("records"), strict=True):
-        team["parts"] = own_parts
+    parts_by_team = parts.fillna(0).to_dict("index")
+    news = {team: texts for rated in explanation.rated for team, texts in rated.news.items()}
+    for team in teams:
+        team["parts"] = parts_by_team.get(team["team_id"], {})
+        team["news"] = news.get(team["team_id"], [])
 
     run = explanation.run
     json = {"season": run.layout.seasons[0], "simulated": run.data.simulated, "teams": teams}
     if explanation.games is not None:
-        json["games"] = _rows(explanation.games)
+        json["games"] = _rows(explanation.games.rename(columns={"OpponentID": "opponent_id"}))
     if matchup := explanation.matchup:
         json["chance"] = matchup.chance
         json["margin"] = matchup.margin
@@ -114,6 +125,7 @@ def _top_teams(explanation: Explanation, rated: RatedTeams) -> Section:
     table = top[["Team", "Rank", "Seed", "Record", "Rating"]].dropna(axis=1, how="all")
     table["Team"] = teams.with_links(top.Team, _out(explanation, rated))
     parts = rated.labelled(rated.parts).rename(columns=capitalised)
+    parts = parts.rename(columns={name: f"From {name.lower()}" for name in table.columns})
     if parts.shape[1] > 1:  # a lone part is the rating itself
         table = pd.concat([table, parts.loc[top.index]], axis=1)
 
@@ -151,10 +163,12 @@ def _standing(ratings: pd.DataFrame, games: pd.DataFrame) -> str:
 
 def _season(rated: RatedTeams, team: int, games: pd.DataFrame) -> Iterator[Section]:
     parts = rated.labelled(rated.parts).loc[team].rename(capitalised)
-    rows = [*parts.items(), ("Rating now", rated.table.Rating[team])]
+    rows = [(label, points) for label, points in parts.items() if abs(points) >= NOTICEABLE]
+    rows.append(("Rating now", rated.table.Rating[team]))
     grid = Grid(pd.DataFrame(rows, columns=["", "Points"]), {"Points": IN_POINTS})
     yield Section("Its rating", [grid, *about_parts(rated)])
-    yield Section("Who is missing", rated.news.get(team, [no_news(rated)]), team not in rated.news)
+    news = rated.news.get(team)
+    yield Section("Who is missing", news or [no_news(rated)], detail=not news)
     if games.empty:
         return
 
@@ -172,7 +186,7 @@ def _season(rated: RatedTeams, team: int, games: pd.DataFrame) -> Iterator[Secti
     columns = {
         "Opponent": teams.with_links(opponents).to_numpy(),
         "Rank": games.Rank,
-        "Date": [f"{date.day} {date:%b}" for date in games.Date],
+        "Date": games.Date.map(short_date),
         "Where": games.Where,
         "Result": won.map({True: "W ", False: "L "}) + scores,
         "Played like": games.Level,
@@ -223,7 +237,7 @@ def _matchup_sections(explanation: Explanation, matchup: Matchup) -> Iterator[Se
     rows.append(("In all", edge(matchup.margin), None, None))
     table = pd.DataFrame(rows, columns=["Why", "Edge, in points", first, second])
     grid = Grid(table, dict.fromkeys([first, second], IN_POINTS))
-    yield Section("", [grid, RATING, *about_parts(rated)])
+    yield Section("", [grid, f"{RATING} {ROUNDED}", *about_parts(rated)])
 
     news = [
         f"{rated.table.Team[team]}: {text}" for team in ids for text in rated.news.get(team, [])

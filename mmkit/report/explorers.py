@@ -7,7 +7,7 @@ templates/: leagues.js reads this, for bracket.js, season.js and game.js.
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from mmkit.data.calendar import date_of
 from mmkit.data.field import REGIONAL_FINALS, SEMIFINALS, Field
 from mmkit.data.forecast import Floats
 from mmkit.data.league import League
-from mmkit.report.words import capitalised, without_full_paths
+from mmkit.report.words import capitalised, short_date, without_full_paths
 from mmkit.tables.names import known_names
 
 if TYPE_CHECKING:
@@ -29,12 +29,13 @@ if TYPE_CHECKING:
 Data = dict[str, Any]
 
 RATING = "A rating is the points by which a team would beat an average one on a neutral court."
+ROUNDED = "The figures are rounded."
 PLAYED_LIKE = (
     '"Played like" is the rating that one game suggests, given the opponent and the court.'
 )
 NOBODY_MISSING = "Nobody is known to be missing."
-NO_PLAYERS = "The data has no players, so only an injury report of your own can say."
-DECIMALS = 4  # of points; enough that a script's rounding is Python's
+NO_NEWS = "This forecast has no news of players. An injury report can give it some."
+DECIMALS = 7  # of points, so that rounding twice makes no difference
 
 
 def bracket_data(bracket: Bracket) -> Data:
@@ -53,24 +54,28 @@ def rated_data(rated: RatedTeams, games: HeadToHead, bracket: Bracket | None) ->
     """For a page of mmkit's own forecast."""
     ids = rated.table.index.tolist()
     teams = _named(rated.league, ids)
+    ranks = rated.table.Rank.tolist()
+    ratings = _rounded(rated.table.Rating)
     parts = rated.labelled(rated.parts).loc[ids]
+    parts_by_team = _rounded(parts)
     seasons = _seasons(rated)
-    figures = zip(rated.table.Rank, _rounded(rated.table.Rating), _rounded(parts), strict=True)
-    for team, (rank, rating, own_parts) in zip(teams, figures, strict=True):
-        team |= {"rank": rank, "rating": rating, "rating_parts": own_parts}
+    for place, team in enumerate(teams):
+        team["rank"] = ranks[place]
+        team["rating"] = ratings[place]
+        team["rating_parts"] = parts_by_team[place]
         team["games"] = seasons[team["id"]]
         if news := rated.news.get(team["id"]):
             team["news"] = list(map(without_full_paths, news))
 
     days = range(rated.games.Day.min(), rated.games.Day.max() + 1)
-    dates = {day: date_of(rated.snapshot, day) for day in days}
+    dates = {day: short_date(date_of(rated.snapshot, day)) for day in days}
     return {
         "teams": teams,
         "field": _field(bracket) if bracket else None,
         "matchups": _matchups(games),
-        "dates": {day: f"{date.day} {date:%b}" for day, date in dates.items()},
+        "dates": dates,
         "rating_parts": list(map(_label, parts.columns)),
-        "about_rating": RATING,
+        "about_rating": f"{RATING} {ROUNDED}",
         "about_parts": about_parts(rated),
         "played_like": PLAYED_LIKE,
         "no_news": no_news(rated),
@@ -85,7 +90,7 @@ def about_parts(rated: RatedTeams) -> list[str]:
 
 def no_news(rated: RatedTeams) -> str:
     """What to say of a team of which no plugin said who is missing."""
-    return NOBODY_MISSING if rated.snapshot.has("players") else NO_PLAYERS
+    return NOBODY_MISSING if rated.news else NO_NEWS
 
 
 def _named(league: League, teams: Sequence[int]) -> list[Data]:
@@ -121,8 +126,10 @@ def _matchups(games: HeadToHead) -> Data:
 
 
 def _leads(chances: Floats) -> list[list[int]]:
-    """How far each chance is above even, in tenths of a per cent."""
-    return _each_pair_once(1000 * (chances - 0.5))
+    """How far each chance is above even, in tenths of a per cent. A certainty gets one more."""
+    leads = 1000 * (chances - 0.5)
+    is_certain = np.abs(leads) > 500 - 1e-9
+    return _each_pair_once(leads + np.sign(leads) * is_certain)
 
 
 def _each_pair_once(matrix: Floats) -> list[list[int]]:
@@ -144,10 +151,22 @@ def _field(bracket: Bracket) -> Data:
         "draws": _draws(field),
         "given": {slot: position[team] for slot, team in bracket.given.items()},
         "out": [position[team] for team in bracket.out],
+        "played": [[position[winner], position[loser]] for winner, loser in _played(bracket)],
         "last_pick": field.rounds if field.final_four_known else SEMIFINALS - 1,
         "rounds": bracket.tree.rounds.tolist(),
         "round_names": list(map(field.meeting_in_words, range(field.rounds + 1))),
     }
+
+
+def _played(bracket: Bracket) -> Iterator[tuple[int, int]]:
+    """The winner and the loser of each decided game whose teams are known, round by round."""
+    field = bracket.tree.field
+    holders = {**field.seeds, **bracket.results}
+    for slot in field.slots:
+        if {slot.name, slot.strong, slot.weak} <= holders.keys():
+            winner = holders[slot.name]
+            (loser,) = {holders[slot.strong], holders[slot.weak]} - {winner}
+            yield winner, loser
 
 
 def _draws(field: Field) -> list[list[Data]]:

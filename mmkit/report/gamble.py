@@ -110,8 +110,8 @@ def _answer(gamble: Gamble) -> Iterator[str]:
     subject = "this gamble" if single else "these two gambles"
     yield f"With {subject}, your chance of {contest.aim} is {between(entry)}."
     yield (
-        f"  It is {one_in(ours[entry])} if your forecast is right, and {one_in(crowds[entry])} if "
-        f"the other entries are. That is among {size_of(contest)} entries."
+        f"  Among {size_of(contest)} entries, it is {one_in(ours[entry])} if your forecast is "
+        f"right, and {one_in(crowds[entry])} if the other entries are right."
     )
     how = "" if single else ", once each way,"
     yield (

@@ -29,7 +29,7 @@ EXPLORING_SCRIPTS = ["leagues.js", "bracket.js", "season.js", "game.js"]
 TIME = re.compile(rb"<time>.*?</time>")
 
 # In characters.
-HALF_PAGE = 72
+HALF_PAGE = 62
 COLUMN_PADDING = 3
 SAMPLE_ROWS = 50  # enough to tell how wide a table is
 

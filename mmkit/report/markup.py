@@ -21,6 +21,8 @@ FAINTEST_SHADE = 0.005
 # One hopeless idea would squeeze all other intervals to dots, so it may run off the chart.
 WIDEST_SCALE = 4  # times the typical interval's reach
 ROOM = 1.1  # beyond the furthest reach
+SCALE_OF_NOTHING = 0.01
+ENDS = ["low", "difference", "high"]
 
 CODE = r"`(?P<code>[^`]+)`"
 KAGGLE_PAGE = r"https://(?P<address>www\.kaggle\.com/competitions/[\w-]+/submissions)"
@@ -54,8 +56,9 @@ def table(grid: Grid, teams: Container[int]) -> Markup:
             headings.append(f"<th>{heading}</th>")
             columns.append([_text_cell(text, teams) for text in cells])
     if grid.intervals is not None:
-        headings.insert(1, '<th class="interval"><span>&larr; better</span> worse &rarr;</th>')
-        columns.insert(1, _interval_cells(grid.intervals))
+        scale = _scale_of(grid.intervals)
+        headings.insert(1, _axis(scale))
+        columns.insert(1, _interval_cells(grid.intervals, scale))
 
     starts = ["<tr>"] * len(grid.rows)
     if grid.of_teams:
@@ -104,17 +107,26 @@ def _number_cells(texts: list[str], values: np.ndarray, shaded: bool, as_bars: b
     return cells
 
 
-def _interval_cells(intervals: pd.DataFrame) -> list[str]:
-    """Each is a line from low to high with a dot at the difference, and has 0 in its middle."""
-    ends = intervals[["low", "difference", "high"]].astype(float)
-    reaches = ends.replace([np.inf, -np.inf], np.nan).abs().max(axis=1)
+def _scale_of(intervals: pd.DataFrame) -> float:
+    """How far the chart reaches on each side of 0."""
+    ends = intervals[ENDS].astype(float).replace([np.inf, -np.inf], np.nan)
+    reaches = ends.abs().max(axis=1)
     reaches = reaches[reaches > 0]
-    scale = 1.0
-    if len(reaches):
-        typical = reaches.quantile(0.5, interpolation="lower")
-        scale = ROOM * min(reaches.max(), WIDEST_SCALE * typical)
-    places = (0.5 + ends / (2 * scale)).clip(0, 1)
+    if reaches.empty:
+        return SCALE_OF_NOTHING
+    typical = reaches.quantile(0.5, interpolation="lower")
+    furthest = min(reaches.max(), WIDEST_SCALE * typical)
+    return float(f"{ROOM * furthest:.2g}")
 
+
+def _axis(scale: float) -> str:
+    end = np.format_float_positional(scale)
+    return f'<th class="interval"><span>better<br>-{end}</span> worse<br>+{end}</th>'
+
+
+def _interval_cells(intervals: pd.DataFrame, scale: float) -> list[str]:
+    """Each is a line from low to high with a dot at the difference, and has 0 in its middle."""
+    places = (0.5 + intervals[ENDS].astype(float) / (2 * scale)).clip(0, 1)
     cells = []
     for (low, middle, high), verdict in zip(places.to_numpy(), intervals.verdict, strict=True):
         if np.isnan(middle):

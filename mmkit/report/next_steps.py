@@ -45,8 +45,6 @@ class _Plan:
         season = self._season
         if not self._request.files:
             yield [f"Save your table as `{IN_MEMORY}`."]
-        if repairable := {year for part in self._audit.parts for year in part.repairable}:
-            yield self._repair(repairable)
         if self._needs_data:
             self._data = []
             download = Command("mmkit", "data", "download")
@@ -57,9 +55,11 @@ class _Plan:
         files = self._files
         if not self._is_usable(season):
             fresh = Path(f"ratings-{season}.csv")
-            yield from self._fresh_ratings(fresh, has_history)
             files = [*files, fresh] if has_history else [fresh]
+            yield from self._fresh_ratings(files)
         yield from self._forecast(files) if has_history else self._blend(files)
+        if repairable := {year for part in self._audit.parts for year in part.repairable}:
+            yield self._repair(repairable)
 
     def _is_usable(self, season: int) -> bool:
         """Whether the table has ratings from which that season can be forecast."""
@@ -73,25 +73,25 @@ class _Plan:
 
     def _repair(self, seasons: set[int]) -> Step:
         request = self._request
-        options = [*repeated("--column", request.columns), *self._options_to_read()]
+        options = self._options_to_read()
         if request.season:
             options += ["--season", request.season]
         command = Command("mmkit", "decontaminate", *self._files, *options, "--out", "repaired.csv")
         return [
-            f"If a model of your own is to learn from {spans(seasons)}, give it a repaired copy. "
-            "mmkit's models repair them by themselves. Do not forecast or backtest those "
-            "seasons: the scores would be too good to be true.",
+            f"Only if a model outside mmkit is to learn from {spans(seasons)}, give it a repaired "
+            "copy. Do not test it on those seasons: its scores would be too good to be true.",
             command,
         ]
 
-    def _fresh_ratings(self, fresh: Path, has_history: bool) -> Iterator[Step]:
+    def _fresh_ratings(self, files: list[Path]) -> Iterator[Step]:
         season = self._season
-        if has_history and season in self._audit.seasons:
+        *history, fresh = files
+        if history and season in self._audit.seasons:
             yield [f"Take {season} out of your table. A forecast cannot trust those rows."]
         yield [
             f"Get this season's ratings, for {season}, between Selection Sunday and the first "
-            f"round. Save them as `{fresh}`, with the same headings, and check that they read:",
-            Command("mmkit", "audit", fresh, *self._options_to_read()),
+            f"round. Save them as `{fresh}`, with the same headings, and audit again:",
+            Command("mmkit", "audit", *files, *self._options_to_read()),
         ]
 
     def _forecast(self, files: list[Path]) -> Iterator[Step]:
@@ -120,9 +120,13 @@ class _Plan:
 
     def _columns(self) -> list[str]:
         """The user's choice, or else the best overall rating. Its rank would say less."""
-        ratings = self._first.by_column.index.tolist()
-        unranked = [name for name in ratings if "rank" not in name.lower()]
-        return self._request.columns or (unranked or ratings)[:1]
+        findings = [each for season in self._audit.seasons.values() for each in season.findings]
+        ratings = [each for each in findings if each.trace and not each.outcome]
+        ratings.sort(
+            key=lambda each: (each.is_overall, "rank" not in each.column.lower(), each.fit)
+        )
+        best = [each.column for each in ratings[-1:]]
+        return self._request.columns or best or self._first.outside.filled[:1]
 
     def _keys(self) -> dict[str, str]:
         """How the table was read."""
@@ -135,4 +139,4 @@ class _Plan:
 
     def _options_to_read(self) -> list[object]:
         options = [word for key, value in self._keys().items() for word in (f"--{key}", value)]
-        return [*options, *self._data]
+        return [*repeated("--column", self._request.columns), *options, *self._data]

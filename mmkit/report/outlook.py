@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 BRIEF = 8  # games in the terminal
 ROOTING = (
-    "The game that matters most to the prize counts 10. A win can lift you against your rivals "
-    'even if it hurts your own score. With "either", we cannot tell which result would help.'
+    "The game that would take you furthest toward the prize counts 10. A win can lift you against "
+    'your rivals even if it hurts your own score. With "either", we cannot tell which would help.'
 )
 
 
@@ -85,8 +85,9 @@ def _rooting(outlook: Outlook) -> Section:
     """A row for each game, from the side of the result that helps."""
     results = outlook.next_games.to_dict("records")
     most_at_stake = outlook.next_games.at_stake.max()
+    whose_view = "Its chance" if outlook.truth else "Other entries say"
     rows = []
-    for game in zip(results[::2], results[1::2], strict=True):
+    for game in zip(results[::2], results[1::2], strict=True):  # its two results come together
         win, loss = sorted(game, key=lambda result: not result["helps"])
         ours = linked(win["winner_id"], win["winner"])
         theirs = linked(loss["winner_id"], loss["winner"])
@@ -101,12 +102,12 @@ def _rooting(outlook: Outlook) -> Section:
             "Against": theirs,
             "Matters": 10 * win["at_stake"] / most_at_stake,
             "Your chance if it wins, or loses": " or ".join(chances) if differ else None,
-            "Chance that it wins": win["likelihood"],
+            whose_view: win["likelihood"],
             "Your file says": win["forecast"],
         }
         rows.append(row)
 
     table = pd.DataFrame(rows).dropna(axis=1, how="all")
-    formats = {"Matters": ".1f", "Chance that it wins": ".0%", "Your file says": ".0%"}
+    formats = {"Matters": ".1f", whose_view: ".0%", "Your file says": ".0%"}
     grid = Grid(table, formats, bars=["Matters"], brief=BRIEF)
     return Section(f"{outlook.contest.games.title}: whom to root for", [grid, ROOTING])

@@ -12,11 +12,13 @@ from mmkit.outside.repair import Decontaminated
 from mmkit.outside.verdicts import Audit, Finding, JointAudit, SeasonAudit, Verdict
 from mmkit.report.next_steps import next_steps
 from mmkit.report.page import Chart, Grid, Page, Section, Tiles
+from mmkit.report.words import labelled
 
 ROUND = "Round lost in (0: opening game, 7: champion)"
 MEANINGS: dict[Verdict, str] = {
     "contaminated": (
-        "the ratings were saved after the tournament began, so they already know who won"
+        "the ratings were saved after the tournament began, so they already know who won. mmkit "
+        "repairs them before it learns from them, but they cannot be forecast or backtested"
     ),
     "clean": "the ratings do not know the tournament's results",
     "unknown": "we cannot tell whether the ratings know the tournament's results",
@@ -50,13 +52,13 @@ def audit_page(audit: Audit | JointAudit) -> Page:
     for part in audit.parts:
         whose = _whose(audit, part)
         answer += _verdicts(part, whose)
-        sections += _labelled([_at_a_glance(part)], whose)
+        sections += _of_whom([_at_a_glance(part)], whose)
 
         own = _findings(part)
         ratings = part.by_column.index
         if len(ratings):
             own += _details(part, ratings[0])
-        evidence += _labelled(own, whose)
+        evidence += _of_whom(own, whose)
 
     if request := audit.parts[0].request:
         sections.append(Section("What to do next", [next_steps(audit, request)]))
@@ -73,9 +75,9 @@ def repair_page(result: Decontaminated) -> Page:
         whose = _whose(result.audit, part)
         if part.repairable:
             repaired.append(spans(part.repairable) + whose)
-            sections += _labelled(_changes(result, part), whose)
+            sections += _of_whom(_changes(result, part), whose)
         else:
-            sections += _labelled(_findings(part), whose)
+            sections += _of_whom(_findings(part), whose)
 
     answer = NOTHING_REPAIRED
     if repaired:
@@ -126,15 +128,14 @@ def _column_json(finding: Finding) -> dict[str, object]:
 def _title(what: str, audit: Audit | JointAudit) -> str:
     names = " and ".join(dict.fromkeys(part.outside.name for part in audit.parts))
     genders = " and ".join(part.league.gender for part in audit.parts)
-    simulated = ", simulated" if audit.parts[0].league.simulated else ""
-    return f"{what} of {names} ({genders}{simulated})"
+    return labelled(f"{what} of {names} ({genders})", audit.parts[0].league.simulated)
 
 
 def _whose(audit: Audit | JointAudit, part: Audit) -> str:
     return f" ({part.league.gender})" if isinstance(audit, JointAudit) else ""
 
 
-def _labelled(sections: list[Section], whose: str) -> list[Section]:
+def _of_whom(sections: list[Section], whose: str) -> list[Section]:
     return [replace(section, title=section.title + whose) for section in sections]
 
 
@@ -143,7 +144,8 @@ def _verdicts(audit: Audit, whose: str) -> list[str]:
     for verdict, meaning in MEANINGS.items():
         if seasons := audit.having(verdict):
             lines.append(f"{verdict.capitalize()} in {spans(seasons)}{whose}: {meaning}.")
-    if usable := set(audit.having("clean")).difference(audit.outside.repaired, audit.behind):
+    played = [season for season in audit.having("clean") if not audit.league.cancelled(season)]
+    if usable := set(played).difference(audit.outside.repaired, audit.behind):
         lines.append(f"  Use {spans(usable)} freely, to train a model or to test one.")
     if unknown := audit.having("unknown"):
         lines.append(UNKNOWN.format(spans(unknown)))
@@ -169,7 +171,9 @@ def _findings(audit: Audit) -> list[Section]:
     sections = []
     if audit.outcome_columns:
         outcomes = pd.DataFrame(audit.outcome_columns.items(), columns=["Column", "What it does"])
-        sections.append(Section("The outcome in disguise", [ABOUT_OUTCOMES, Grid(outcomes)]))
+        sections.append(
+            Section("The outcome in disguise", [ABOUT_OUTCOMES, Grid(outcomes, brief=5)])
+        )
 
     rows = [(season, found.verdict, found.evidence) for season, found in audit.seasons.items()]
     seasons = pd.DataFrame(rows, columns=["Season", "Verdict", "Evidence"])

@@ -189,7 +189,8 @@ def _cell_writer(specification: str | None) -> Callable[[Any], str]:
         return lambda value: format(value, f"z{SCORE}" if isinstance(value, float) else "")
     if percentage := PERCENT_FORMAT.fullmatch(specification):
         return partial(percent, decimals=int(percentage["decimals"]))
-    return lambda value: format(value, specification)
+    # A column of text may share its heading with one of numbers, as a team may be called anything.
+    return lambda value: value if isinstance(value, str) else format(value, specification)
 
 
 def _missing(value: Any) -> bool:

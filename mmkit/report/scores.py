@@ -6,13 +6,14 @@ An entry's page uses the public sentences and sections of a score too, once it h
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from math import isnan, nan
 from typing import Any
 
 import pandas as pd
 
+from mmkit.brackets.results import results_so_far
 from mmkit.data.conventions import span_of
 from mmkit.data.field import round_name
 from mmkit.data.metrics import FENCES, Metrics, fenced, reliability
@@ -66,7 +67,11 @@ def score_page(score: Score) -> Page:
         sections = [*prospects, *as_detail(sections)]
 
     sections += [reliability_section({"this file": score.played}, score.auc), *fencing(score)]
-    latest = [bracket for bracket in score.brackets if bracket.season == score.brackets[-1].season]
+    latest = [
+        replace(bracket, given=results_so_far(bracket.league, bracket.season))
+        for bracket in score.brackets
+        if bracket.season == score.brackets[-1].season
+    ]
     if latest:
         sections += [*map(bracket_section, latest), *map(teams.field_section, latest), teams.GAME]
     return Page(
@@ -144,9 +149,9 @@ def _against_thresholds(kaggle: KaggleScore) -> str:
             outcome = f"been behind the {list(kaggle.thresholds)[-1]}"
         case top_share:
             outcome = f"been in the {top_share}"
-    who = in_words([f"{gender}'s" for gender in kaggle.genders])
+    who = whose(kaggle.genders).lower()
     thresholds = in_words(
-        [f"{name} {threshold:g}" for name, threshold in kaggle.thresholds.items()]
+        [f"{name} {threshold:{SCORE}}" for name, threshold in kaggle.thresholds.items()]
     )
     return (
         f"In Kaggle's {kaggle.season} {who} competition, {kaggle.score:{SCORE}} would have "

@@ -14,7 +14,7 @@ from pathlib import Path, PurePath
 from mmkit.report.words import without_full_paths
 
 # What sh, cmd.exe and PowerShell make of a word. PowerShell takes curly quotes for straight ones.
-NEEDS_NO_QUOTES = re.compile(r"[\w./:-]+")
+NEEDS_NO_QUOTES = re.compile(r"(~/)?[\w./:-]+")
 SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`%!\n\u201c-\u201e]|\\\\|\\$')
 SPECIAL_IN_CMD = re.compile(r'[()%!^"<>&|]')
 POWERSHELL_SINGLE_QUOTES = re.compile(r"['\u2018-\u201b]")
@@ -48,8 +48,11 @@ class Command(Code):
 
 
 def relative(path: Path) -> Path:
-    """The path from the working folder, unless it is on another drive."""
-    with suppress(ValueError):
+    """The path from the working folder; or from home, if that would spell out the user's name."""
+    home = Path.home()
+    if path.absolute().is_relative_to(home) and not Path.cwd().is_relative_to(home):
+        return "~" / path.absolute().relative_to(home)
+    with suppress(ValueError):  # it is on another drive
         return Path(os.path.relpath(path))
     return path
 

@@ -37,7 +37,7 @@ EFFICIENCY = (
 
 def rated_section(rated: RatedTeams, bracket: Bracket | None, out: Collection[int]) -> Section:
     """Every team with its rating, and once there is a bracket, its chances by round."""
-    facts = rated.table[FACTS].dropna(axis=1, how="all")
+    facts = rated.table.reindex(columns=FACTS).dropna(axis=1, how="all")
     guide = [RATING, SCHEDULE]
     if "Offence" in facts:
         guide.append(EFFICIENCY)

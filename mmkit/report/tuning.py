@@ -16,7 +16,14 @@ from mmkit.forecasting.training import MIN_SEASONS
 from mmkit.forecasting.tuned_models import Record
 from mmkit.report.page import Chart, Grid, Page, Part, Section
 from mmkit.report.shell import Command
-from mmkit.report.words import METRIC_NAMES, SCORE, counted, gap_and_margin, labelled
+from mmkit.report.words import (
+    METRIC_NAMES,
+    SCORE,
+    ahead_or_behind,
+    counted,
+    gap_and_margin,
+    labelled,
+)
 
 if TYPE_CHECKING:
     from mmkit.experiment.tune import Tuned
@@ -126,7 +133,7 @@ def _verdict_lines(verdicts: pd.DataFrame) -> Iterator[str]:
         if row["difference"] == 0:
             yield f"  {row['id']} forecasts just as {row['against']}: within noise."
             continue
-        direction = "behind" if row["difference"] > 0 else "ahead of"
+        direction = ahead_or_behind(row["difference"])
         gap, luck = gap_and_margin(row["difference"], row["high"])
         yield (
             f"  {row['id']} is {gap} {direction} {row['against']}. With so "

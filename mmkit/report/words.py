@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +84,16 @@ def gap_and_margin(difference: float, high: float) -> tuple[str, str]:
     margin = high - difference
     decimals = decimals_to_tell([difference], [margin])
     return f"{abs(difference):.{decimals}f}", f"{margin:.{decimals}f}"
+
+
+def ahead_or_behind(difference: float) -> str:
+    """For a difference between scores, of which the lower is better."""
+    return "behind" if difference > 0 else "ahead of"
+
+
+def short_date(day: date) -> str:
+    """Such as "15 Mar"."""
+    return f"{day.day} {day:%b}"
 
 
 def capitalised(text: str) -> str:

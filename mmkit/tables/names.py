@@ -19,9 +19,10 @@ import pandas as pd
 from mmkit.cache import digest, remember_text
 from mmkit.data.conventions import gender_of, id_in
 from mmkit.data.league import League
+from mmkit.data.schema import empty_table
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, some
-from mmkit.notes import notice
+from mmkit.notes import notice, optional
 from mmkit.tables.files import TableSource
 from mmkit.tables.headers import spaced
 from mmkit.tables.reader import read_sheet
@@ -390,7 +391,10 @@ def known_names(league: League) -> dict[int, KnownNames]:
 
     def as_json() -> str:
         names = dict(zip(league.names.index.tolist(), league.names.tolist(), strict=True))
-        known = _NameIndex(names, league.table("spellings")).by_team()
+        spellings = empty_table("spellings")
+        with optional("The report's search lacks Kaggle's spellings."):
+            spellings = league.table("spellings")
+        known = _NameIndex(names, spellings).by_team()
         return msgspec.json.encode(known).decode()
 
     stored = remember_text(digest("known names", league.fingerprint), as_json)

@@ -64,10 +64,10 @@ def strength(snapshot: mmkit.Snapshot) -> pd.Series[float]:
 
 
 def strength_parts(snapshot: mmkit.Snapshot) -> pd.DataFrame:
-    """By March a rating rests mostly on this season's games.
+    """The change is how much better or worse a team has played than was expected of it.
 
-    So a small change does not mean that they counted for little. It means that they bore out what
-    was expected from earlier seasons.
+    A season's games count for much more than that expectation, so a small change means that they
+    bore it out.
     """
     expected = preseason(snapshot).ratings
     change = strength(snapshot) - expected

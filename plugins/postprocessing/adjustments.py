@@ -276,5 +276,5 @@ def _totals(sheet: mmkit.Sheet, moves: pd.DataFrame, names: mmkit.TeamNames) -> 
             )
         reasons = "; ".join(moves.Reason[own])
         mmkit.notice(f"{sheet.name}: {name} moves by {total:+z.1f} points. {reasons}.")
-        mmkit.team_news(team, f"By {sheet.name} it moves {total:+z.1f} points: {reasons}.")
+        mmkit.team_news(team, f"From your file: {reasons}. In all that is {total:+z.1f} points.")
     return totals

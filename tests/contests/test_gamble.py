@@ -213,7 +213,7 @@ def test_terms_that_nobody_gave_are_called_assumed(simulated):
         return str(found) + " ".join(found.notices)
 
     guessed = text(2016)
-    assert "among an assumed 1,076 entries" in guessed
+    assert "Among an assumed 1,076 entries" in guessed
     assert "assumed to be $10,000, $6,000" in guessed
     assert "assumed" not in text(2016, entries=5, payout=[3, 2])
     assert "assumed" not in text(2026, entries=20)

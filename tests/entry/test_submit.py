@@ -157,7 +157,7 @@ def test_a_gender_or_season_of_the_wrong_type_is_explained(small, wrong):
 def test_a_rerun_at_another_time_keeps_no_earlier_copy(small):
     report = mmkit.submit(2016, small, features="seed", trials=0, out="entry").report_file
     written = report.read_text()
-    assert "from the games through 13 March 2016" in written
+    assert "from the regular season through 13 March 2016" in written
     report.write_text(written.replace("<time>", "<time>1"))
     mmkit.submit(2016, small, features="seed", trials=0, out="entry")
     assert not Path("entry/earlier").exists()

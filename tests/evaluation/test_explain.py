@@ -209,7 +209,7 @@ def test_a_files_part_of_a_rating_is_what_it_adds_to_the_teams_margins(small):
     others = np.setdiff1d(field.teams, team)
     before = norm.ppf(alone.chance(2016, team, others))
     after = norm.ppf(found.run.forecast.chance(2016, team, others))
-    expected = found.run.season_runs[0].spread * (after - before).mean()
+    expected = found.run.season_runs[0].spread * (after - before).sum() / len(field.teams)
     assert expected < -1
     assert found.ratings.coin[team] == pytest.approx(expected, abs=1e-3)
 

@@ -1,8 +1,9 @@
 """The facts about teams, and the reasons for a game in a fan's terms."""
 
+import shutil
 from datetime import date
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from running import run
@@ -50,12 +51,35 @@ def test_whatever_moves_a_chance_is_listed_and_it_all_adds_up(small):
 
 
 def test_a_pair_that_the_submission_lacks_goes_by_the_two_ratings(small):
-    found = mmkit.explain(season=2016, data=small, gender="men")
+    hurt = small["men"].field(2016).seeds["W01"]
+    step = {"name": "adjust", "file": pd.DataFrame({"Season": [2016], "Team": hurt, "Points": -8})}
+    found = mmkit.explain(season=2016, data=small, gender="men", post=[step])
+    assert (found.ratings.adjust.drop(hurt).abs() < 1e-9).all()
+
     (games,) = found.head_to_head
-    ratings = found.ratings.Rating[games.teams].to_numpy()
+    outsider = games.teams[-1]
     assert games.is_forecast.sum() == 68
-    assert games.margins == pytest.approx(ratings[:, None] - ratings, abs=1e-6)
-    assert games.chances + games.chances.T == pytest.approx(np.ones((80, 80)))
+    assert not games.is_forecast[-1]
+    asked = mmkit.explain(hurt, outsider, season=2016, data=small, post=[step])
+    assert games.chances[games.teams.get_loc(hurt), -1] == pytest.approx(asked.chance, abs=1e-4)
+    assert games.reasons(hurt, outsider).Points.to_dict() == pytest.approx(
+        reasons_of(asked).to_dict(), abs=1e-3
+    )
+
+
+def test_a_fault_in_a_table_that_only_the_page_needs_stops_no_entry(small_folder):
+    folder = Path(shutil.copytree(small_folder, "league"))
+    (folder / "MTeamSpellings.csv").write_text("TeamNameSpelling,TeamID\nduke,none\n")
+    boxes = folder / "MRegularSeasonDetailedResults.csv"
+    pd.read_csv(boxes).assign(WFGA="many").to_csv(boxes, index=False)
+    entry = mmkit.submit(2016, folder, features="seed", trials=0)
+    assert any("has no offence, defence or tempo" in notice for notice in entry.notices)
+    assert any("lacks Kaggle's spellings" in notice for notice in entry.notices)
+
+
+def test_espn_alone_names_the_conferences(real_data):
+    found = mmkit.explain("UConn", season=2026, data=real_data / "espn/women", features="strength")
+    assert found.ratings.Conference.item() == "Big East"
 
 
 def test_a_schedule_is_the_mean_rating_of_the_opponents(small):

@@ -237,7 +237,7 @@ def test_a_change_that_was_never_used_is_untested(small):
     )
     found = mmkit.backtest("2014-2016", for_men_only, add_features="massey")
     assert [notice for notice in found.notices if "massey" in notice] == [
-        "Women 2014-2016: not available, so left out of training too: massey."
+        "Women 2014-2016: models do without inputs that the data lacks: massey."
     ]
     rows = found.comparison.differences()
     untested = rows[rows.verdict == "untested"]

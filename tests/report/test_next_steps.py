@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from forecasts import without
@@ -35,7 +36,7 @@ def test_the_steps_lead_to_a_forecast_with_this_seasons_ratings(cli, small, past
     if recipe := re.search(r"lines as `(.*?)`:\n(.*?)\n\d\. ", printed, re.DOTALL):
         Path(recipe[1]).write_text(recipe[2])
     commands = [shlex.split(line) for line in printed.splitlines() if line.startswith("mmkit ")]
-    assert [words[1] for words in commands] == ["decontaminate", "audit", "submit"]
+    assert [words[1] for words in commands] == ["audit", "submit", "decontaminate"]
     for words in commands:
         cli(*words[1:])
 
@@ -49,3 +50,11 @@ def test_after_the_datas_last_tournament_the_steps_are_for_the_next(small):
     assert "1. Save your table as `ratings.csv`" in text
     assert "mmkit data download" in text
     assert "mmkit submit --season 2017" in text
+
+
+def test_of_this_seasons_columns_the_overall_rating_is_chosen(small):
+    table = power(small["men"], [2016], with_tournament=False)
+    table.insert(2, "Noise", np.random.default_rng(0).normal(size=len(table)))
+    table.insert(2, "Rank", table.Power.rank(ascending=False))
+    text = str(mmkit.audit(table, without(small, lambda table: table.Season == 2016)))
+    assert re.search(r'columns = \[\s*"Power",?\s*\]', text)

@@ -119,7 +119,7 @@ def test_any_game_and_any_season_read_as_explain_has_them(opened, small):
         page.get_by_role("link", name=found.ratings.Team.iloc[0], exact=True).wait_for()
         chances = [percent(found.chance), percent(1 - found.chance)]
         assert page.locator(".chances b").all_inner_texts() == chances
-        assert page.locator(".margin").inner_text() in str(found)
+        assert page.locator(".margin").inner_text().split(". ")[0] in str(found)
 
         in_terminal = [" ".join(line.split()) for line in str(found).splitlines()]
         for row in rows_of(page, ".game-explorer"):
@@ -127,9 +127,12 @@ def test_any_game_and_any_season_read_as_explain_has_them(opened, small):
             reasons.add(row[0])
     assert reasons > {"Expected in November", "Home court", "Injuries and your adjustments"}
 
+    page.get_by_label("Opponent").fill("Hogwarts")
+    assert "No women's team" in page.locator(".game-explorer").inner_text()
     page.get_by_label("Opponent").fill(small["women"].names[host].upper())
     page.get_by_role("link", name=small["women"].names[host], exact=True).click()
     assert "Ann Guard gives -4.0" in page.locator(".season-explorer").inner_text()
+    assert f"Round of 64: beat {small['women'].names[guest]}" in page.inner_text(".season-explorer")
     expected = []
     for game in mmkit.explain(host, season=2016, data=small, **options).games.itertuples():
         result = f"{'W' if game.Scored > game.Allowed else 'L'} {game.Scored}-{game.Allowed}"
@@ -154,11 +157,13 @@ def test_search_knows_every_name_that_the_command_line_does(opened, kaggle):
         "michigan sta": ["Michigan St"],
         "St. John's": ["St John's"],
         "(1) Duke Blue Devils": ["Duke"],
+        "No. 1 Duke": ["Duke"],
+        "Kentucky (7)": ["Kentucky", "W Kentucky", "N Kentucky", "E Kentucky"],
         "Miami": ["Miami FL", "Miami OH"],
         "Hogwarts": [],
     }.items():
         page.get_by_role("searchbox").fill(typed)
-        assert found.all_inner_texts() == teams
+        assert set(found.all_inner_texts()) == set(teams)
     assert "Nothing here matches" in page.locator("output:visible").inner_text()
 
     page.get_by_role("button", name="Women").click()

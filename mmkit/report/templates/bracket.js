@@ -2,29 +2,31 @@
 // A team is its position in `field.teams`, and `winners` maps a slot's name to the team that wins it.
 const TITLE_ODDS_SHOWN = 6;
 
+const sumOf = values => values.reduce((sum, value) => sum + value, 0);
+
 // By round and team, the chance of winning. `Tree.advancement` in brackets/tree.py is the original.
 function advancement(field, winners) {
-  const mean = field.stages.map(() => field.teams.map(() => 0));
-  for (const draw of field.draws) {
-    const alive = field.stages.map(() => field.teams.map(() => 1));
-    const entrants = new Map(field.seeds.map((seed, team) => [seed, [team]]));
-    for (const { name, round, feeders } of draw) {
-      const [upper, lower] = feeders.map(feeder => entrants.get(feeder));
-      const arrives = team => (round ? alive[round - 1][team] : 1);
-      const beats = (team, other) =>
-        winners.has(name) ? Number(winners.get(name) === team) : field.matrix[team][other];
-      for (const [side, others] of [[upper, lower], [lower, upper]]) {
-        for (const team of side) {
-          const winsIfThere = others.reduce((sum, other) => sum + arrives(other) * beats(team, other), 0);
-          alive[round][team] = arrives(team) * winsIfThere;
-        }
-      }
-      entrants.set(name, [...upper, ...lower]);
-    }
-    alive.forEach((row, round) =>
-      row.forEach((chance, team) => (mean[round][team] += chance / field.draws.length)));
+  const byDraw = field.draws.map(draw => advancementAsDrawn(field, draw, winners));
+  const mean = (round, team) => sumOf(byDraw.map(alive => alive[round][team])) / byDraw.length;
+  return field.stages.map((_, round) => field.teams.map((_, team) => mean(round, team)));
+}
+
+function advancementAsDrawn(field, games, winners) {
+  const alive = field.stages.map(() => field.teams.map(() => 1));
+  const entrants = new Map(field.seeds.map((seed, team) => [seed, [team]]));
+  for (const { name, round, feeders } of games) {
+    const arrives = team => (round === 0 ? 1 : alive[round - 1][team]);
+    const beats = (team, other) =>
+      winners.has(name) ? Number(winners.get(name) === team) : field.matrix[team][other];
+    const wins = (team, others) =>
+      arrives(team) * sumOf(others.map(other => arrives(other) * beats(team, other)));
+
+    const [upper, lower] = feeders.map(feeder => entrants.get(feeder));
+    for (const team of upper) alive[round][team] = wins(team, lower);
+    for (const team of lower) alive[round][team] = wins(team, upper);
+    entrants.set(name, [...upper, ...lower]);
   }
-  return mean;
+  return alive;
 }
 
 class Bracket {
@@ -98,7 +100,7 @@ class Bracket {
   // A line of the drawing becomes a button. It keeps what Python wrote, to go back to.
   adopt(line) {
     const written = line.dataset.teams.split(" ").map(Number);
-    const button = element("button", { className: line.className }, ...line.cloneNode(true).childNodes);
+    const button = element("button");
     const cell = { button, line, written, slot: line.dataset.slot, round: line.dataset.round };
     button.dataset.slot = cell.slot;
     button.onclick = () => this.click(cell);
@@ -106,23 +108,26 @@ class Bracket {
     return cell;
   }
 
+  // A first click follows a team. Another picks it to get there or, if it is there, to go on.
   click({ slot, shown }) {
-    const game = this.games.find(each => each.name === slot);
-    if (!shown.includes(this.followed)) this.follow(shown[0]);
-    else if (game && this.canPick(this.followed, game)) this.pick(this.followed, game);
-    else this.follow(null);
+    const team = this.followed;
+    if (!shown.includes(team)) return this.follow(shown[0]);
+    const open = this.path(team).filter(game => this.canPick(team, game));
+    const game = open.find(each => each.name === slot) ?? open[0];
+    if (game) this.pick(team, game);
   }
 
   // By slot, the teams to show: Python's picks, as far as the reader's leave them standing.
   holders(alive) {
     const holders = new Map(this.cells.map(cell => [cell.slot, cell.written]));
     for (const { name, round, feeders } of this.games) {
-      const chance = side => side.reduce((sum, team) => sum + alive[round][team], 0);
+      const chance = side => sumOf(side.map(team => alive[round][team]));
       const [upper, lower] = feeders.map(feeder => holders.get(feeder));
       const written = holders.get(name) ?? [];
       const standing = [upper, lower].find(side => side.some(team => written.includes(team)));
+      const likelier = chance(upper) >= chance(lower) ? upper : lower;
       if (this.winners.has(name)) holders.set(name, [this.winners.get(name)]);
-      else if (round > 0) holders.set(name, standing ?? (chance(upper) >= chance(lower) ? upper : lower));
+      else if (round > 0) holders.set(name, standing ?? likelier);
     }
     return holders;
   }
@@ -131,11 +136,14 @@ class Bracket {
     const alive = advancement(this.field, this.winners);
     const holders = this.holders(alive);
     const path = this.followed === null ? [] : this.path(this.followed);
-    const onPath = [this.field.seeds[this.followed], ...path.map(game => game.name)];
+    // The path ends where another team has won, or has been picked to.
+    const lost = path.findIndex(
+      game => (this.winners.get(game.name) ?? this.followed) !== this.followed,
+    );
+    const open = lost < 0 ? path : path.slice(0, lost);
+    const onPath = [this.field.seeds[this.followed], ...open.map(game => game.name)];
     for (const cell of this.cells) {
-      // Where another team has really won, it stays.
-      const winner = this.given.get(cell.slot) ?? this.followed;
-      const isFollowed = onPath.includes(cell.slot) && winner === this.followed;
+      const isFollowed = onPath.includes(cell.slot);
       cell.shown = isFollowed ? [this.followed] : holders.get(cell.slot);
       this.drawCell(cell, alive, isFollowed);
     }
@@ -159,13 +167,14 @@ class Bracket {
     write("i", this.field.lines[shown[0]]);
     write("b", shown.map(team => this.teams[team].name).join(" / "));
     if (isStart) return;
-    const chance = shown.reduce((sum, team) => sum + alive[round][team], 0);
+    const chance = sumOf(shown.map(team => alive[round][team]));
     write("small", isWon ? "✓" : percent(chance, 0));
   }
 
   addControls(section) {
     const inOrder = [...this.teams.keys()].sort((a, b) =>
-      alphabetically(this.teams[a].name, this.teams[b].name));
+      alphabetically(this.teams[a].name, this.teams[b].name),
+    );
     this.menu = element("select", { ariaLabel: "Team to follow" }, new Option("Choose a team", ""));
     for (const team of inOrder) {
       this.menu.append(new Option(`${this.teams[team].name} (${this.field.lines[team]})`, team));
@@ -184,21 +193,33 @@ class Bracket {
       this.draw();
     };
 
-    // The buttons last, so that the keyboard stays on one as its chance changes.
+    // These are never made anew, so that the keyboard stays on one as its chance changes.
     this.rounds = this.field.stages.map(() => element("button"));
-    this.hint = element("p", {}, "Choose a team, here or in the bracket, to see its path and its chance in each round.");
+    this.hint = element(
+      "p",
+      {},
+      "Choose a team, here or in the bracket, to see its path and its chance in each round.",
+    );
     this.odds = element("p", { className: "odds", ariaLive: "polite" });
-    const controls = element("div", { className: "controls" },
+    const controls = element(
+      "div",
+      { className: "controls" },
       element("div", { className: "choices" }, this.menu, this.season, this.undo, this.clear),
       element("div", { className: "rounds" }, this.hint, ...this.rounds),
-      this.odds);
+      this.odds,
+    );
     section.querySelector(".bracket").before(controls);
     section.addEventListener("keydown", event => {
       if (event.key === "Escape") this.follow(null);
     });
 
     const clearToo = element("button", { onclick: this.clear.onclick }, "Clear picks");
-    this.reminder = element("p", { className: "warning" }, "These chances follow your picks in the bracket. ", clearToo);
+    this.reminder = element(
+      "p",
+      { className: "warning" },
+      "These chances follow your picks in the bracket. ",
+      clearToo,
+    );
     this.table.parentElement.before(this.reminder);
   }
 
@@ -227,18 +248,20 @@ class Bracket {
   advice() {
     if (this.followed === null) return "";
     if (this.field.out.includes(this.followed)) return `${this.teams[this.followed].name} is out.`;
-    return "Click a round to pick it that far, and see the odds change.";
+    if (!this.path(this.followed).some(game => this.canPick(this.followed, game))) return "";
+    return "Click a round, here or on its path, to pick it that far and see the odds change.";
   }
 
   titleOdds(chances) {
     const likeliest = [...chances.keys()].filter(team => chances[team] > 0);
     likeliest.sort((a, b) => chances[b] - chances[a]);
-    const items = likeliest.slice(0, TITLE_ODDS_SHOWN).map(team => {
+    const shown = new Set([this.followed ?? likeliest[0], ...likeliest]);
+    const items = [...shown].slice(0, TITLE_ODDS_SHOWN).map(team => {
       const before = element("small", {}, ` was ${percent(this.asForecast.at(-1)[team])}`);
       const now = element("b", {}, percent(chances[team]));
       return element("span", {}, `${this.teams[team].name} `, now, before);
     });
-    return [element("span", { className: "label" }, "Champion:"), ...items];
+    return [element("span", {}, "Champion:"), ...items];
   }
 
   drawTable(alive) {
@@ -249,7 +272,8 @@ class Bracket {
       this.field.stages.forEach((stage, round) => {
         const cell = cells[headings.indexOf(stage)];
         if (!cell) return;
-        cell.textContent = percent(alive[round][team]);
+        cell.dataset.forecast ??= cell.textContent;
+        cell.textContent = this.hasPicks ? percent(alive[round][team]) : cell.dataset.forecast;
         cell.dataset.value = alive[round][team];
         cell.style.setProperty("--shade", alive[round][team].toFixed(2));
       });

@@ -6,8 +6,12 @@ const sides = ["Team", "Opponent"].map(label => {
   const box = element("input", { type: "text", autocomplete: "off", spellcheck: false });
   box.setAttribute("list", teamList.id);
   box.onfocus = () => box.select();
-  box.oninput = showGame;
-  return { box, label: element("label", {}, label, box) };
+  const side = { box, label: element("label", {}, label, box), team: null };
+  box.oninput = () => {
+    [side.team] = findTeams(leagues[gender], box.value.trim());
+    showGame();
+  };
+  return side;
 });
 const boxes = element("div", { className: "sides" }, ...sides.map(side => side.label));
 gameExplorer.append(boxes, teamList, gameAnswer);
@@ -15,6 +19,13 @@ gameExplorer.append(boxes, teamList, gameAnswer);
 // A table holds each pair once, in tenths, in the row of the later team. A row of zeros is left empty.
 function lookUp(table, row, column) {
   return row > column ? (table[row][column] ?? 0) : -(table[column][row] ?? 0);
+}
+
+// A lead of 500 tenths of a per cent is all but certain, and only one of 501 is certain.
+function chanceOf({ leads }, row, column) {
+  const lead = lookUp(leads, row, column);
+  const size = Math.abs(lead) > 500 ? 500 : Math.min(Math.abs(lead), 499.9);
+  return 0.5 + (Math.sign(lead) * size) / 1000;
 }
 
 function marginOf({ ratings, beyond_ratings }, row, column) {
@@ -29,6 +40,9 @@ function edge(points, first, second) {
 }
 
 function meetingOf(field, first, second) {
+  const met = tournamentGames(first).find(game => [game.winner, game.loser].includes(second));
+  if (met) return `They met in the ${met.round}, and ${met.winner.name} won.`;
+
   const positions = [first, second].map(team => field?.teams.indexOf(team.id) ?? -1);
   const out = [first, second].filter((_, side) => field?.out.includes(positions[side]));
   if (out.length) return `Out of the tournament: ${out.map(team => team.name).join(" and ")}.`;
@@ -53,14 +67,24 @@ function reasonsOf(matchups, first, second, row, column) {
 function describeGame(league, first, second) {
   const { matchups } = league;
   const [row, column] = [first, second].map(team => matchups.teams.indexOf(team.id));
-  // In tenths of a per cent above even. The ends stand for less than one, not for certainty.
-  const chance = Math.min(Math.max(0.5 + lookUp(matchups.leads, row, column) / 1000, 1e-6), 1 - 1e-6);
-  const side = (team, own) => element("div", {}, teamLink(team), " ", element("b", {}, percent(own)));
-  const chances = element("div", { className: "chances" }, side(first, chance), " ", side(second, 1 - chance));
+  const chance = chanceOf(matchups, row, column);
+  const side = (team, own) =>
+    element("div", {}, teamLink(team), " ", element("b", {}, percent(own)));
+  const chances = element(
+    "div",
+    { className: "chances" },
+    side(first, chance),
+    " ",
+    side(second, 1 - chance),
+  );
   chances.style.setProperty("--chance", `${100 * chance}%`);
 
   const sentences = [meetingOf(league.field, first, second)];
-  if (!matchups.ratings) return [chances, element("p", {}, ...sentences)];
+  if (!matchups.ratings) {
+    const elsewhere =
+      "A submission holds only chances. The report of mmkit's own entry has reasons too.";
+    return [chances, element("p", {}, ...sentences), element("p", { className: "key" }, elsewhere)];
+  }
 
   const margin = marginOf(matchups, row, column);
   const favourite = chance >= 0.5 ? first : second;
@@ -76,12 +100,13 @@ function describeGame(league, first, second) {
 function showGame() {
   const league = leagues[gender];
   const typed = sides.map(side => side.box.value.trim());
-  const [first, second] = typed.map(name => findTeams(league, name)[0]);
+  const [first, second] = sides.map(side => side.team);
   const lacking = [first, second].find(team => team && !league.matchups.teams.includes(team.id));
   const say = text => gameAnswer.replaceChildren(element("p", {}, text));
 
   if (typed.includes("")) return say("Name two teams.");
-  if (!first || !second) return say(`No ${gender}'s team here is called “${typed[first ? 1 : 0]}”.`);
+  if (!first || !second)
+    return say(`No ${gender}'s team here is called “${typed[first ? 1 : 0]}”.`);
   if (first === second) return say("Choose two different teams.");
   if (lacking) return say(`This page has no chances for ${lacking.name}.`);
   gameAnswer.replaceChildren(...describeGame(league, first, second));
@@ -97,6 +122,9 @@ routes["head-to-head"] = (...ids) => {
   const names = league.matchups.teams.map(id => teams.get(id).name).sort(alphabetically);
   teamList.replaceChildren(...names.map(name => new Option(name)));
   const chosen = [...new Set([...named, ...league.teams.slice(0, 2)])];
-  sides.forEach((side, number) => (side.box.value = chosen[number].name));
+  sides.forEach((side, number) => {
+    side.team = chosen[number];
+    side.box.value = side.team.name;
+  });
   showGame();
 };

@@ -23,11 +23,24 @@ function teamLink(team) {
   return element("a", { href: `#team-${team.id}` }, team.name);
 }
 
+// A team's games in the tournament so far.
+function tournamentGames(team) {
+  const { field } = leagues[team.gender];
+  const position = field?.teams.indexOf(team.id);
+  const own = field?.played.filter(game => game.includes(position)) ?? [];
+  return own.map(([winner, loser]) => ({
+    winner: teams.get(field.teams[winner]),
+    loser: teams.get(field.teams[loser]),
+    round: field.round_names[field.rounds[winner][loser]],
+  }));
+}
+
 // A heading that is a number's has its cells on the right.
 function gridOf(headings, rows, numbers) {
   const cells = (tag, row) =>
     row.map((cell, column) =>
-      element(tag, { className: numbers.includes(column) ? "number" : "" }, ...[cell].flat()));
+      element(tag, { className: numbers.includes(column) ? "number" : "" }, ...[cell].flat()),
+    );
   const head = element("thead", {}, element("tr", {}, ...cells("th", headings)));
   const body = element("tbody", {}, ...rows.map(row => element("tr", {}, ...cells("td", row))));
   return element("div", { className: "scroll" }, element("table", {}, head, body));
@@ -36,41 +49,68 @@ function gridOf(headings, rows, numbers) {
 // Names
 
 const SAME_WORD = new Map([
-  ["state", "st"], ["saint", "st"], ["mount", "mt"], ["fort", "ft"], ["and", ""], ["the", ""],
+  ["state", "st"],
+  ["saint", "st"],
+  ["mount", "mt"],
+  ["fort", "ft"],
+  ["and", ""],
+  ["the", ""],
 ]);
 
 // As `normalised` in tables/names.py.
 function normalised(name) {
   const unaccented = name.normalize("NFKD").replace(/\p{M}/gu, "");
-  const words = unaccented.toLowerCase().replaceAll("s&t", "sandt").match(/[\p{L}\p{N}]+/gu) ?? [];
+  const words =
+    unaccented
+      .toLowerCase()
+      .replaceAll("s&t", "sandt")
+      .match(/[\p{L}\p{N}]+/gu) ?? [];
   return words.map(word => SAME_WORD.get(word) ?? word).join("");
 }
 
+// As in "(1) Duke", "No. 1 Duke", "Duke 1", "Duke (32-2)" and "Tennessee Lady Volunteers".
+const DECORATIONS = /^(no\.)?\W*\d{1,3}\b\W*|\s\(?\d{1,2}(-\d+)?\)?\**$|\blady\b/gi;
+
 // Those that go by what was typed come first, and then those whose name it may be the start of.
 function findTeams(league, typed) {
-  const whole = normalised(typed.replace(/^\W*\d{1,2}\b\W*|\blady\b/gi, "")); // "(1) Duke"
-  const starts = [whole, whole.replace(/sta(t|te)?$|^sain?$/, "st")]; // on the way to State
+  const whole = normalised(typed.replace(DECORATIONS, ""));
   if (!whole) return [];
+  const finished = whole.replace(/sta(t|te)?$|^sain?$/, "st"); // on the way to State or Saint
+  const beginsSo = name => name.startsWith(whole) || name.startsWith(finished);
 
-  const fullNames = team =>
-    [...team.names, ...team.shared].flatMap(name => [name, ...team.mascots.map(mascot => name + mascot)]);
-  const laterWords = team => team.name.split(" ").map((_, word, words) => words.slice(word));
-  const pieces = team => [...laterWords(team).map(words => normalised(words.join(" "))), ...team.mascots];
-  const beginsSo = name => starts.some(start => name.startsWith(start));
-  const tests = [
-    team => team.names.includes(whole) || String(team.id) === whole,
-    team => fullNames(team).some(beginsSo),
-    team => pieces(team).some(beginsSo),
-  ];
-  return [...new Set(tests.flatMap(test => league.teams.filter(test)))];
+  const exact = league.teams.filter(team => team.names.includes(whole) || `${team.id}` === whole);
+  const byStart = league.teams.filter(team => fullNames(team).some(beginsSo));
+  const byLaterWord = league.teams.filter(team => endings(team.name).some(beginsSo));
+  // Duke is not the start of Duquesne's Dukes.
+  const byMascot = exact.length ? [] : league.teams.filter(team => team.mascots.some(beginsSo));
+  return [...new Set([...exact, ...byStart, ...byLaterWord, ...byMascot])];
 }
 
-for (const table of all(".teams table")) {
-  const league = leagues[table.closest("[data-gender]").dataset.gender];
-  const conference = [...table.tHead.rows[0].cells].findIndex(each => each.textContent === "Conference");
+function fullNames(team) {
+  const schools = [...team.names, ...team.shared];
+  const withMascots = team.mascots.flatMap(mascot => schools.map(school => school + mascot));
+  return [...schools, ...withMascots];
+}
+
+// The name from each of its words on, so that "Carolina" finds North Carolina.
+function endings(name) {
+  const words = name.split(" ");
+  return words.map((_, first) => normalised(words.slice(first).join(" ")));
+}
+
+// A row is found by any name of a team in it. In the table of teams, also by its conference.
+for (const table of all("table:has(a[href^='#team-'])")) {
+  const headings = [...table.tHead.rows[0].cells].map(heading => heading.textContent);
+  const conferenceOf = row => row.cells[headings.indexOf("Conference")]?.textContent ?? "";
+  const byConference = typed => row =>
+    conferenceOf(row).toLowerCase().startsWith(typed.toLowerCase());
+  const otherSearch = table.closest(".teams") ? byConference : searchByWords;
+
   teamSearches.set(table, typed => {
-    const rows = new Set(findTeams(league, typed).map(team => `team-${team.id}`));
-    const inConference = row => row.cells[conference]?.textContent.toLowerCase() === typed.toLowerCase();
-    return row => rows.has(row.id) || inConference(row);
+    const found = Object.values(leagues).flatMap(league => findTeams(league, typed));
+    const links = new Set(found.map(team => `#team-${team.id}`));
+    const matchesOtherwise = otherSearch(typed);
+    return row =>
+      all("a", row).some(link => links.has(link.getAttribute("href"))) || matchesOtherwise(row);
   });
 }

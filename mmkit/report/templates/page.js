@@ -1,6 +1,7 @@
 // What every page does: views, the switch between men and women, sorting, searching and copying.
 // Text is only ever set as text, never as HTML.
-const SEARCH_FROM = 20; // rows
+const SORT_FROM = 10; // rows
+const SEARCH_FROM = 30;
 const alphabetically = new Intl.Collator("en", { numeric: true }).compare;
 const root = document.querySelector(".mmkit");
 const all = (selector, within = root) => [...within.querySelectorAll(selector)];
@@ -91,7 +92,10 @@ function makeSortable(table) {
 function searchByWords(typed) {
   const words = typed.toLowerCase().split(/\s+/);
   return row => {
-    const text = [...row.cells].map(cell => cell.textContent).join(" ").toLowerCase();
+    const text = [...row.cells]
+      .map(cell => cell.textContent)
+      .join(" ")
+      .toLowerCase();
     return words.every(word => text.includes(word));
   };
 }
@@ -143,7 +147,7 @@ function start() {
   root.classList.add("started");
   for (const table of all("table")) {
     const rows = table.tBodies[0].rows.length;
-    if (rows >= SEARCH_FROM / 2) makeSortable(table);
+    if (rows >= SORT_FROM) makeSortable(table);
     if (rows >= SEARCH_FROM) makeSearchable(table);
   }
   all(".command").forEach(makeCopyable);
@@ -152,14 +156,21 @@ function start() {
   for (const button of all(".switch button")) button.onclick = () => switchGender(button.value);
 
   // The browser would jump to a view's top, past the links to the others.
+  const linksFollowed = new Map(); // by the address that they were on
   root.addEventListener("click", event => {
     const link = event.target.closest("a[href^='#']");
     if (!link || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
+    linksFollowed.set(location.hash, link);
     history.pushState({ gender }, "", link.hash);
     scrollTo(0, 0);
     followAddress();
+    if (!link.closest("nav")) root.querySelector(".view:not(.away)").focus({ preventScroll: true });
   });
-  addEventListener("popstate", followAddress);
+  addEventListener("popstate", () => {
+    followAddress();
+    linksFollowed.get(location.hash)?.focus();
+  });
+  for (const view of all(".view")) view.tabIndex = -1;
   followAddress();
 }

@@ -25,20 +25,29 @@ function gamesOf(team) {
 
 const resultOf = game => `${game.won ? "W" : "L"} ${game.score}`;
 
-// Its row in the table of teams, as a list.
+// Its row in the table of teams, as it was before any picks.
 function factsOf(team) {
   const row = document.getElementById(`team-${team.id}`);
   const headings = row.closest("table").tHead.rows[0].cells;
   const facts = [...row.cells].slice(1).filter(cell => cell.textContent);
-  return element("dl", {}, ...facts.map(cell =>
-    element("div", {},
-      element("dt", {}, headings[cell.cellIndex].textContent),
-      element("dd", {}, cell.textContent))));
+  return element(
+    "dl",
+    {},
+    ...facts.map(cell =>
+      element(
+        "div",
+        {},
+        element("dt", {}, headings[cell.cellIndex].textContent),
+        element("dd", {}, cell.dataset.forecast ?? cell.textContent),
+      ),
+    ),
+  );
 }
 
 function ratingOf(team) {
   const league = leagues[team.gender];
-  const rows = league.rating_parts.map((label, part) => [label, signed(team.rating_parts[part])]);
+  const parts = league.rating_parts.map((label, part) => [label, signed(team.rating_parts[part])]);
+  const rows = parts.filter(([, points]) => Number(points));
   rows.push([element("b", {}, "Rating now"), element("b", {}, signed(team.rating))]);
   const notes = league.about_parts.map(note => element("p", {}, note));
   return [gridOf(["", "Points"], rows, [1]), ...notes];
@@ -57,13 +66,19 @@ function chartOf(team, games, width) {
     svgElement("line", { x1: CHART.left, x2: right, y1: y(level), y2: y(level), class: kind });
 
   const label = `How ${team.name} played in each game`;
-  const chart = svgElement("svg", { viewBox: `0 0 ${width} ${CHART.height}`, role: "img", "aria-label": label });
+  const chart = svgElement("svg", {
+    viewBox: `0 0 ${width} ${CHART.height}`,
+    role: "img",
+    "aria-label": label,
+  });
   for (let level = low; level <= high; level += CHART.points) {
     const place = { x: CHART.left - 6, y: y(level) + 4, "text-anchor": "end" };
     chart.append(across(level, "rule"), svgElement("text", place, signed(level, 0)));
   }
   for (const [day, date] of dates.filter(([, date]) => date.startsWith("1 "))) {
-    chart.append(svgElement("text", { x: x(day), y: CHART.height - 6, "text-anchor": "middle" }, date));
+    chart.append(
+      svgElement("text", { x: x(day), y: CHART.height - 6, "text-anchor": "middle" }, date),
+    );
   }
   chart.append(across(team.rating, "rating"));
   for (const game of games) {
@@ -99,19 +114,32 @@ function showSeason(team) {
     links.append(element("a", { href: `#bracket-${team.id}` }, "Its path in the bracket"));
   }
 
-  const heading = element("h2", { tabIndex: -1 }, team.name);
+  const heading = element("h2", {}, team.name);
   const played = block("How it played");
-  const summary = element("div", {},
+  const results = tournamentGames(team).map(({ winner, loser, round }) =>
+    winner === team
+      ? element("p", {}, `${round}: beat `, teamLink(loser))
+      : element("p", {}, `${round}: lost to `, teamLink(winner)),
+  );
+  const summary = element(
+    "div",
+    {},
+    results.length ? block("In the tournament", ...results) : "",
     block("Its rating", ...ratingOf(team)),
     block("Who is missing", ...(team.news ?? [league.no_news]).map(paragraph)),
-    played);
-  const columns = element("div", { className: "columns" }, summary, block("Its regular season", tableOf(games)));
+    played,
+  );
+  const columns = element(
+    "div",
+    { className: "columns" },
+    summary,
+    block("Its regular season", tableOf(games)),
+  );
   root.querySelector(".season-explorer").replaceChildren(heading, links, factsOf(team), columns);
 
   const key = "A dot is a win and a ring is a loss. The line is its rating now.";
   const legend = element("p", { className: "key" }, `${key} ${league.played_like}`);
   played.append(chartOf(team, games, played.clientWidth), legend);
-  heading.focus({ preventScroll: true });
 }
 
 // A page of somebody's submission has no ratings, so there a team's name leads to its path.

@@ -103,6 +103,8 @@ OPTIONAL = {
         "format_regulation_periods",
         "home_conference_id",
         "away_conference_id",
+        "groups_id",
+        "groups_short_name",
         "home_current_rank",
         "away_current_rank",
         "venue_id",

@@ -32,6 +32,7 @@ FULL_SEASON = 15
 FEWEST_MATCHED = 0.25  # of ESPN's games on the days that the league has, if it is the same league
 BOX_SCORES_OF = {"games": "box_scores", "tourney_games": "tourney_box_scores"}
 PLAYERS_TABLE_COUNTS = {"Starter": "starter", "Points": "points", **BOX}
+CONFERENCE_CODE = "espn_{:.0f}"
 
 
 class EspnSeason:
@@ -92,6 +93,8 @@ class EspnSeason:
 
         if self.league.table("conferences", self.year).empty:
             tables["conferences"] = self._conference_rows()
+            if self.schedule is not None:
+                tables["conference_names"] = _conference_names(self.schedule)
         for name, games in self.new.groupby("table"):
             tables[str(name)] = games
         if len(self.games) and not self.is_complete:
@@ -195,7 +198,7 @@ class EspnSeason:
 
     def _conference_rows(self) -> pd.DataFrame:
         numbers = self.conferences.reindex(self.ids.index).dropna()
-        names = numbers.map("espn_{:.0f}".format)
+        names = numbers.map(CONFERENCE_CODE.format)
         return pd.DataFrame({"TeamID": self.ids[names.index], "ConfAbbrev": names})
 
     def _games_with_counts(self) -> pd.DataFrame:
@@ -296,6 +299,13 @@ def _kaggle_ids(
             is_sure = by_name.isin(unlisted) & ~by_name.duplicated(keep=False)
             ids.update(by_name[is_sure].astype(float))
     return ids.dropna().astype("int64")
+
+
+def _conference_names(schedule: pd.DataFrame) -> pd.DataFrame:
+    """A game within a conference has that conference's name."""
+    named = schedule[["groups_id", "groups_short_name"]].dropna().drop_duplicates("groups_id")
+    codes = [CONFERENCE_CODE.format(number) for number in named.groups_id]
+    return pd.DataFrame({"ConfAbbrev": codes, "Description": named.groups_short_name.tolist()})
 
 
 def _conferences(schedule: pd.DataFrame | None) -> pd.Series[float]:

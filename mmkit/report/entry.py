@@ -61,7 +61,8 @@ def review_page(reviewed: Review, notes: Notes, upload: Section | None = None) -
     run = reviewed.run
     score = reviewed.score
     season_runs = [rated.season_run for rated in reviewed.rated]
-    to_upload = [upload] if upload else []
+    is_too_late = bool(score and score.unfinished)
+    to_upload = [replace(upload, folded=is_too_late)] if upload else []
     expected = []
     for preview, rated in zip(reviewed.previews, reviewed.rated, strict=True):
         expected += _preview_sections(preview, rated)

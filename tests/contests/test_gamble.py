@@ -210,7 +210,7 @@ def test_terms_that_nobody_gave_are_called_assumed(simulated):
     def text(season, **options):
         forecast = by_seed(simulated, season)
         found = mmkit.gamble(forecast, simulated, effort=0.01, finals=1, **options)
-        return str(found) + " ".join(found.notices)
+        return found._repr_html_()
 
     guessed = text(2016)
     assert "Among an assumed 1,076 entries" in guessed

@@ -128,7 +128,7 @@ def test_an_unfinished_season_is_flagged_and_seeds_leave_training_too(small):
 
     early = run(edited(small, february), features=["seed", "ridge-rating"])
     assert any("5 February; seeds are not out" in warning for warning in early.warnings)
-    assert any("left out of training too: seed." in notice for notice in early.notices)
+    assert any("without inputs that the data lacks: seed." in notice for notice in early.notices)
     assert early.season_runs[0].members[0].record.columns == ["ridge-rating"]
     assert len(early.forecast.table) == 80 * 79 // 2
     assert "Men 2016: games through 13 March; seeds are out." in run(small).notices

@@ -158,7 +158,7 @@ def test_search_knows_every_name_that_the_command_line_does(opened, kaggle):
         "St. John's": ["St John's"],
         "(1) Duke Blue Devils": ["Duke"],
         "No. 1 Duke": ["Duke"],
-        "Kentucky (7)": ["Kentucky", "W Kentucky", "N Kentucky", "E Kentucky"],
+        "Kentucky (7)": ["Kentucky", "N Kentucky", "E Kentucky"],
         "Miami": ["Miami FL", "Miami OH"],
         "Hogwarts": [],
     }.items():

@@ -167,7 +167,7 @@ class RatedTeams:
 
     def label(self, name: str) -> str:
         """What a fan would call one of the parts, inputs or steps."""
-        labels = {VENUE: "home court"}
+        labels = {VENUE: "home court", CALIBRATION: "fine-tuning of the chances"}
         labels |= {feature.name: feature.label for feature in self.features.values()}
         labels |= {change.step: change.label for change in self.season_run.changes}
         return labels.get(name) or name

@@ -257,9 +257,10 @@ class Bracket {
     likeliest.sort((a, b) => chances[b] - chances[a]);
     const shown = new Set([this.followed ?? likeliest[0], ...likeliest]);
     const items = [...shown].slice(0, TITLE_ODDS_SHOWN).map(team => {
-      const before = element("small", {}, ` was ${percent(this.asForecast.at(-1)[team])}`);
-      const now = element("b", {}, percent(chances[team]));
-      return element("span", {}, `${this.teams[team].name} `, now, before);
+      const now = percent(chances[team]);
+      const before = percent(this.asForecast.at(-1)[team]);
+      const change = element("small", {}, now === before ? "" : ` was ${before}`);
+      return element("span", {}, `${this.teams[team].name} `, element("b", {}, now), change);
     });
     return [element("span", {}, "Champion:"), ...items];
   }

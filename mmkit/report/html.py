@@ -136,6 +136,7 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # which would take longer than it saves on a template that is used once
     )
     environment.filters.update(
         kind=lambda part: type(part).__name__,

@@ -55,7 +55,7 @@ class HeadToHead:
         row, column = self.teams.get_indexer(pd.Index([first, second]))
         points = pd.Series({label: each[row, column] for label, each in self.extras.items()})
         extras = points[points.abs() >= NOTICEABLE].to_frame("Points")
-        return pd.concat([table, extras])
+        return pd.concat([table, extras]) if len(extras) else table
 
 
 def head_to_head(rated: RatedTeams, named: Sequence[int] = ()) -> HeadToHead:
@@ -64,7 +64,8 @@ def head_to_head(rated: RatedTeams, named: Sequence[int] = ()) -> HeadToHead:
     pairs = season_run.table
     ranked = rated.table.index
     field = rated.snapshot.field
-    chosen = ranked[ranked.isin([*named, *(field.teams if field else [])])]
+    seeded = field.teams.tolist() if field else []
+    chosen = ranked[ranked.isin([*named, *seeded])]
     teams = chosen.append(ranked.drop(chosen))[:MOST_TEAMS]
     is_forecast = teams.isin(pairs.TeamA) | teams.isin(pairs.TeamB)
     if not season_run.models:  # then nothing rates the other teams

@@ -64,7 +64,6 @@ def backtest_page(backtest: Backtest) -> Page:
     sections = comparison_sections(backtest.comparison, backtest.games == "regular", [how])
     if backtest.experiments:
         sections.append(_recorded(backtest))
-    sections.sort(key=lambda section: section.folded)
     answer = "\n".join(_answer(backtest))
     return Page(_title(backtest), answer, sections, backtest.notes, partial(_json, backtest))
 

@@ -75,11 +75,10 @@ def review_page(reviewed: Review, notes: Notes, upload: Section | None = None) -
         overview = [*to_upload, *expected]
 
     overview += [*_model_sections(season_runs), *_reliability(season_runs, score)]
-    sections = [*overview, *_views(reviewed)]
     return Page(
         _title(run),
         "\n".join(lines),
-        sorted(sections, key=lambda section: section.folded),
+        [*overview, *_views(reviewed)],
         notes,
         made=_made_from(run, season_runs),
         data=partial(_data, reviewed),
@@ -172,10 +171,10 @@ def _preview_lines(previews: Sequence[Preview], season_runs: Sequence[SeasonRun]
         for move, change in zip(preview.moves, season_run.changes, strict=True):
             if len(move.games) and not change.calibrates:
                 what, before, after = _weightiest(preview, move).iloc[0]
-                is_last = change is season_run.changes[-1]
+                when = "" if change is season_run.changes[-1] else " at that step"
                 yield (
                     f"  {capitalised(change.label)}: the biggest change is for {what}, from "
-                    f"{percent(before)} to {percent(after)}{'' if is_last else ' at that step'}."
+                    f"{percent(before)} to {percent(after)}{when}."
                 )
 
 

@@ -228,7 +228,6 @@ def _comparison_page(found: Experiments, comparison: Comparison) -> Page:
         *backtest.comparison_sections(named, regular),
         Section("What differs", [Grid(names), changes]),
     ]
-    sections.sort(key=lambda section: section.folded)
     answer = list(backtest.comparison_lines(named, int(found.table.tried.max())))
 
     def json() -> dict[str, object]:

@@ -78,12 +78,13 @@ def to_html(page: Page, notebook: bool = False) -> str:
     script = _read(scripts) + Markup("start();\n")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
+    genders = [section.gender for section in page.sections if section.gender]
     now = datetime.now().astimezone()
     text = render(
         "page.html",
         page=page,
         views=_views(page, notebook),
-        genders=list(dict.fromkeys(section.gender for section in page.sections if section.gender)),
+        genders=list(dict.fromkeys(genders)),
         teams=set() if notebook else _teams_of(page),
         now=f"{now.day} {now:%B %Y at %H:%M %Z}",
         notebook=notebook,
@@ -117,7 +118,8 @@ def _as_json(data: object) -> Markup:
 
 def _views(page: Page, notebook: bool) -> list[_View]:
     names = dict.fromkeys(section.view for section in page.sections) or [OVERVIEW]
-    views = [_View(name, [each for each in page.sections if each.view == name]) for name in names]
+    folded_last = sorted(page.sections, key=lambda section: section.folded)
+    views = [_View(name, [each for each in folded_last if each.view == name]) for name in names]
     return [view for view in views if not (notebook and view.explorer)]
 
 
@@ -158,12 +160,8 @@ def _needs_whole_width(section: Section) -> bool:
     grids = [part for part in section.parts if isinstance(part, Grid)]
     has_a_chart = any(grid.intervals is not None for grid in grids)
     has_tiles = any(isinstance(part, Tiles) for part in section.parts)
-    return (
-        section.folded
-        or has_a_chart
-        or has_tiles
-        or any(_width(grid) > HALF_PAGE for grid in grids)
-    )
+    has_a_wide_grid = any(_width(grid) > HALF_PAGE for grid in grids)
+    return section.folded or has_a_chart or has_tiles or has_a_wide_grid
 
 
 def _width(grid: Grid) -> int:

@@ -10,7 +10,7 @@ import tomli_w
 from mmkit.data.conventions import spans
 from mmkit.forecasting.training import MIN_SEASONS
 from mmkit.kaggle.competitions import competition
-from mmkit.outside.verdicts import Audit, JointAudit, Request
+from mmkit.outside.verdicts import Audit, Finding, JointAudit, Request
 from mmkit.report.page import Steps
 from mmkit.report.shell import Code, Command, relative, repeated
 
@@ -27,6 +27,8 @@ def next_steps(audit: Audit | JointAudit, request: Request) -> Steps:
 
 
 class _Plan:
+    """The season to forecast, and the steps that lead there."""
+
     def __init__(self, audit: Audit | JointAudit, request: Request) -> None:
         self._audit = audit
         self._request = request
@@ -66,9 +68,8 @@ class _Plan:
         found = self._audit.seasons.get(season)
         if found is None or found.verdict == "contaminated" or found.behind:
             return False
-        is_in_doubt = found.verdict == "unknown" and any(
-            each.suspected for each in self._audit.parts
-        )
+        is_suspected = any(part.suspected for part in self._audit.parts)
+        is_in_doubt = found.verdict == "unknown" and is_suspected
         return not is_in_doubt and season not in self._first.outside.repaired
 
     def _repair(self, seasons: set[int]) -> Step:
@@ -119,14 +120,12 @@ class _Plan:
         return Command("mmkit", "submit", "--season", self._season, *options, *self._data)
 
     def _columns(self) -> list[str]:
-        """The user's choice, or else the best overall rating. Its rank would say less."""
+        """The user's choice, or else the best rating."""
         findings = [each for season in self._audit.seasons.values() for each in season.findings]
         ratings = [each for each in findings if each.trace and not each.outcome]
-        ratings.sort(
-            key=lambda each: (each.is_overall, "rank" not in each.column.lower(), each.fit)
-        )
-        best = [each.column for each in ratings[-1:]]
-        return self._request.columns or best or self._first.outside.filled[:1]
+        if self._request.columns or not ratings:
+            return self._request.columns or self._first.outside.filled[:1]
+        return [max(ratings, key=_merit).column]
 
     def _keys(self) -> dict[str, str]:
         """How the table was read."""
@@ -140,3 +139,9 @@ class _Plan:
     def _options_to_read(self) -> list[object]:
         options = [word for key, value in self._keys().items() for word in (f"--{key}", value)]
         return [*repeated("--column", self._request.columns), *options, *self._data]
+
+
+def _merit(rating: Finding) -> tuple[bool, bool, float]:
+    """An overall rating is best, and its rank says less than it does."""
+    is_a_rank = "rank" in rating.column.lower()
+    return rating.is_overall, not is_a_rank, rating.fit

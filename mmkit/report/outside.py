@@ -62,7 +62,7 @@ def audit_page(audit: Audit | JointAudit) -> Page:
 
     if request := audit.parts[0].request:
         sections.append(Section("What to do next", [next_steps(audit, request)]))
-    sections += sorted(evidence, key=lambda section: section.folded)
+    sections += evidence
     title = _title("Audit", audit)
     return Page(title, "\n".join(answer), sections, audit.notes, partial(_audit_json, audit))
 

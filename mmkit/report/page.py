@@ -68,7 +68,7 @@ class Section:
     detail : bool
         The terminal leaves such a section out.
     folded : bool
-        HTML shows only its title until the reader opens it, and the terminal leaves it out.
+        HTML has it last, and shows only its title until it is opened. The terminal leaves it out.
     view : str
         HTML shows one view at a time. The first section's view has the answer too.
     gender : {"men", "women"} or None

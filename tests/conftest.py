@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -21,6 +22,9 @@ settings.load_profile("seeded")
 REAL_DATA = (
     Path(os.environ["MMKIT_TEST_DATA"]).resolve() if os.environ.get("MMKIT_TEST_DATA") else None
 )
+
+
+gc.set_threshold(200_000)  # as the `mmkit` program does; sweeping pandas' objects is slow
 
 
 def pytest_addoption(parser):

@@ -77,7 +77,10 @@ class Subject:
 
 @cache
 def _simulated(players: bool) -> Dataset:
-    return simulate(players=players)
+    data = simulate(players=players)
+    # A copy keeps its players, where the simulator would play them again for each fresh league.
+    copies = {gender: each.edited(lambda _, table: table) for gender, each in data.leagues.items()}
+    return replace(data, leagues=copies)
 
 
 def _same(expected: pd.DataFrame, found: pd.DataFrame, tolerance: float = TOLERANCE) -> bool:

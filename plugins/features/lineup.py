@@ -91,7 +91,8 @@ def lineup(snapshot: mmkit.Snapshot) -> pd.Series[float]:
     players = snapshot.derive(lineups)
     if players is None:
         return pd.Series(dtype=float)
-    _name_absentees(snapshot, players)
+    if snapshot.field or snapshot.latest:  # no page shows a backtest's many weeks
+        _name_absentees(snapshot, players)
 
     with_players = np.flatnonzero(players.squads.games.any(axis=1))
     points = players.points(players.squads.chances).iloc[with_players]

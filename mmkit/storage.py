@@ -110,8 +110,10 @@ def publish(
     with _writing(folder), locked(folder):
         paths = {name: destination(folder / name, replaceable) for name in [*new, *former(folder)]}
         old = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
-        unchanged = [name for name in old.keys() & new if essence(old[name]) == essence(new[name])]
-        if len(unchanged) < len(old):
+        staying = old.keys() & new.keys()
+        any_changes = any(essence(old[name]) != essence(new[name]) for name in staying)
+        any_leaves = len(staying) < len(old)
+        if any_changes or any_leaves:
             notice(f"Kept what was there before in {_keep(folder, old)}")
 
         contents = {paths[name]: content for name, content in new.items()}

@@ -19,7 +19,8 @@ from mmkit.data.forecast import Floats
 from mmkit.errors import MmkitError, some
 from mmkit.tables.files import File, TableSource, table_file
 from mmkit.tables.headers import plain
-from mmkit.tables.names import TeamNames, normalised
+from mmkit.tables.name_index import normalised
+from mmkit.tables.names import TeamNames
 from mmkit.tables.reader import SCOPE_COLUMNS, genders_of, read_sheet, read_sheets, seasons_of
 from mmkit.tables.sheet import Sheet
 

@@ -22,7 +22,7 @@ from mmkit.kaggle.archive import fingerprint
 from mmkit.kaggle.competitions import Format
 from mmkit.recipes.kept import KeptFiles, checksum
 from mmkit.recipes.schema import Recipe
-from mmkit.report.html import without_time
+from mmkit.report.markup import without_time
 from mmkit.tables.files import read_stored, split_columns
 
 FORMAT = 3

@@ -212,7 +212,7 @@ def explain(
 
     may_meet = snapshot.day == DEADLINE and not beaten
     meeting = _round_of_meeting(own.league, snapshot.season, ids) if may_meet else None
-    return replace(found, matchup=_matchup(run, ids, meeting, host))
+    return replace(found, matchup=_matchup(run, own, ids, meeting, host))
 
 
 def _season_and_date(season: int | None, date: Date | str | None) -> tuple[int | None, Date | None]:
@@ -352,7 +352,9 @@ class _Pair:
         return float(to_margins(self.chance(team_a_wins), self.season_run.spread))
 
 
-def _matchup(run: Run, ids: list[int], meeting: int | None, host: int | None) -> Matchup:
+def _matchup(
+    run: Run, rated: RatedTeams, ids: list[int], meeting: int | None, host: int | None
+) -> Matchup:
     season_run = run.season_run()
     first, second = ids
     pair = _Pair(season_run, ids, int(_rows_of_pair(season_run.table, ids)[0]))
@@ -360,12 +362,9 @@ def _matchup(run: Run, ids: list[int], meeting: int | None, host: int | None) ->
     reasons = [*of_members, *_reasons_of_steps(pair, run.recipe[season_run.gender].post)]
 
     members = []
-    meanings: dict[str, str] = {}
     for member in season_run.members:
         members.append((member.title, member.weight, pair.chance(member.chances[pair.row])))
-        for leaf in member.leaves:
-            if leaf.inputs:
-                meanings |= {plugin.name: plugin.summary for plugin in leaf.inputs.plugins()}
+    meanings = {name: feature.summary for name, feature in rated.features.items()}
     features_used = {name.partition(".")[0] for name, *_ in of_members}
 
     return Matchup(

@@ -73,16 +73,17 @@ def head_to_head(rated: RatedTeams, named: Sequence[int] = ()) -> HeadToHead:
         is_forecast = is_forecast[is_forecast]
 
     by_ratings = _gaps(rated.table.Rating[teams])
-    chances, margins = _chances_and_margins(season_run, teams, by_ratings)
+    is_listed = np.outer(is_forecast, is_forecast)
+    chances, margins = _chances_and_margins(season_run, teams, is_listed, by_ratings)
 
     extras: dict[str, Floats] = defaultdict(lambda: np.zeros(margins.shape))
     for name, moves in _by_pair_features(season_run, chosen).items():
         extras[rated.label(name)] += _matrix(moves, teams)
     for name, moves in rated.later_moves.items():
         extras[rated.label(name)] += _matrix(moves, teams)
-    is_lacking = ~np.outer(is_forecast, is_forecast)
     for name in rated.later_parts.columns:
-        extras[rated.label(name)] += is_lacking * _gaps(rated.later_parts[name][teams])
+        gaps = _gaps(rated.later_parts[name][teams])
+        extras[rated.label(name)] += np.where(is_listed, 0, gaps)
 
     parts = rated.labelled(rated.from_models).loc[teams]
     explained = _gaps(parts.sum(axis=1)) + sum(extras.values())
@@ -91,15 +92,13 @@ def head_to_head(rated: RatedTeams, named: Sequence[int] = ()) -> HeadToHead:
 
 
 def _chances_and_margins(
-    season_run: SeasonRun, teams: pd.Index[int], by_ratings: Floats
+    season_run: SeasonRun, teams: pd.Index[int], is_listed: np.ndarray, by_ratings: Floats
 ) -> tuple[Floats, Floats]:
     """From the cache, since importing SciPy for them would add a tenth to a warm run."""
     pairs = season_run.table
     spread = season_run.spread
 
     def compute() -> cache.Arrays:
-        # A pair that is listed has 1 on one side of the diagonal and -1 on the other.
-        is_listed = _matrix(pairs.assign(Points=1.0), teams) != 0
         leads = _matrix(pairs.assign(Points=pairs.Pred - 0.5), teams)
         margins = _matrix(pairs.assign(Points=to_margins(pairs.Pred, spread)), teams)
         return {
@@ -122,8 +121,9 @@ def _matrix(moves: pd.DataFrame, teams: pd.Index[int]) -> Floats:
     team_a = teams.get_indexer(pd.Index(moves.TeamA))
     team_b = teams.get_indexer(pd.Index(moves.TeamB))
     among_teams = (team_a >= 0) & (team_b >= 0)
+    cells = (team_a[among_teams], team_b[among_teams])
     matrix = np.zeros((len(teams), len(teams)))
-    np.add.at(matrix, (team_a[among_teams], team_b[among_teams]), moves.Points[among_teams])
+    np.add.at(matrix, cells, moves.Points[among_teams])
     return matrix - matrix.T
 
 

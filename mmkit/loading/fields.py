@@ -18,7 +18,8 @@ from mmkit.data.schema import TABLES
 from mmkit.errors import MmkitError, some
 from mmkit.notes import notice, warn
 from mmkit.tables.files import File
-from mmkit.tables.names import TeamNames, normalised
+from mmkit.tables.name_index import normalised
+from mmkit.tables.names import TeamNames
 from mmkit.tables.reader import SCOPE_COLUMNS, genders_of, read_sheet, seasons_of
 from mmkit.tables.sheet import Sheet
 

@@ -16,7 +16,7 @@ from mmkit.markets.columns import GAME_PRICES, OF_THE_OPPONENT, TO_WIN, assigned
 from mmkit.markets.kinds import by_game_market, is_of_games, with_prices_by_kind
 from mmkit.markets.prices import FRACTIONAL_ODDS, heading, quoted
 from mmkit.notes import warn
-from mmkit.tables.names import normalised
+from mmkit.tables.name_index import normalised
 from mmkit.tables.sheet import Sheet
 
 MATCHUP = r"^(?P<Away>.+?) (?:@|at) (?P<Home>.+)$"

@@ -80,12 +80,13 @@ def audit(
     dataset = load_data(data)
     columns = listed(columns)
     files = listed(files)
+    data_paths = _paths(listed(data)) or _paths(list(dataset.paths))  # as typed, if they were
     request = Request(
         files=_paths(files),
-        data=[] if data is None else _paths(listed(data)) or _paths(list(dataset.paths)),
+        data=[] if data is None else data_paths,
         columns=list(columns),
         season=season,
-        aliases=next(iter(_paths([aliases])), None),
+        aliases=expanded(aliases) if isinstance(aliases, str | Path) else None,
     )
     audits = []
     for ratings in read_each_gender(files, dataset, gender, columns, season, aliases):

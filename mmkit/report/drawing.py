@@ -50,8 +50,8 @@ def draw(bracket: Bracket, picks: Picks, caption: str) -> Markup:
 
     def drawn(game: Game) -> _DrawnGame:
         sides = tree.printed_sides(game.slot)
-        feeders = [drawn(tree.games[tree.index[side]]) for side in sides if side in tree.index]
-        return _DrawnGame([lines[side] for side in sides], feeders)
+        feeders = [tree.games[tree.index[side]] for side in sides if side in tree.index]
+        return _DrawnGame([lines[side] for side in sides], list(map(drawn, feeders)))
 
     final = tree.games[-1]
     semifinals = [tree.games[number] for number in final.feeders]
@@ -87,7 +87,9 @@ def _lines(bracket: Bracket, picks: Picks) -> dict[str, _Line]:
         picked = starts[picks[game]]
         winner = starts[bracket.played.get(game, picks[game])]
         is_given = slot in bracket.given
-        mark = "" if pd.isna(pick["Right"]) else ("right" if pick["Right"] else "wrong")
+        mark = ""
+        if pd.notna(pick["Right"]):
+            mark = "right" if pick["Right"] else "wrong"
         lines[slot] = _Line(
             slot,
             picked.teams,

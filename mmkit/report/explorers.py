@@ -20,7 +20,7 @@ from mmkit.data.field import REGIONAL_FINALS, SEMIFINALS, Field
 from mmkit.data.forecast import Floats
 from mmkit.data.league import League
 from mmkit.report.words import capitalised, short_date, without_full_paths
-from mmkit.tables.names import known_names
+from mmkit.tables.name_index import known_names
 
 if TYPE_CHECKING:
     from mmkit.evaluation.reasons import HeadToHead
@@ -135,8 +135,11 @@ def _leads(chances: Floats) -> list[list[int]]:
 def _each_pair_once(matrix: Floats) -> list[list[int]]:
     """The lower triangle, rounded, with nothing for a row of zeros, to keep pages small."""
     whole = np.rint(matrix).astype(int)
-    rows = [row[:number] for number, row in enumerate(whole)]
-    return [row.tolist() if row.any() else [] for row in rows]
+    rows = []
+    for number, row in enumerate(whole):
+        against_earlier_teams = row[:number]
+        rows.append(against_earlier_teams.tolist() if against_earlier_teams.any() else [])
+    return rows
 
 
 def _field(bracket: Bracket) -> Data:

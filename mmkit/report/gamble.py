@@ -104,7 +104,9 @@ def _answer(gamble: Gamble) -> Iterator[str]:
     crowds = gamble.prospects["crowd"].chance
 
     def between(row: str) -> str:
-        low, high = map(simulated_chance, sorted([ours[row], crowds[row]]))
+        chances = (ours[row], crowds[row])
+        low = simulated_chance(min(chances))
+        high = simulated_chance(max(chances))
         return low if low == high else f"between {low} and {high}"
 
     subject = "this gamble" if single else "these two gambles"

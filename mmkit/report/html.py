@@ -9,7 +9,6 @@ from __future__ import annotations
 import base64
 import functools
 import hashlib
-import re
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -26,7 +25,6 @@ from mmkit.report.words import without_full_paths, without_links
 
 TEMPLATES = Path(__file__).with_name("templates")
 EXPLORING_SCRIPTS = ["leagues.js", "bracket.js", "season.js", "game.js"]
-TIME = re.compile(rb"<time>.*?</time>")
 
 # In characters.
 HALF_PAGE = 62
@@ -97,11 +95,6 @@ def to_html(page: Page, notebook: bool = False) -> str:
     return str(text)
 
 
-def without_time(content: bytes) -> bytes:
-    """A page without the time at which it was made, to tell whether a rerun changed anything."""
-    return TIME.sub(b"", content, count=1)
-
-
 def render(template: str, **values: object) -> Markup:
     """Fill in a file of templates/. Values are escaped, unless they are `Markup`."""
     return Markup(_environment().get_template(template).render(values))
@@ -119,7 +112,10 @@ def _as_json(data: object) -> Markup:
 def _views(page: Page, notebook: bool) -> list[_View]:
     names = dict.fromkeys(section.view for section in page.sections) or [OVERVIEW]
     folded_last = sorted(page.sections, key=lambda section: section.folded)
-    views = [_View(name, [each for each in folded_last if each.view == name]) for name in names]
+    views = []
+    for name in names:
+        sections = [section for section in folded_last if section.view == name]
+        views.append(_View(name, sections))
     return [view for view in views if not (notebook and view.explorer)]
 
 

@@ -27,6 +27,7 @@ ENDS = ["low", "difference", "high"]
 CODE = r"`(?P<code>[^`]+)`"
 KAGGLE_PAGE = r"https://(?P<address>www\.kaggle\.com/competitions/[\w-]+/submissions)"
 INLINE = re.compile("|".join([LINK.pattern, CODE, KAGGLE_PAGE]))
+TIME = re.compile(rb"<time>.*?</time>")
 
 
 def sentence(text: str, teams: Container[int]) -> Markup:
@@ -67,6 +68,11 @@ def table(grid: Grid, teams: Container[int]) -> Markup:
     head = f"<tr>{''.join(headings)}</tr>"
     body = "".join(f"{''.join(row)}</tr>\n" for row in zip(starts, *columns, strict=True))
     return Markup(f"<table><thead>{head}</thead><tbody>\n{body}</tbody></table>")
+
+
+def without_time(content: bytes) -> bytes:
+    """A page without the time at which it was made, to tell whether a rerun changed anything."""
+    return TIME.sub(b"", content, count=1)
 
 
 def _escaped(text: str) -> str:

@@ -27,7 +27,18 @@ FORMATS = {
     "Defence": ".1f",
     "Tempo": ".1f",
 }
-FACTS = ["Team", "Rank", "Seed", "Rating", "Record", "Conference", *list(FORMATS)[1:]]
+FACTS = [
+    "Team",
+    "Rank",
+    "Seed",
+    "Rating",
+    "Record",
+    "Conference",
+    "Schedule",
+    "Offence",
+    "Defence",
+    "Tempo",
+]
 SCHEDULE = "Schedule is the average rating of the teams that it played."
 EFFICIENCY = (
     "Offence and defence are the points that it scores and allows in 100 possessions, and tempo "

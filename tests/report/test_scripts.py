@@ -7,7 +7,7 @@ from forecasts import by_seed, without
 
 import mmkit
 from mmkit.report.words import percent
-from mmkit.tables.names import _packaged
+from mmkit.tables.name_index import _packaged
 
 pytestmark = pytest.mark.slow
 

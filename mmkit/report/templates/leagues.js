@@ -57,7 +57,7 @@ const SAME_WORD = new Map([
   ["the", ""],
 ]);
 
-// As `normalised` in tables/names.py.
+// As `normalised` in tables/name_index.py.
 function normalised(name) {
   const unaccented = name.normalize("NFKD").replace(/\p{M}/gu, "");
   const words =

@@ -23,7 +23,7 @@ class _Line:
     slot: str
     """The seed that it starts at, or the game that it wins."""
     teams: list[int]
-    """Positions in the field, in the order of their names."""
+    """Positions in the field, first the one that a click follows."""
     seed: int
     name: str
     round: int | None = None
@@ -109,7 +109,9 @@ def _start(bracket: Bracket, place: int) -> _Line:
     teams = tree.field.teams[tree.field.span[seed]].tolist()
     name = bracket.label(place)
     if seed in bracket.results:
-        name = bracket.names[bracket.results[seed]]
+        winner = bracket.results[seed]
+        name = bracket.names[winner]
+        teams.sort(key=lambda team: team != winner)
     if seed in bracket.given:
         teams = [bracket.given[seed]]
     positions = tree.field.positions(teams).tolist()

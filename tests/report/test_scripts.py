@@ -176,3 +176,13 @@ def test_search_knows_every_name_that_the_command_line_does(opened, kaggle):
     playing = teams.isin(snapshot.teams)
     first = "names => names.map(name => findTeams(leagues.men, name)[0]?.id)"
     assert page.evaluate(first, names[playing].tolist()) == teams[playing].tolist()
+
+
+def test_a_click_on_the_winner_of_an_opening_game_follows_that_team(opened, simulated):
+    bracket = mmkit.bracket(by_seed(simulated, 2027), simulated)
+    seeds = bracket.tree.field.seeds
+    slot = next(name for name, team in bracket.results.items() if seeds.get(f"{name}b") == team)
+    page = opened(bracket)
+    page.locator(f"[data-slot={slot}]").click()
+    chosen = page.locator("option:checked").inner_text()
+    assert chosen.startswith(f"{bracket.names[bracket.results[slot]]} (")

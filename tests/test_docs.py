@@ -1,6 +1,7 @@
-"""Run the docs' examples.
+"""Follow the manual as a reader would.
 
-In each page, titled blocks are saved as files, and sh and python blocks run in order.
+In each page, a block with a title is saved as that file, and `sh` and `python` blocks run in order.
+A block marked `text output` is what the last of them printed, where `...` stands for any text.
 """
 
 import inspect
@@ -21,59 +22,78 @@ from mmkit.plugin.hooks import HOOKS
 from mmkit.recipes.schema import INHERITED, KEYS
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+BLOCK = re.compile(r'^```(\w+(?: output)?)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 WITH_EXAMPLES = [
     page for page in PAGES if re.search(r"^```(sh|python)$", page.read_text(), re.MULTILINE)
 ]
+EXPERIMENT_ID = re.compile(r"\bx[0-9a-f]{8}\b")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
-def test_examples_run(page, cli, monkeypatch):
-    names = {}
-    for language, title, text in BLOCK.findall(page.read_text()):
+class Reader:
+    """Types a page's examples, and puts the IDs that it was shown in place of the page's."""
+
+    def __init__(self, cli, capsys, monkeypatch):
+        self.cli = cli
+        self.capsys = capsys
+        self.monkeypatch = monkeypatch
+        self.variables = {}
+        self.ids = {}
+        self.printed = ""
+
+    def follow(self, language, title, text):
+        if language == "text output":
+            self.expect(text)
+            return
+        text = EXPERIMENT_ID.sub(lambda found: self.ids.get(found[0], found[0]), text)
         if title:
             Path(title).parent.mkdir(exist_ok=True)
             Path(title).write_text(text)
         elif language == "python":
-            exec(text, names)
+            self.capsys.readouterr()
+            exec(text, self.variables)
+            self.printed = self.capsys.readouterr().out
         elif language == "sh":
-            for line in filter(
-                None,
-                (
-                    shlex.split(line, comments=True)
-                    for line in text.replace("\\\n", "").splitlines()
-                ),
-            ):
-                if line[0] == "mmkit":
-                    assert cli(*line[1:]).output
-                elif line[:2] == [
-                    "pip",
-                    "install",
-                ]:  # into a scratch folder, to leave this environment alone
-                    uv = [
-                        sys.executable,
-                        "-m",
-                        "uv",
-                        "pip",
-                        "install",
-                        "-q",
-                        "--no-deps",
-                        "--target",
-                        "site",
-                    ]
-                    subprocess.run([*uv, "--python", sys.executable, line[-1]], check=True)
-                    monkeypatch.syspath_prepend(Path("site").resolve())
-                    get_reusable_executor().shutdown()  # earlier workers do not know the new path
-                else:
-                    subprocess.run(
-                        [
-                            shutil.which(line[0], path=Path(sys.executable).parent) or line[0],
-                            *line[1:],
-                        ],
-                        check=True,
-                    )
+            lines = text.replace("\\\n", "").splitlines()
+            commands = [shlex.split(line, comments=True) for line in lines]
+            self.printed = "".join(self.run(*command) for command in commands if command)
+
+    def run(self, program, *arguments):
+        if program == "mmkit":
+            return self.cli(*arguments).output
+        if program == "pip":
+            self.install(arguments[-1])
+            return ""
+        installed = shutil.which(program, path=Path(sys.executable).parent)
+        command = [installed or program, *arguments]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def install(self, package):
+        """Into a scratch folder, to leave this environment alone."""
+        install = [sys.executable, "-m", "uv", "pip", "install", "-q", "--python", sys.executable]
+        subprocess.run([*install, "--no-deps", "--target", "site", package], check=True)
+        self.monkeypatch.syspath_prepend(Path("site").resolve())
+        get_reusable_executor().shutdown()  # earlier workers do not know the new path
+
+    def expect(self, shown):
+        parts = [re.escape(plain(part)) for part in shown.split("...")]
+        pattern = EXPERIMENT_ID.sub("(x[0-9a-f]{8})", ".*?".join(parts))
+        found = re.fullmatch(pattern, plain(self.printed))
+        assert found, f"The page shows:\n{shown}\nThe example printed:\n{self.printed}"
+        self.ids.update(zip(EXPERIMENT_ID.findall(shown), found.groups(), strict=True))
+
+
+def plain(text):
+    """Without the layout, which changes with the widest cell of a table."""
+    return re.sub(r"---+", "---", " ".join(text.split()))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_examples_print_what_the_page_shows(page, cli, capsys, monkeypatch):
+    reader = Reader(cli, capsys, monkeypatch)
+    for block in BLOCK.findall(page.read_text()):
+        reader.follow(*block)
 
 
 def test_links_lead_somewhere():

@@ -1,6 +1,6 @@
 """Fit the constants of `strength` on regular seasons up to 2014, and weigh its parts on later ones.
 
-No tournament game is read. docs/rating.md explains the loss.
+No tournament game is read. docs/methods/rating.md explains the loss.
 """
 
 from dataclasses import asdict, replace

@@ -1,4 +1,4 @@
-"""Rebuild the two papers' tables beside the published figures, for docs/papers.md.
+"""Rebuild the two papers' tables beside the published figures, for docs/methods/papers.md.
 
 Run with MMKIT_TEST_DATA set. Name parts (features, table-2, table-3, table-1) to run only those.
 """

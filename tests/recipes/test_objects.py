@@ -357,7 +357,7 @@ def test_impute_keeps_the_seasons_that_lack_a_feature(small, table):
 def test_the_manuals_ten_lines_go_from_an_idea_to_an_entry(small_folder, monkeypatch, capsys):
     pytest.importorskip("xgboost")
     monkeypatch.setenv("MMKIT_DATA", str(small_folder))
-    page = (Path(__file__).parents[2] / "docs/notebooks.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/how-to/work-in-a-notebook.md").read_text()
     code = page.split("```python\n")[1].split("```")[0].replace("2009-2010", "2015")
     assert len([line for line in code.splitlines() if line]) <= 10
 

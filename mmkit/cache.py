@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import json
+import os
 import shutil
 import sys
-import zipfile
+import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -27,6 +28,27 @@ Arrays = dict[str, NDArray[Any]]
 FOLDER = storage.STATE / "cache"
 MAX_BYTES = 500 * 2**20
 _FILES_READ = ".read"  # among a result's arrays: the path and checksum of each file behind it
+
+
+class _Array(msgspec.Struct):
+    """An array as it is stored. A run loads hundreds, and NumPy's zips are slow to open."""
+
+    dtype: str | list[tuple[str, str]]
+    """Such as "<f8"; or for records, each field's name and type."""
+    shape: tuple[int, ...]
+    content: memoryview
+    checksum: int
+
+    @classmethod
+    def of(cls, array: NDArray[Any]) -> _Array:
+        dtype: Any = np.lib.format.dtype_to_descr(array.dtype)
+        content = memoryview(array.tobytes())
+        return cls(dtype, array.shape, content, zlib.crc32(content))
+
+    def unpacked(self) -> NDArray[Any]:
+        if zlib.crc32(self.content) != self.checksum:
+            raise ValueError("damaged")
+        return np.frombuffer(self.content, self.dtype).reshape(self.shape).copy()
 
 
 def digest(*parts: object) -> str:
@@ -55,8 +77,13 @@ def source_digest(path: Path) -> str:
 
 def source_files(path: Path) -> list[Path]:
     """One file, or every file of a package."""
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    return [file for file in files if file.is_file() and "__pycache__" not in file.parts]
+    if not path.is_dir():
+        return [path] if path.is_file() else []
+    files = []
+    for folder, subfolders, names in os.walk(path):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        files += [Path(folder, name) for name in names]
+    return sorted(file for file in files if file.is_file())
 
 
 @cache
@@ -67,30 +94,26 @@ def _environment() -> str:
 
 
 def _path(key: str) -> Path:
-    return FOLDER / f"{digest(key, _environment())}.npz"
+    return FOLDER / f"{digest(key, _environment())}.msgpack"
 
 
 def load(key: str) -> Arrays | None:
-    """What was saved under a key; None if that is absent, or the zip's checksums show damage."""
-    arrays = {}
+    """What was saved under a key; None if that is absent or damaged."""
     try:
-        with zipfile.ZipFile(_path(key)) as archive:
-            for name in archive.namelist():
-                arrays[Path(name).stem] = np.load(io.BytesIO(archive.read(name)))
+        stored = msgspec.msgpack.decode(_path(key).read_bytes(), type=dict[str, _Array])
+        return {name: array.unpacked() for name, array in stored.items()} or None
     except Exception:  # damage surfaces as many kinds of error, and computing again cures them all
         return None
-    return arrays or None
 
 
 def save(key: str, arrays: Arrays) -> None:
     """Keep arrays under a key, if that can be done."""
     if in_doubt():  # the key may describe one version of a file, and the result another
         return
-    content = io.BytesIO()
-    np.savez(content, **arrays)  # type: ignore[arg-type]
+    content = msgspec.msgpack.encode({name: _Array.of(array) for name, array in arrays.items()})
     with suppress(MmkitError, OSError):  # a run that cannot cache is only slower
-        _trim(FOLDER.resolve())
-        storage.write_together({_path(key): content.getvalue()}, durable=False)
+        _trim(FOLDER.absolute())
+        storage.write_together({_path(key): content}, durable=False)
 
 
 def remember(
@@ -150,7 +173,7 @@ def remember_text(key: str, compute: Callable[[], str], keep: bool = True) -> st
 @cache  # once a process
 def _trim(folder: Path) -> None:
     """Delete the oldest files beyond the limit."""
-    files = {path: path.stat() for path in folder.glob("*.npz")}
+    files = {path: path.stat() for path in folder.glob("[!.]*")}
     total = 0
     for path in sorted(files, key=lambda path: files[path].st_mtime, reverse=True):
         total += files[path].st_size

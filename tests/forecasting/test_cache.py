@@ -180,11 +180,11 @@ def test_each_recipes_plugin_runs_with_its_own_helper(small):
 def test_the_oldest_of_a_full_cache_is_deleted(monkeypatch):
     cache.FOLDER.mkdir(parents=True)
     for age in range(4):
-        (cache.FOLDER / f"{age}.npz").write_bytes(b"x" * 100)
-        os.utime(cache.FOLDER / f"{age}.npz", (1e9 - age,) * 2)
+        (cache.FOLDER / f"{age}.old").write_bytes(b"x" * 100)
+        os.utime(cache.FOLDER / f"{age}.old", (1e9 - age,) * 2)
     monkeypatch.setattr(cache, "MAX_BYTES", 250)
     cache.remember_text("new", lambda: "text")
-    assert sorted(path.stem for path in cache.FOLDER.glob("?.npz")) == ["0", "1"]
+    assert sorted(path.stem for path in cache.FOLDER.glob("?.old")) == ["0", "1"]
 
 
 def test_a_run_carries_on_where_it_can_store_nothing(small):

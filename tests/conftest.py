@@ -24,7 +24,7 @@ REAL_DATA = (
 )
 
 
-gc.set_threshold(200_000)  # as the `mmkit` program does; sweeping pandas' objects is slow
+gc.set_threshold(700_000)  # as the `mmkit` program does; sweeping pandas' objects is slow
 
 
 def pytest_addoption(parser):

@@ -62,10 +62,6 @@ class Field:
         As given.
     teams : ndarray of int
         Their IDs in bracket order, from top to bottom. A team's position is its index here.
-    labels : Series of str
-        Each team's seed, such as "W16a", by TeamID in bracket order.
-    lines : Series of int
-        Each team's seed line, from 1 to 16, by TeamID in bracket order.
     slots : list of Slot
         The games, round by round and from the top down. Each has a `name`, its `round`, and the
         `strong` and `weak` seed or slot that feeds it.
@@ -112,9 +108,18 @@ class Field:
         self.slots.sort(key=lambda slot: slot.round)
 
         self.teams: NDArray[np.int64] = np.array([seeds[seed] for seed in order])
-        by_team = pd.Index(self.teams, name="TeamID")
-        self.labels = pd.Series(order, by_team, name="Seed")
-        self.lines = pd.Series([int(seed[1:3]) for seed in order], by_team, name="Seed")
+        self._order = order
+        self._by_team = pd.Index(self.teams, name="TeamID")
+
+    @cached_property
+    def labels(self) -> pd.Series[str]:
+        """Each team's seed, such as "W16a", by TeamID in bracket order."""
+        return pd.Series(self._order, self._by_team, name="Seed")
+
+    @cached_property
+    def lines(self) -> pd.Series[int]:
+        """Each team's seed line, from 1 to 16, by TeamID in bracket order."""
+        return pd.Series([int(seed[1:3]) for seed in self._order], self._by_team, name="Seed")
 
     @cached_property
     def meeting(self) -> NDArray[np.intp]:
@@ -141,7 +146,7 @@ class Field:
         ndarray of int
             Each one's index in the field's `teams`, or -1 if it is not in the field.
         """
-        found = self.labels.index.get_indexer(pd.Index(np.ravel(teams)))
+        found = self._by_team.get_indexer(pd.Index(np.ravel(teams), copy=False))
         return found.reshape(np.shape(teams))
 
     def round_of(self, team_a: ArrayLike, team_b: ArrayLike) -> NDArray[np.int64]:

@@ -374,10 +374,15 @@ def all_pairs(season: int, teams: ArrayLike) -> pd.DataFrame:
 
 def pair_ids(pairs: pd.DataFrame) -> list[str]:
     """Kaggle's IDs, such as 2016_1112_1114."""
+    return list(map("{}_{}_{}".format, *id_parts(pairs)))
+
+
+def id_parts(pairs: pd.DataFrame) -> tuple[list[Any], list[int], list[int]]:
+    """The seasons as Kaggle's IDs write them, and the two teams."""
     seasons, firsts, seconds = (pairs[column].tolist() for column in PAIR)
     if min(firsts, default=0) < LETTERED_IDS_BELOW:
         seasons = list(map(label_of, seasons, firsts))
-    return list(map("{}_{}_{}".format, seasons, firsts, seconds))
+    return seasons, firsts, seconds
 
 
 def pair_keys(season: ArrayLike, team_a: ArrayLike, team_b: ArrayLike) -> NDArray[np.int64]:

@@ -14,7 +14,7 @@ import pandas as pd
 from mmkit.cache import digest
 from mmkit.data.conventions import CANCELLED_SEASON, DEADLINE, LAST_DAY, Gender, is_simulated
 from mmkit.data.field import Field
-from mmkit.data.schema import EVERY_SEASON, TABLES, Table, empty_table
+from mmkit.data.schema import EVERY_SEASON, TABLES, Table, empty_table, rows_where
 from mmkit.data.snapshot import Snapshot
 from mmkit.errors import MmkitError, unknown
 
@@ -138,8 +138,7 @@ class League:
         table = self._whole(name)
         if season is None or "Season" not in table:
             return table.copy()
-        rows = np.flatnonzero(table.Season.to_numpy() == season)
-        return table.take(rows).reset_index(drop=True)
+        return rows_where(table, table.Season.to_numpy() == season)
 
     def has(self, name: str) -> bool:
         """Tell whether the data has any rows of a table.

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from mmkit.data.conventions import DEADLINE, LAST_DAY, SELECTION_SUNDAY
 
@@ -89,7 +90,7 @@ class Table:
         seasons = rows.Season.to_numpy()
         is_known = (seasons < season) | ((seasons == season) & (days <= day))
         if not is_known.all():
-            rows = rows[is_known].reset_index(drop=True)
+            rows = rows_where(rows, is_known)
         return self.redact(rows, season, day) if self.redact else rows
 
     def identity(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -109,8 +110,9 @@ class Table:
         keys = rows[list(self.key)]
         if "WTeamID" not in self.key:
             return keys
-        teams = rows[["WTeamID", "LTeamID"]].to_numpy()
-        return keys.assign(WTeamID=teams.min(axis=1), LTeamID=teams.max(axis=1))
+        lower = np.minimum(rows.WTeamID, rows.LTeamID)
+        higher = np.maximum(rows.WTeamID, rows.LTeamID)
+        return keys.assign(WTeamID=lower, LTeamID=higher)
 
     def empty(self) -> pd.DataFrame:
         """Make the table without any rows.
@@ -125,6 +127,15 @@ class Table:
     def _empty(self) -> pd.DataFrame:
         columns = {name: pd.Series(dtype=str if name in TEXT else "int64") for name in self.columns}
         return pd.DataFrame(columns)
+
+
+def rows_where(table: pd.DataFrame, is_wanted: NDArray[np.bool_]) -> pd.DataFrame:
+    """A copy of some rows, numbered from 0. A run cuts thousands, most of them in one piece."""
+    places = np.flatnonzero(is_wanted)
+    is_one_piece = len(places) > 0 and places[-1] - places[0] < len(places)
+    rows = table.iloc[places[0] : places[-1] + 1].copy() if is_one_piece else table.take(places)
+    rows.index = pd.RangeIndex(len(rows))
+    return rows
 
 
 def empty_table(name: str) -> pd.DataFrame:
@@ -144,8 +155,9 @@ def _by_kind_of_game(games: pd.DataFrame) -> Any:
 
 def _still_in_charge(coaches: pd.DataFrame, season: int, day: int) -> pd.DataFrame:
     """Nobody knew yet when a coach would leave."""
-    leaves_later = (coaches.Season == season) & (coaches.LastDayNum > day)
-    return coaches.assign(LastDayNum=coaches.LastDayNum.mask(leaves_later, day))
+    last_days = coaches.LastDayNum.to_numpy()
+    leaves_later = (coaches.Season.to_numpy() == season) & (last_days > day)
+    return coaches.assign(LastDayNum=np.where(leaves_later, day, last_days))
 
 
 def _regions_unnamed(seasons: pd.DataFrame, season: int, day: int) -> pd.DataFrame:

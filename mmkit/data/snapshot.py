@@ -282,11 +282,11 @@ def _games(snapshot: Snapshot) -> pd.DataFrame:
 
 
 def _teams(snapshot: Snapshot) -> pd.Index[int]:
-    games = snapshot.games
+    games = snapshot.derive(_games)
     conferences = snapshot.table("conferences")
     seeds = snapshot.table("seeds")
     mentioned = np.concatenate([games.WTeamID, games.LTeamID, conferences.TeamID, seeds.TeamID])
-    teams: list[int] = np.unique(mentioned).tolist()
+    teams: list[int] = np.sort(pd.unique(mentioned)).tolist()
     return pd.Index(teams, name="TeamID")
 
 

@@ -247,8 +247,8 @@ class _Source:
     header: list[str]
 
     @cached_property
-    def text(self) -> str:
-        return _text(self.forecast, self.header)
+    def content(self) -> bytes:
+        return _csv(self.forecast, self.header)
 
 
 def _check_name(out: str | Path | None) -> None:
@@ -300,9 +300,9 @@ def _make(
 
     names = [out.name, out.stem + GAMBLE_SECOND]
     entries = zip(names, found.forecasts, strict=False)
-    texts = {name: _text(forecast, source.header) for name, forecast in entries}
+    submissions = {name: _csv(forecast, source.header) for name, forecast in entries}
     manifest = new_manifest(
-        texts,
+        submissions,
         data,
         [int(games.season)],
         games.genders,
@@ -311,7 +311,7 @@ def _make(
         data_copies=keep_data(data),
         gamble=settings,
     )
-    files = [out.with_name(name) for name in texts]
+    files = [out.with_name(name) for name in submissions]
     written = replace(
         found,
         files=files,
@@ -324,14 +324,16 @@ def _make(
     written = replace(written, upload_commands=commands)
 
     report = to_html(gamble_page(replace(written, notes=gathered())))
-    contents = {**texts, out.stem + GAMBLE_SOURCE: source.text, out.stem + GAMBLE_REPORT: report}
+    contents: dict[str, str | bytes] = dict(submissions)
+    contents[out.stem + GAMBLE_SOURCE] = source.content
+    contents[out.stem + GAMBLE_REPORT] = report
     publish(out.with_suffix(GAMBLE_MANIFEST), manifest, contents)
     return written
 
 
 def _checksums(source: _Source, contest: KaggleContest) -> dict[str, str]:
     return {
-        "source": checksum(source.text.encode()),
+        "source": checksum(source.content),
         "rivals": checksum(np.array(contest.rivals.known).tobytes()),
     }
 
@@ -353,12 +355,12 @@ def _header_of(file: File) -> list[str]:
     return header if is_kaggles else list(COLUMNS)
 
 
-def _text(forecast: Forecast, header: list[str]) -> str:
+def _csv(forecast: Forecast, header: list[str]) -> bytes:
     """With every digit, so that rows which cannot be scored stay as they were."""
     id_heading, chance_heading = header
     ids = pair_ids(forecast.table)
     rows = pd.DataFrame({id_heading: ids, chance_heading: forecast.table.Pred.to_numpy()})
-    return rows.to_csv(index=False, lineterminator="\n")
+    return rows.to_csv(index=False, lineterminator="\n").encode()
 
 
 def _paths_among(rivals: RivalFiles) -> list[str]:

@@ -167,7 +167,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def new_manifest(
-    texts: Mapping[str, str],
+    submissions: Mapping[str, bytes],
     data: Dataset,
     seasons: Sequence[int],
     genders: Sequence[Gender],
@@ -178,7 +178,7 @@ def new_manifest(
         format=FORMAT,
         seasons=list(seasons),
         genders=list(genders),
-        files={name: checksum(text.encode()) for name, text in texts.items()},
+        files={name: checksum(content) for name, content in submissions.items()},
         data=data.origin,
         simulated=data.simulated,
         data_fingerprints={gender: data[gender].fingerprint for gender in genders},

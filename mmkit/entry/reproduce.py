@@ -18,7 +18,7 @@ from mmkit.entry.submit import (
     check_folder,
     default_folder,
     entry_manifest,
-    submission_texts,
+    submission_contents,
     write_entry,
 )
 from mmkit.errors import MmkitError, some
@@ -116,15 +116,15 @@ def reproduce(
         out_of_reach = restored.out_of_reach()
     run = replace(run, recipe=original.recipe)
 
-    texts = submission_texts(run)
+    submissions = submission_contents(run)
     if data is None and original.data_paths and original.fits_data(run.data):
         # The same data needs no second copy, and goes by its first names.
-        again = entry_manifest(run, fits, texts, original.inputs, original.data_copies)
+        again = entry_manifest(run, fits, submissions, original.inputs, original.data_copies)
         again = msgspec.structs.replace(
             again, data_paths=original.data_paths, plugin_files=original.plugin_files
         )
     else:
-        again = entry_manifest(run, fits, texts, original.inputs, keep_data(run.data))
+        again = entry_manifest(run, fits, submissions, original.inputs, keep_data(run.data))
 
     if again.has_same_files(original):
         notice(SAME)
@@ -133,7 +133,7 @@ def reproduce(
         _report_difference(gap, _causes(original, again, run.data, out_of_reach))
 
     folder = storage.expanded(out) if out else _default_folder(run, path.parent)
-    return write_entry(folder, replace(reviewed, run=run), again, texts, input_contents)
+    return write_entry(folder, replace(reviewed, run=run), again, submissions, input_contents)
 
 
 def _original_data(original: Manifest, folder: Path) -> Data:

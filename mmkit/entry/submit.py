@@ -196,18 +196,18 @@ def submit(
         if planned.fault:
             warn(planned.fault)
 
-    texts = submission_texts(run)
+    submissions = submission_contents(run)
     inputs = KeptFiles.of(run.recipe, read)
     if inputs.files:
         notice(f"The entry keeps copies of {some(inputs.files, 12)}. Mind them if you share it.")
-    manifest = entry_manifest(run, fits, texts, inputs, keep_data(run.data))
+    manifest = entry_manifest(run, fits, submissions, inputs, keep_data(run.data))
 
     folder = storage.expanded(out or default_folder(run))
     return write_entry(
         folder,
         replace(reviewed, run=run),
         manifest,
-        texts,
+        submissions,
         inputs.contents_among(read),
         _replaceable_in(folder, read),
     )
@@ -227,21 +227,21 @@ def default_folder(run: Run) -> Path:
     return SUBMISSIONS / storage.file_name(name)
 
 
-def submission_texts(run: Run) -> dict[str, str]:
-    """The text of each submission file, by its name."""
-    return {file.name: _submission_text(run, file) for file in run.layout.files}
+def submission_contents(run: Run) -> dict[str, bytes]:
+    """The content of each submission file, by its name."""
+    return {file.name: _submission_content(run, file) for file in run.layout.files}
 
 
 def entry_manifest(
     run: Run,
     fits: list[Fit],
-    texts: Mapping[str, str],
+    submissions: Mapping[str, bytes],
     inputs: KeptFiles,
     data_copies: dict[str, str],
 ) -> Manifest:
     """The manifest of a run's submission files."""
     return new_manifest(
-        texts,
+        submissions,
         run.data,
         run.layout.seasons,
         run.layout.genders,
@@ -261,11 +261,11 @@ def write_entry(
     folder: Path,
     reviewed: Review,
     manifest: Manifest,
-    texts: Mapping[str, str],
+    submissions: Mapping[str, bytes],
     input_contents: Mapping[str, bytes],
     replaceable: Collection[Path] = (),
 ) -> Entry:
-    """Write the submission's `texts` to a folder, with their manifest, report and inputs."""
+    """Write the `submissions` to a folder, with their manifest, report and inputs."""
     run = reviewed.run
     former = manifest_at(folder / MANIFEST)
     if former and manifest.simulated and not former.simulated:
@@ -275,8 +275,8 @@ def write_entry(
         )
 
     copies = {manifest.inputs.copies[path]: content for path, content in input_contents.items()}
-    contents: dict[str, str | bytes] = {**copies, **texts}
-    files = [folder / name for name in texts]
+    contents: dict[str, str | bytes] = {**copies, **submissions}
+    files = [folder / name for name in submissions]
     how_to_upload = upload_section(files, _uploads(folder, run, manifest), _why_no_upload(run))
     page = review_page(reviewed, gathered(), how_to_upload)
     contents[REPORT] = to_html(page)
@@ -363,6 +363,8 @@ def _with_the_datas_plugins(run: Run) -> Run:
     """The recipe must name the plugins that loaded the data, for a rerun to load it too."""
     named = {storage.expanded(plugin).resolve() for plugin in run.recipe.plugins}
     unnamed = [plugin for plugin in run.data.plugin_files if Path(plugin) not in named]
+    if not unnamed:
+        return run  # a copy would work out its forecast again
     recipe = msgspec.structs.replace(run.recipe, plugins=[*run.recipe.plugins, *unnamed])
     return replace(run, recipe=recipe)
 
@@ -382,17 +384,17 @@ def _replaceable_in(folder: Path, read: Files) -> set[Path]:
     return last_entry - {path.resolve() for path in read}
 
 
-def _submission_text(run: Run, planned: PlannedFile) -> str:
+def _submission_content(run: Run, planned: PlannedFile) -> bytes:
     rows = planned.rows.table[PAIR]
     table = rows.assign(Pred=run.forecast.found(rows))
     if run.layout.format == "brackets":
         chances = replace(run.forecast, table=table)
-        return portfolio_csv(chances, run.data, run.layout.seasons[0], run.recipe.seed)
+        return portfolio_csv(chances, run.data, run.layout.seasons[0], run.recipe.seed).encode()
 
-    text = forecast_csv(table, planned.header)
-    rows_written = text.count("\n") - 1  # the first line is the header
+    content = forecast_csv(table, planned.header)
+    rows_written = content.count(b"\n") - 1  # the first line is the header
     if rows_written != len(rows) or not table.Pred.between(0, 1).all():
         raise MmkitError(
             f"{planned.name} failed its last check of rows and chances, so it was not written."
         )
-    return text
+    return content

@@ -36,6 +36,7 @@ from mmkit.experiment.schedules import (
 from mmkit.forecasting.checks import warn_if_too_good
 from mmkit.forecasting.forecast import KEYWORDS, Options, open_setups, reusable
 from mmkit.forecasting.pipeline import Setup
+from mmkit.kaggle.archive import read_ahead
 from mmkit.kaggle.submissions import read_forecast
 from mmkit.loading.load import Data
 from mmkit.notes import Result, noted, notice, recording, warn
@@ -161,6 +162,7 @@ def backtest(
         dataset = setups[0].data
         genders = parse_genders(gender) if gender else dataset.leagues
         leagues = [dataset[each] for each in genders]
+        read_ahead(dataset, genders)
         years = latest_seasons(leagues, regular) if seasons is None else parse_seasons(seasons)
         if regular:
             schedule = late_weeks(leagues, years)

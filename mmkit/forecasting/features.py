@@ -212,7 +212,8 @@ class Features:
         """A week's games; or for a tournament, the teams of which a pair feature gets all pairs."""
         pairs = game_set.pairs
         if game_set.regular:
-            return np.stack([pairs.TeamA, pairs.TeamB, pairs.DayNum, pairs.Home])
+            columns = ("TeamA", "TeamB", "DayNum", "Home")
+            return np.stack([pairs[column].to_numpy() for column in columns])
 
         # Which pairs met in a tournament would tell who won its earlier games.
         teams = [pairs.TeamA.unique(), pairs.TeamB.unique()]
@@ -342,10 +343,12 @@ def _checked(
         raise fault(
             "a pair feature must return one row for each row of `pairs`, on the same index."
         )
-    if text := [repr(name) for name, dtype in table.dtypes.items() if dtype.kind not in "biuf"]:
-        raise fault(f"a feature must return numbers, and {some(text)} is not numeric.")
+    if table.to_numpy().dtype != float:  # the rest is slow, and a backtest checks thousands
+        if text := [repr(name) for name, dtype in table.dtypes.items() if dtype.kind not in "biuf"]:
+            raise fault(f"a feature must return numbers, and {some(text)} is not numeric.")
+        table = table.astype(float)
 
-    table = table.astype(float).sort_index()
+    table = table.sort_index()
     values = table.to_numpy()
     if np.isinf(values).any():
         raise fault("it returned an infinite value.")

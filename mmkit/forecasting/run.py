@@ -12,7 +12,7 @@ import pandas as pd
 
 from mmkit.data.conventions import Gender, parse_genders
 from mmkit.data.dataset import Dataset
-from mmkit.data.forecast import Forecast
+from mmkit.data.forecast import PAIR, Forecast
 from mmkit.errors import MmkitError, some, unknown
 from mmkit.forecasting.attribution import importances
 from mmkit.forecasting.members import Trained
@@ -68,6 +68,9 @@ class Run(Result):
     def forecast(self) -> Forecast:
         """The chances, rounded as in a submission, so that they score as the file does."""
         table = pd.concat([season_run.table for season_run in self.season_runs], ignore_index=True)
+        planned = self.layout.files[0].rows.table[PAIR]
+        if planned.equals(table[PAIR]):  # as is usual, and then one copy of the pairs will do
+            table = planned.assign(Pred=table.Pred)
         table["Pred"] = table.Pred.round(DECIMALS)
         return Forecast(table, self.recipe.name, self.data)
 

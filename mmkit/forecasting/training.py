@@ -133,12 +133,15 @@ class Training:
 
     def in_both_orders(self) -> Training:
         """Each game twice: as it is, and then with the teams swapped."""
-        twice = self.take(np.tile(np.arange(len(self.margins)), 2))
         return replace(
-            twice,
+            self,
             sides=np.concatenate([self.sides, self.sides[::-1]], axis=1),
             teams=np.concatenate([self.teams, self.teams[::-1]], axis=1),
+            seasons=np.tile(self.seasons, 2),
+            days=np.tile(self.days, 2),
+            genders=np.tile(self.genders, 2),
             margins=np.concatenate([self.margins, -self.margins]),
+            weights=np.tile(self.weights, 2),
         )
 
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from mmkit import cache, storage
 from mmkit.data.conventions import GENDERS, Gender, season_of
@@ -64,6 +68,28 @@ def read_edition(origin: str, files: list[File]) -> Dataset:
 
     samples = [file for file in others if _is_sample(file)]
     return Dataset(origin, leagues, samples, tables)
+
+
+def read_ahead(data: Dataset, genders: Iterable[Gender]) -> None:
+    """Before the first forecast from some data, read its largest tables on two cores.
+
+    Later ones find their features in the cache, and may never need the box scores.
+    """
+    if data.added_files or not data.table_files:  # a source's code may not be safe on threads
+        return
+    leagues = [data[gender] for gender in genders if gender in data.leagues]
+
+    def read() -> str:
+        # This undoes whatever the threads' own filters leave behind.
+        quiet = warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning)
+        with quiet, ThreadPoolExecutor(max_workers=2) as threads:
+            for name in ("box_scores", "games"):
+                for league in leagues:
+                    # A table that fails here fails again when it is needed, and says why then.
+                    threads.submit(copy_context().run, league.has, name)
+        return "read"
+
+    cache.remember_text(cache.digest("read ahead", [each.fingerprint for each in leagues]), read)
 
 
 def fingerprint(files: Mapping[str, Sequence[File]]) -> str:
@@ -142,10 +168,10 @@ def _cached_games(files: list[File]) -> pd.DataFrame:
     key = cache.digest("games", [file.fingerprint for file in files])
     arrays = cache.remember(key, as_arrays)
 
-    columns = {column: pd.Series(values, dtype=np.int64) for column, values in arrays.items()}
-    venues = pd.Series(VENUES).array
-    columns["WLoc"] = pd.Series(venues.take(arrays["WLoc"]))
-    return pd.DataFrame(columns, copy=False)
+    numbers = np.array(list(arrays.values()), np.int64)
+    games = pd.DataFrame(numbers.T, columns=list(arrays), copy=False)
+    games["WLoc"] = pd.Series(VENUES).array.take(arrays["WLoc"])
+    return games
 
 
 def _read_table(name: str, files: Sequence[File]) -> pd.DataFrame:
@@ -163,7 +189,18 @@ def _read_table(name: str, files: Sequence[File]) -> pd.DataFrame:
         _refuse_repeats(identity[is_first], "are the same entry with different values")
     if name == "seeds":
         _refuse_repeats(table[["Season", "TeamID"]], "give one team two seeds")
-    return table.sort_values(key, ignore_index=True)
+    if not _is_in_order(table[key].to_numpy()):
+        table = table.sort_values(key)
+    return table.reset_index(drop=True)
+
+
+def _is_in_order(keys: NDArray[Any]) -> bool:
+    """Kaggle's own files are, and this is ten times as quick as sorting them."""
+    earlier = keys[:-1]
+    later = keys[1:]
+    rows = np.arange(len(earlier))
+    first_to_differ = (earlier != later).argmax(axis=1)
+    return bool((earlier[rows, first_to_differ] <= later[rows, first_to_differ]).all())
 
 
 def _refuse_repeats(keys: pd.DataFrame, cause: str) -> None:
@@ -184,7 +221,8 @@ def _read_file(name: str, file: File) -> pd.DataFrame:
             sheet.cells[column] = sheet.cells[column].fillna(default)
         else:
             sheet.cells[column] = default
-    table = pd.DataFrame({column: _read_column(sheet, column) for column in every}, copy=False)
+    # This copies the columns into one block for each type, which is quick to cut into seasons.
+    table = pd.DataFrame({column: _read_column(sheet, column) for column in every})
 
     if "WScore" in table:
         sheet.refuse(table.WScore <= table.LScore, "the winner's score is not above the loser's")

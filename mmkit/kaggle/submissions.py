@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast, get_args
 
@@ -25,9 +27,10 @@ from mmkit.data.conventions import (
     season_of,
 )
 from mmkit.data.dataset import Dataset
-from mmkit.data.forecast import PAIR, Forecast, all_pairs, keys_of, pair_ids
+from mmkit.data.forecast import PAIR, Forecast, all_pairs, id_parts, keys_of, pair_ids
 from mmkit.data.league import League
 from mmkit.errors import MmkitError, some, unknown
+from mmkit.kaggle.archive import read_ahead
 from mmkit.kaggle.competitions import Competition, Format, competition
 from mmkit.kaggle.editions import is_csv_or_workbook, sample_start, stage_of
 from mmkit.notes import Result
@@ -155,16 +158,19 @@ def write_submission(forecast: Forecast, path: str | Path) -> Path:
     return out
 
 
-def forecast_csv(table: pd.DataFrame, header: Sequence[str] = HEADER) -> str:
-    """The text of a submission."""
-    line = f"%s,%.{DECIMALS}f\n"
-    texts = [",".join(header) + "\n"]
+def forecast_csv(table: pd.DataFrame, header: Sequence[str] = HEADER) -> bytes:
+    """The content of a submission's file."""
+    line = f"%s_%d_%d,%.{DECIMALS}f\n"
+    content = io.BytesIO()
+    content.write(f"{','.join(header)}\n".encode())
     # In blocks, since a row takes ten times the memory as Python objects that it does as text.
     for start in range(0, len(table), BLOCK_ROWS):
         block = table.iloc[start : start + BLOCK_ROWS]
-        rows = zip(pair_ids(block), block.Pred.tolist(), strict=True)
-        texts.append("".join([line % row for row in rows]))
-    return "".join(texts)
+        rows = zip(*id_parts(block), block.Pred.tolist(), strict=True)
+        cells = tuple(chain.from_iterable(rows))
+        lines = line * len(block)  # filled in at once, which is twice as quick as one at a time
+        content.write((lines % cells).encode())
+    return content.getvalue()
 
 
 def submission_files(sources: OneOrMore[TableSource]) -> list[File]:
@@ -228,6 +234,7 @@ def plan(data: Dataset, seasons: Seasons | None, gender: str | None, format: str
     if format is not None and format not in get_args(Format):
         raise unknown("format", format, get_args(Format))
 
+    read_ahead(data, _likely_genders(seasons, gender))
     any_league = next(iter(data.leagues.values()))
     years = _seasons_to_forecast(any_league, seasons)
     samples = _samples(data, years)
@@ -309,6 +316,13 @@ def _files_at(source: str | Path) -> list[File]:
     if not files:
         raise MmkitError(f"{path} holds no CSV files.")
     return files
+
+
+def _likely_genders(seasons: Seasons | None, gender: str | None) -> tuple[Gender, ...]:
+    """As far as can be told before the data is read."""
+    if gender or seasons is None:
+        return parse_genders(gender or "both")
+    return competition(parse_seasons(seasons)[-1]).genders
 
 
 def _seasons_to_forecast(league: League, seasons: Seasons | None) -> list[int]:

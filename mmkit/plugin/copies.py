@@ -51,7 +51,7 @@ def write_object(plugin: Plugin) -> Path:
     # No module can have such a name, so a model called "xgboost" does not import itself.
     prefix = UNKEPT if obstacle else "kept-"
     name = f"{prefix}{file_name(plugin.name)}.py"
-    return saved_as(folder / name, memory_file(name, text))
+    return saved_as(folder / name, memory_file(name, text.encode()))
 
 
 def unkept_name(path: str | Path) -> str | None:

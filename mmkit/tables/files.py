@@ -150,7 +150,8 @@ def table_file(source: TableSource) -> File:
 
     if _index_holds_data(source):
         source = source.reset_index(allow_duplicates=True)
-    return memory_file(FRAME_LABEL, source.to_csv(index=False, lineterminator="\n"))
+    text = source.to_csv(index=False, lineterminator="\n")
+    return memory_file(FRAME_LABEL, text.encode())
 
 
 def local_file(path: str | Path, protected: bool = True) -> File:
@@ -168,9 +169,8 @@ def local_file(path: str | Path, protected: bool = True) -> File:
     return file
 
 
-def memory_file(name: str, text: str) -> File:
-    """A file that holds some text and is on no disk."""
-    content = text.encode()
+def memory_file(name: str, content: bytes) -> File:
+    """A file that is on no disk."""
     return File(name, len(content), partial(io.BytesIO, content))
 
 

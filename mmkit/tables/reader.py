@@ -391,7 +391,7 @@ def _parse(file: str, text: bytes, layout: _Layout) -> pd.DataFrame:
                 names=range(width),
                 skiprows=header.above,
                 skip_blank_lines=False,
-                skipinitialspace=True,
+                skipinitialspace=b" " in text,  # which slows the parser by an eighth
                 keep_default_na=False,
                 na_values=_BLANKS,
                 dtype=None if layout.separator == "," else str,  # elsewhere 1.850 may mean 1850

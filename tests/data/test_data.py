@@ -150,6 +150,24 @@ def test_identical_repeats_count_once_and_conflicts_are_named(small, copy):
         mmkit.load_data(copy)["men"].table("games")
 
 
+@pytest.mark.parametrize("name", [GAMES, "MNCAATourneySeeds.csv"])
+@pytest.mark.parametrize("first_swapped", [0, 100, -2])
+def test_the_order_of_a_files_rows_does_not_matter(small, copy, name, first_swapped):
+    header, *rows = (copy / name).read_text().splitlines()
+    rows[first_swapped], rows[first_swapped + 1] = rows[first_swapped + 1], rows[first_swapped]
+    (copy / name).write_text("\n".join([header, *rows]))
+    table = "games" if name == GAMES else "seeds"
+    assert rows_of(mmkit.load_data(copy), table) == rows_of(small, table)
+
+
+def test_a_damaged_table_that_is_read_ahead_stops_only_a_run_that_needs_it(copy):
+    append(copy / "MRegularSeasonDetailedResults.csv", "2016,5,50001,70")
+    assert len(mmkit.forecast(2016, copy, features="seed").forecast.table) == 2278
+    mmkit.clear_cache()
+    with pytest.raises(mmkit.MmkitError, match=r"DetailedResults.csv, row \d+: LTeamID needs"):
+        mmkit.forecast(2016, copy)
+
+
 def test_only_the_tables_that_a_run_needs_are_read(copy):
     (copy / "MMasseyOrdinals.csv").write_text("broken")
     assert len(mmkit.forecast(2016, copy).forecast.table) == 2278

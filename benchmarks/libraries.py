@@ -18,13 +18,27 @@ SUBMIT = "submit --season 2016 --out entry"
 FILE = "entry/submission.csv"
 
 # Both sides start alike, since the order of imports alone changes a short command's time.
-START = "import gc; gc.set_threshold(200_000); import mmkit.report.terminal, mmkit.data.metrics"
+START = """
+import gc, os
+gc.set_threshold(700_000)
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+import mmkit.report.terminal, mmkit.data.metrics
+"""
 RUN = "from mmkit.__main__ import run; run()"
 
 SKLEARN_RIDGE = """
 from sklearn.linear_model import Ridge
 from mmkit_plugins.models import linear
 linear.Ridge = lambda penalty: Ridge(penalty, fit_intercept=False, solver="cholesky")
+"""
+SCIPY_CG = """
+from scipy.sparse.linalg import LinearOperator, cg
+from mmkit_plugins.features import strength_model as model
+def solve(walks, surprise, noise, start):
+    count = len(surprise)
+    system = LinearOperator((count, count), lambda x: walks.gaps(x) + noise * x, dtype=float)
+    return cg(system, surprise, start, rtol=0, atol=model.TOLERANCE * count**0.5)[0]
+model._RandomWalks.solve = solve
 """
 SKLEARN_AUC = """
 from sklearn.metrics import roc_auc_score
@@ -57,6 +71,7 @@ class Swap(NamedTuple):
 
 SWAPS = [
     Swap("scikit-learn's ridge regression", SKLEARN_RIDGE, SUBMIT, cached=False),
+    Swap("SciPy's conjugate gradients", SCIPY_CG, SUBMIT, cached=False),
     Swap("scikit-learn's AUC", SKLEARN_AUC, SUBMIT),
     Swap("scikit-learn's AUC", SKLEARN_AUC, f"score {FILE}"),
     Swap("rich's tables", RICH_TABLES, f"bracket {FILE}"),

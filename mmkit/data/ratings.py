@@ -17,6 +17,7 @@ GAME = ["DayNum", "WTeamID", "LTeamID"]  # what identifies a game within its sea
 HOME_EDGE = 3.0  # points, where a rough figure will do
 HOME_PENALTY = 1e-6  # next to none, but the equations stay solvable if every court is neutral
 FREE_THROWS_ENDING_A_POSSESSION = 0.475
+MOST_TEAMS_SOLVED_EXACTLY = 1000
 
 
 def rate_teams(
@@ -99,9 +100,7 @@ def rate_many(
     # Each of a game's nine pairs of unknowns adds to one cell of the flattened matrix.
     cells = unknowns[:, None] * size + unknowns
     products = weighted[:, None] * signs
-    sums = np.bincount(cells.ravel(), products.ravel(), minlength=size * size)
-    normal = sums.astype(float, copy=False).reshape(size, size)
-    normal[np.diag_indices(size)] += np.append(np.full(team_count, penalty), HOME_PENALTY)
+    penalties = np.append(np.full(team_count, penalty), HOME_PENALTY)
 
     pull_of_prior = np.append(penalty * prior, 0)
     totals = []
@@ -110,8 +109,31 @@ def rate_many(
         earned = np.bincount(unknowns.ravel(), credits.ravel(), minlength=size)
         totals.append(earned + pull_of_prior)
 
-    solution = np.linalg.solve(normal, np.transpose(totals))
-    return np.asarray(solution[:team_count].T, dtype=float)
+    solve = _solve_exactly if team_count <= MOST_TEAMS_SOLVED_EXACTLY else _solve_by_steps
+    return solve(cells.ravel(), products.ravel(), penalties, np.array(totals))[:, :team_count]
+
+
+def _solve_exactly(
+    cells: NDArray[np.intp], products: Floats, penalties: Floats, totals: Floats
+) -> Floats:
+    size = len(penalties)
+    sums = np.bincount(cells, products, minlength=size * size)
+    normal = sums.astype(float, copy=False).reshape(size, size)
+    normal[np.diag_indices(size)] += penalties
+    return np.asarray(np.linalg.solve(normal, totals.T).T, dtype=float)
+
+
+def _solve_by_steps(
+    cells: NDArray[np.intp], products: Floats, penalties: Floats, totals: Floats
+) -> Floats:
+    """Its time grows with the games, and not with the cube of the teams."""
+    from scipy.sparse import csr_array, diags_array
+    from scipy.sparse.linalg import cg
+
+    size = len(penalties)
+    normal = csr_array((products, np.divmod(cells, size)), (size, size)) + diags_array(penalties)
+    scales = diags_array(1 / normal.diagonal())
+    return np.array([cg(normal, total, rtol=1e-12, M=scales)[0] for total in totals])
 
 
 def winner_at_home(games: pd.DataFrame) -> Floats:
@@ -127,7 +149,7 @@ def winner_at_home(games: pd.DataFrame) -> Floats:
     ndarray of float
         1 where the winner was at home, -1 where the loser was, and 0 on a neutral court.
     """
-    venues = games.WLoc.to_numpy(dtype=object)
+    venues = np.asarray(games.WLoc)
     return np.select([venues == "H", venues == "A"], [1.0, -1.0])
 
 

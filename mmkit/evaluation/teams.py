@@ -27,6 +27,7 @@ from mmkit.forecasting.inputs import VENUE
 from mmkit.forecasting.pipeline import SeasonRun
 from mmkit.notes import optional
 from mmkit.plugin.kinds import Feature
+from mmkit.workers import one_thread
 
 RECENT = 10  # games
 MEMBERS_STEPS = "members' own steps"
@@ -243,7 +244,8 @@ def _efficiency(snapshot: Snapshot) -> cache.Arrays:
     if boxed.empty:
         return dict.fromkeys(EFFICIENCY, np.full(len(snapshot.teams), np.nan))
 
-    found = efficiency(games)
+    with one_thread():
+        found = efficiency(games)
     table = pd.DataFrame({"Offence": found.offence, "Defence": found.defence, "Tempo": found.tempo})
     table = table.loc[np.union1d(boxed.WTeamID, boxed.LTeamID)].reindex(snapshot.teams)
     return {name: table[name].to_numpy() for name in EFFICIENCY}

@@ -1,7 +1,7 @@
 """Tell a gain that an honest forecast could make from one that needs the results.
 
 `default` is close to all that can be known before a game. So whatever foretells its errors much
-better than the betting line does has probably seen the games. docs/experiments.md has the method.
+better than the betting line does has probably seen the games. See docs/methods/verdicts.md.
 """
 
 from __future__ import annotations

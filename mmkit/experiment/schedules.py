@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from mmkit import cache
 from mmkit.data.conventions import GENDERS, spans
 from mmkit.data.forecast import Floats, Forecast, all_pairs, from_margins
 from mmkit.data.league import League
@@ -138,19 +140,24 @@ def late_weeks(leagues: list[League], years: list[int]) -> Schedule:
 
 def with_plain_forecast(league: League, week: GameSet) -> pd.DataFrame:
     """The week's games, with what a plain rating made of them beforehand."""
+    key = cache.digest("plain forecast", league.fingerprint, week.season, week.day)
+    forecast = cache.remember(key, partial(_plain_forecast, league, week))
+    return week.pairs.assign(Gender=league.gender, Week=week.day, **forecast)
+
+
+def _plain_forecast(league: League, week: GameSet) -> cache.Arrays:
     snapshot = league.snapshot(week.season, week.day)
     with one_thread():
         ratings = plain_ratings(snapshot.games, snapshot.teams)
+
     games = week.pairs
     rating_a = ratings.reindex(games.TeamA, fill_value=0).to_numpy()
     rating_b = ratings.reindex(games.TeamB, fill_value=0).to_numpy()
     margins = rating_a - rating_b + HOME_EDGE * games.Home
-    return games.assign(
-        Gender=league.gender,
-        Week=week.day,
-        Good=np.minimum(rating_a, rating_b) >= ratings.quantile(1 - GOOD_SHARE),
-        ByRating=from_margins(margins, PLAIN_RATING_SPREAD),
-    )
+    return {
+        "Good": np.minimum(rating_a, rating_b) >= ratings.quantile(1 - GOOD_SHARE),
+        "ByRating": from_margins(margins, PLAIN_RATING_SPREAD),
+    }
 
 
 def name_absent_inputs(all_weeks: list[GameSet], season_runs: list[SeasonRun]) -> None:

@@ -133,7 +133,7 @@ def lineups(snapshot: mmkit.Snapshot) -> Lineups | None:
 
 def _team_games(snapshot: mmkit.Snapshot) -> pd.DataFrame:
     """Each game from both sides. Edge is the margin that a team of zero strength would expect."""
-    games = snapshot.derive(read_season).games
+    games = read_season(snapshot).games
     margin = measure(games, CONSTANTS[snapshot.gender]).margin
     own = np.append(games.winner, games.loser)
     opponent = np.append(games.loser, games.winner)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
 
 import mmkit
 
 UNSEEDED = 17
 LAST_HOSTING_SEED = 4
+HOSTED_ROUNDS = (1, 2)
 # The women's sites were fixed in advance from 2003 to 2014, and 2021 was played in one city.
 SEASONS_WITHOUT_HOSTS = {*range(2003, 2015), 2021}
 
@@ -30,9 +32,12 @@ def home_court(snapshot: mmkit.Snapshot, pairs: pd.DataFrame) -> pd.Series[float
         return pd.Series(dtype=float)
 
     hosts = _hosts(snapshot, field)
-    edge = pairs.TeamA.isin(hosts).astype(float) - pairs.TeamB.isin(hosts).astype(float)
-    rounds = field.round_of(pairs.TeamA, pairs.TeamB)
-    return edge.where((rounds == 1) | (rounds == 2), 0.0)
+    edge = np.isin(pairs.TeamA, hosts).astype(float) - np.isin(pairs.TeamB, hosts)
+    with_a_host = np.flatnonzero(edge)
+    games = pairs.iloc[with_a_host]
+    is_hosted = np.isin(field.round_of(games.TeamA, games.TeamB), HOSTED_ROUNDS)
+    edge[with_a_host[~is_hosted]] = 0
+    return pd.Series(edge, pairs.index, copy=False)
 
 
 def _hosts(snapshot: mmkit.Snapshot, field: mmkit.Field) -> pd.Index[int]:

@@ -80,7 +80,7 @@ def preseason(snapshot: mmkit.Snapshot) -> Preseason:
         return Preseason(np.zeros(len(snapshot.teams)), FIRST_SEASON_SPREAD)
     constants = CONSTANTS[snapshot.gender]
     past = snapshot.previous.derive(_rated).past
-    return Preseason(expect(snapshot.derive(read_season), past, constants), constants.spread)
+    return Preseason(expect(read_season(snapshot), past, constants), constants.spread)
 
 
 def rate_season(
@@ -91,8 +91,8 @@ def rate_season(
         past = PastRatings({}, {})
         constants = replace(constants, spread=FIRST_SEASON_SPREAD)
     ratings = rate(season.games, expect(season, past, constants), constants)
-    played = np.union1d(season.games.winner, season.games.loser)
-    if len(played):
+    played = season.games.per_team(np.ones(len(season.games.day)), len(ratings)) > 0
+    if played.any():
         ratings -= ratings[played].mean()
 
     latest = dict(zip(season.teams[played].tolist(), ratings[played].tolist(), strict=True))
@@ -134,7 +134,7 @@ def read_season(snapshot: mmkit.Snapshot) -> SeasonArrays:
 
 def _rated(snapshot: mmkit.Snapshot) -> RatedSeason:
     past = snapshot.previous.derive(_rated).past if snapshot.previous else None
-    return rate_season(snapshot.derive(read_season), past, CONSTANTS[snapshot.gender])
+    return rate_season(read_season(snapshot), past, CONSTANTS[snapshot.gender])
 
 
 def _conferences(snapshot: mmkit.Snapshot) -> Integers:
@@ -181,15 +181,13 @@ def _games(snapshot: mmkit.Snapshot) -> GameArrays:
     )
 
 
-def _box_scores_of(games: pd.DataFrame, box_scores: pd.DataFrame) -> Floats:
+def _box_scores_of(games: pd.DataFrame, box_scores: pd.DataFrame) -> NDArray[np.float32]:
     """By game, side and BOX_COLUMNS, with zeros for a game that has none."""
     columns = [side + name for side in "WL" for name in BOX_COLUMNS]
-    counts = box_scores[columns].to_numpy(float, na_value=0)
-    row_of_game = _keys(box_scores).get_indexer(_keys(games))
-    has_one = row_of_game >= 0
-
-    box = np.zeros((len(games), len(columns)))
-    box[has_one] = counts[row_of_game[has_one]]
+    counts = box_scores[columns].fillna(0).to_numpy(np.float32)
+    zeros = np.zeros((1, len(columns)), np.float32)
+    row_of_game = _keys(box_scores).get_indexer(_keys(games))  # -1 if it has none
+    box = np.concatenate([counts, zeros])[row_of_game]
     return box.reshape(len(games), 2, len(BOX_COLUMNS))
 
 

@@ -1,7 +1,7 @@
 """The state-space model behind `strength`: what a game says, and what best explains a season.
 
-docs/rating.md describes it. `default` rests on this, and old entries must reproduce byte for byte,
-so even the order of its sums matters.
+docs/methods/rating.md describes it. `default` rests on this, and old entries must reproduce byte
+for byte, so a change may move a rating by no more than rounding does.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ TOLERANCE = 0.01  # points a game that the solver may leave unexplained
 
 @dataclass(frozen=True)
 class Constants:
-    """The men's values, from benchmarks/derive_strength.py. docs/rating.md says what they mean."""
+    """The men's values, from benchmarks/derive_strength.py. The manual says what they mean."""
 
     spread: float = 0.42
     drift: float = 0.28
@@ -77,7 +77,7 @@ class GameArrays(NamedTuple):
     points: Floats
     """Of both teams."""
     overtimes: Floats
-    box: Floats
+    box: NDArray[np.float32]
     """By game, side (winner first) and BOX_COLUMNS; zeros for a game without a box score."""
 
     def per_team(self, values: Floats, teams: int) -> Floats:
@@ -105,7 +105,7 @@ def rate(games: GameArrays, prior: Floats, constants: Constants) -> Floats:
 def measure(games: GameArrays, constants: Constants) -> Measurements:
     """Take luck and pace out of each margin, and add what the box score shows."""
     # Each count is an array with a row for the winners and one for the losers.
-    box = dict(zip(BOX_COLUMNS, np.ascontiguousarray(games.box.T), strict=True))
+    box = dict(zip(BOX_COLUMNS, np.ascontiguousarray(games.box.T, float), strict=True))
     threes = 3 * _above_rate(box["FGM3"], box["FGA3"])
     twos = 2 * _above_rate(box["FGM"] - box["FGM3"], box["FGA"] - box["FGA3"])
     free_throws = _above_rate(box["FTM"], box["FTA"])
@@ -177,17 +177,15 @@ class _RandomWalks:
         self.loser = step * teams + games.loser
 
         # The first step is the prior's own error, and the others share the season's drift.
-        self.variances = np.full((STEPS, 1), constants.drift**2 / (STEPS - 1))
-        self.variances[0] = constants.spread**2
+        # A walk's places at two steps have in common all its moves up to the earlier one.
+        steps_in_common = np.minimum.outer(np.arange(STEPS), np.arange(STEPS))
+        self.covariance = constants.spread**2 + constants.drift**2 * steps_in_common / (STEPS - 1)
 
     def moves(self, pulls: Floats) -> Floats:
         """By step and team, how far the strength is from its prior."""
         cells = STEPS * self.teams
         net = np.bincount(self.winner, pulls, cells) - np.bincount(self.loser, pulls, cells)
-        # A step lasts for the rest of the season, so every later game pulls on it.
-        latest_first = net.reshape(STEPS, self.teams)[::-1]
-        from_here_on = latest_first.cumsum(axis=0)[::-1]
-        return np.cumsum(self.variances * from_here_on, axis=0)
+        return self.covariance @ net.reshape(STEPS, self.teams)
 
     def gaps(self, pulls: Floats) -> Floats:
         """How much each game's expected margin changes. Games pull on home advantage too."""
@@ -197,16 +195,24 @@ class _RandomWalks:
         return between_teams + self.home * home_move
 
     def solve(self, surprise: Floats, noise: Floats, start: Floats) -> Floats:
-        """The pulls for which the gaps and the games' own noise add up to each surprise."""
-        from scipy.sparse.linalg import LinearOperator, cg
+        """The pulls for which the gaps and the games' own noise add up to each surprise.
 
-        def explained(pulls: Floats) -> Floats:
-            return self.gaps(pulls) + noise * pulls
+        This is the method of conjugate gradients. benchmarks/libraries.py times SciPy's.
+        """
+        pulls = start
+        unexplained = surprise - (self.gaps(pulls) + noise * pulls)
+        direction = unexplained
+        squares = unexplained @ unexplained
+        while squares > TOLERANCE**2 * len(surprise):
+            effect = self.gaps(direction) + noise * direction
+            distance = squares / (direction @ effect)
+            pulls = pulls + distance * direction
+            unexplained = unexplained - distance * effect
 
-        count = len(surprise)
-        system = LinearOperator((count, count), explained, dtype=float)
-        pulls, _ = cg(system, surprise, start, rtol=0, atol=TOLERANCE * count**0.5)
-        return np.asarray(pulls)
+            earlier_squares = squares
+            squares = unexplained @ unexplained
+            direction = unexplained + squares / earlier_squares * direction
+        return pulls
 
 
 def _above_rate(made: Floats, tried: Floats) -> Floats:

@@ -12,12 +12,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import click
 import pytest
 from joblib.externals.loky import get_reusable_executor
 
 import mmkit
-from mmkit.cli import COMMANDS, main
 from mmkit.plugin.hooks import HOOKS
 from mmkit.recipes.schema import INHERITED, KEYS
 
@@ -27,7 +25,7 @@ BLOCK = re.compile(r'^```(\w+(?: output)?)(?: title="(.+?)")?\n(.*?)^```', re.MU
 WITH_EXAMPLES = [
     page for page in PAGES if re.search(r"^```(sh|python)$", page.read_text(), re.MULTILINE)
 ]
-EXPERIMENT_ID = re.compile(r"\bx[0-9a-f]{8}\b")
+EXPERIMENT_ID = re.compile(r"\bx[0-9a-f]{9}\b")
 
 
 class Reader:
@@ -77,7 +75,7 @@ class Reader:
 
     def expect(self, shown):
         parts = [re.escape(plain(part)) for part in shown.split("...")]
-        pattern = EXPERIMENT_ID.sub("(x[0-9a-f]{8})", ".*?".join(parts))
+        pattern = EXPERIMENT_ID.sub("(x[0-9a-f]{9})", ".*?".join(parts))
         found = re.fullmatch(pattern, plain(self.printed))
         assert found, f"The page shows:\n{shown}\nThe example printed:\n{self.printed}"
         self.ids.update(zip(EXPERIMENT_ID.findall(shown), found.groups(), strict=True))
@@ -102,22 +100,22 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
-def test_every_hook_plugin_option_and_function_is_documented():
-    manual = "".join(page.read_text() for page in PAGES)
-    commands = [main.get_command(click.Context(main), name) for name in COMMANDS]
-    commands += [
-        inner for command in commands for inner in getattr(command, "commands", {}).values()
-    ]
-    options = {
-        p.opts[0] for command in commands for p in command.params if isinstance(p, click.Option)
-    }
-    options -= {"--" + key.replace("_", "-") for key in KEYS}
+def test_the_reference_has_every_hook_key_and_public_name():
+    pages = {path.name: path.read_text() for path in ROOT.glob("docs/reference/*")}
     keys = [rf"| `{key}` \* |" if key in INHERITED else f"| `{key}` |" for key in KEYS]
-    plugins = [f"`{entry.plugin.name}`" for entry in mmkit.Registry().plugins]
-    functions = [name for name in mmkit.__all__ if inspect.isfunction(getattr(mmkit, name))]
-    assert [
-        name for name in [*HOOKS, *keys, *options, *plugins, *functions] if name not in manual
-    ] == []
+    assert [key for key in keys if key not in pages["recipes.md"]] == []
+    assert [hook for hook in HOOKS if hook not in pages["plugins.md"]] == []
+
+    listed = set(re.findall(r"^\.\. auto\w+:: (?:\w+\.)*(\w+)$", pages["api.rst"], re.MULTILINE))
+    for module in (mmkit, mmkit.markets, mmkit.testing):
+        for name in module.__all__:
+            thing = getattr(module, name)
+            assert name in listed or not (inspect.isfunction(thing) or inspect.isclass(thing))
+
+
+def test_the_readme_leads_to_every_how_to_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/how-to/*") if page.name not in readme] == []
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -17,6 +17,7 @@ jobs:
       matrix:
         include:
           - { env: lint, python: "3.11" }
+          - { env: docs, python: "3.13" }
           - { env: py311, python: "3.11" }
           - { env: py312, python: "3.12" }
           - { env: py313, python: "3.13" }

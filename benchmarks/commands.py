@@ -40,6 +40,10 @@ def blend(file):
     return job("blend", *files, out="b.csv", call=lambda: mmkit.blend(files, out="b.csv"))
 
 
+def outlook(entries):
+    return job("score", FIELD, results="round-1.csv", entries=entries, data=KAGGLE)
+
+
 def describe(data):
     def call():
         return [league.table("games") for league in mmkit.load_data(data).leagues.values()]
@@ -56,6 +60,8 @@ JOBS = {
     "score: 613 files": job(
         "score", ENTRIES, data=KAGGLE, call=lambda: mmkit.score_files([ENTRIES], KAGGLE)
     ),
+    "score: an outlook in round 1, 100 entries": outlook(100),
+    "score: an outlook in round 1, 3,500 entries": outlook(3500),
     "backtest: 2 seasons, men": backtest("2014-2015", SMALL),
     "backtest: 20 seasons, both": backtest("2004-2024", KAGGLE),
     "backtest: 1 regular season, men": backtest("2015", SMALL, games="regular"),
@@ -91,6 +97,10 @@ JOBS = {
     "bracket: 130,683 rows, women": job("bracket", ALL_PAIRS, gender="women", data=KAGGLE),
     "pool: 100 entries": job("pool", FIELD, entries=100, data=KAGGLE),
     "pool: 10,000 entries": job("pool", FIELD, entries=10_000, data=KAGGLE),
+    "submit --manifest: all pairs": job(
+        "submit", manifest="all", call=partial(mmkit.reproduce, "all")
+    ),
+    "recipes": job("recipes", "ensemble", call=lambda: mmkit.load_recipe("ensemble").to_toml()),
     "plugins": job("plugins", call=mmkit.Registry),
     "plugins check: one": job(
         "plugins check", "strength", call=lambda: mmkit.testing.check_plugin("strength")
@@ -189,5 +199,9 @@ if __name__ == "__main__":
         mmkit.submit(2023, KAGGLE, out="all")
         mmkit.forecast(2018, KAGGLE, gender="men", features="elo").forecast.write("other-" + FIELD)
         mmkit.submit(2023, KAGGLE, features="elo", out="other-all")
+        games = mmkit.load_data(KAGGLE)["men"].table("tourney_games", 2018)
+        first_day = games[games.DayNum <= 136]
+        results = {"Winner": first_day.WTeamID, "Loser": first_day.LTeamID}
+        pd.DataFrame(results).to_csv("round-1.csv", index=False)
         for part in sys.argv[1:] or ["commands", "plugins"]:
             {"commands": commands, "plugins": plugins}[part]()

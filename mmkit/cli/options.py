@@ -29,7 +29,11 @@ data = click.option(
     help="A folder, zip or file of data; repeat it to join several. "
     "[default: MMKIT_DATA, ./data, downloads]",
 )
-gender = click.option("--gender", type=click.Choice(["men", "women", "both"], case_sensitive=False))
+gender = click.option(
+    "--gender",
+    type=click.Choice(["men", "women", "both"], case_sensitive=False),
+    help="The men's teams, the women's, or both.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 report = click.option("--report", type=PATH, help="Also write an HTML report to this file.")
 play_ins = click.option("--play-ins", is_flag=True, help="Score the opening games too.")
@@ -37,7 +41,12 @@ plugins = click.option(
     "--plugin", "plugins", type=PATH, multiple=True, help="A Python file of plugins."
 )
 recipe = one_file(
-    "--recipe", type=str, metavar="NAME|FILE|ID", default=["default"], show_default=True
+    "--recipe",
+    type=str,
+    metavar="NAME|FILE|ID",
+    default=["default"],
+    show_default=True,
+    help="How to forecast: an installed recipe, a TOML file or an experiment.",
 )
 tuned = click.option(
     "--tuned", multiple=True, metavar="ID", help="Use these tuned models; see `mmkit models`."

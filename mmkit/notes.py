@@ -232,9 +232,9 @@ def in_doubt() -> list[DiskFile]:
     return [file for file in read if file.opened_by_plugin and file.has_changed()]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """What a command's function returns. It shows its page when printed, or in a notebook."""
+    """What a command's function returns. It shows its page when printed, or at any prompt."""
 
     notes: Notes = field(default_factory=Notes, kw_only=True, repr=False, compare=False)
 
@@ -248,8 +248,12 @@ class Result:
         """Reasons to doubt the result."""
         return self.notes.warnings
 
-    def __str__(self) -> str:
-        return self._displayed(html=False) or repr(self)
+    def __init_subclass__(cls) -> None:
+        # `dataclass` would write a repr of every field, unless the class has its own.
+        cls.__repr__ = Result.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        return self._displayed(html=False) or object.__repr__(self)
 
     def _repr_html_(self) -> str | None:
         return self._displayed(html=True)

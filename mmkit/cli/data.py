@@ -10,7 +10,7 @@ import click
 import mmkit
 from mmkit.cli import options
 from mmkit.cli.output import show
-from mmkit.cli.recipes import parse_step
+from mmkit.recipes.short_forms import parse_step
 from mmkit.report.listings import data_page
 from mmkit.report.results import page_of
 

@@ -10,9 +10,12 @@ import click
 import mmkit
 from mmkit.cli import options
 from mmkit.cli.output import show, show_text
-from mmkit.cli.recipes import parse_model, parse_step, recipe_keys, without_unset_keys
+from mmkit.cli.recipes import recipe_keys, without_unset_keys
+from mmkit.plugin.registry import Registry
+from mmkit.recipes.options import check_options
 from mmkit.recipes.reading import named_recipes
-from mmkit.recipes.recorded import find_id
+from mmkit.recipes.recorded import find_id, recorded_name
+from mmkit.recipes.short_forms import parse_model, parse_step
 from mmkit.report.page import Page
 from mmkit.report.results import page_of
 
@@ -83,7 +86,7 @@ def explain(teams: tuple[str, ...], report: Path | None, as_json: bool, **given:
     help="Also these tuned models, with their search run again for each season.",
 )
 @click.option("--note", metavar="TEXT", help="What you were trying, for `mmkit experiments`.")
-@recipe_keys(leave_out=["models"])
+@recipe_keys(leave_out=["models", "add_features"])
 @options.plugins
 @click.option(
     "--leave-one-out", is_flag=True, help="Learn from later seasons too; labelled as such."
@@ -130,8 +133,9 @@ def _with_models(first: mmkit.Recipe, texts: tuple[str, ...]) -> list[mmkit.Reci
     members = {id or text: model for id, text, model in zip(ids, texts, models, strict=True)}
     if len(members) < len(models):
         raise click.UsageError("A member of the ensemble is given twice.")
-    names = sorted(members)
-    in_order = [members[name] for name in names]
+    keys = sorted(members)
+    in_order = [members[key] for key in keys]
+    names = [recorded_name(key) if key in ids else key for key in keys]
     return [mmkit.load_recipe("default", models=in_order, name=" + ".join(names))]
 
 
@@ -140,8 +144,8 @@ def _with_models(first: mmkit.Recipe, texts: tuple[str, ...]) -> list[mmkit.Reci
 @click.option("--search", default="", metavar="WORDS", help="Only those with all of these words.")
 @click.option(
     "--sort",
-    type=click.Choice(["score", "difference", "time", "name"]),
-    default="score",
+    type=click.Choice(["difference", "score", "time", "name"]),
+    default="difference",
     show_default=True,
 )
 @click.option("--note", metavar="TEXT", help='Give these IDs a note. "" takes their notes away.')
@@ -187,6 +191,7 @@ def recipes(recipe: str | None, plugins: tuple[Path, ...], as_json: bool, **give
     changes = without_unset_keys(given)
     if recipe or changes or plugins:
         loaded = mmkit.load_recipe(recipe or "default", plugins=plugins, **changes)
+        check_options(loaded, Registry(plugins))
         show_text(loaded.to_toml(), {"recipe": loaded}, as_json)
     else:
         names = list(named_recipes())

@@ -10,10 +10,10 @@ import click
 import mmkit
 from mmkit.cli import options
 from mmkit.cli.output import show
-from mmkit.cli.recipes import parse_step
 from mmkit.plugin.kinds import Kind, Plugin
 from mmkit.plugin.registry import Registered, Registry
 from mmkit.recipes.reading import named_recipes
+from mmkit.recipes.short_forms import parse_step
 from mmkit.report.listings import checks_page, plugins_page
 
 BACKTEST_OPTIONS = {"feature": "--add-feature", "model": "--model"}

@@ -43,6 +43,7 @@ from mmkit.notes import Result, noted, notice, recording, warn
 from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import RecipeSource, load_recipe, short_name
 from mmkit.recipes.schema import ModelSpec, OutsideSpec, Recipe, Settings, Step, declared_keys
+from mmkit.recipes.short_forms import has_options
 from mmkit.tables.files import TableSource
 from mmkit.tables.headers import distinct
 
@@ -123,9 +124,10 @@ def backtest(
     gender : {"men", "women", "both"}, optional
         Both by default, if the data has both.
     add_features : str, dict, DataFrame, function or a list of them, optional
-        Each makes one more entrant: the first recipe with that feature.
+        Each makes one more entrant: the first recipe with that feature. They are written as
+        `features` are.
     note : str, optional
-        What you were trying, for the experiments' records.
+        What you were trying, for the experiments' records. `default` gets it only if it is alone.
     play_ins : bool, default False
         Score the games before the first round too.
     aliases : path or DataFrame, optional
@@ -327,6 +329,8 @@ def name_of(recipe: Recipe, changed: Recipe, options: Options) -> str:
 
 def _as_typed(feature: Any, step: Step) -> str:
     """As on the command line: "elo:k=20". An object goes by the name that its step got."""
+    if has_options(feature):
+        return feature
     if not isinstance(feature, dict):
         return step.title
     options = []

@@ -111,7 +111,8 @@ class Comparison:
             the `difference` in mean loss, which is below zero if the entrant did better; a 95%
             interval from `low` to `high`; and a `verdict`. That is "better", "worse" or "within
             noise"; or "suspect" if whichever of the two is ahead is too good to be honest; or
-            "untested" if a recipe's change was never used.
+            "untested" if a recipe's change was never used. The interval of any group but "all" is
+            widened for the number of groups.
         """
         return self._differences.copy()
 
@@ -170,7 +171,10 @@ class Comparison:
     def _difference(self, entrant: str, who: str, gaps: pd.Series[float]) -> dict[str, object]:
         gap = Gap.of(gaps, self.games.loc[gaps.index])
         is_recipe = entrant in self.recipes
-        margin = gap.margin(self.tried if is_recipe else 1)
+        tried = self.tried if is_recipe else 1
+        if who != "all":  # each group is one more chance for luck to look like a finding
+            tried *= len(self.groups)
+        margin = gap.margin(tried)
         leader = entrant if gap.difference < 0 else self._reference
         return {
             "entrant": entrant,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -24,7 +25,7 @@ from mmkit.forecasting.inputs import Inputs
 from mmkit.forecasting.pipeline import Pipeline, SeasonRun, Setup
 from mmkit.notes import gathering
 from mmkit.recipes.reading import load_recipe
-from mmkit.recipes.schema import TABLE_FEATURE, ModelSpec, Step, distinct_steps
+from mmkit.recipes.schema import TABLE_FEATURE, ModelSpec, Recipe, Step, distinct_steps
 
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
@@ -43,6 +44,9 @@ FALSE_ALARMS = 0.01  # for knowledge that is right at its limit
 BEYOND_LUCK = 3  # standard errors
 FEWEST_GAMES = 30
 
+TRUE_STRENGTHS = ["seed", "massey"]
+"""Features that, in the simulated league, are made from the teams' true strengths."""
+
 
 def find_suspects(entrants: dict[str, Entrant], default: Default) -> dict[str, str]:
     """The entrants that know more than an honest forecast can, each with the likely cause."""
@@ -52,6 +56,8 @@ def find_suspects(entrants: dict[str, Entrant], default: Default) -> dict[str, s
     test = LeakTest(default.schedule, default.setup, default.chances)
     suspects = {}
     for name, entrant in entrants.items():
+        if default.setup.data.simulated and not _has_the_users_own(entrant):
+            continue
         cause = None
         if entrant.pipeline:
             cause = test.of_recipe(entrant.pipeline, entrant.season_runs, entrant.chances)
@@ -76,17 +82,23 @@ def _needs_testing(entrants: list[Entrant], default: Default) -> bool:
 
 def _has_the_users_own(entrant: Entrant) -> bool:
     """Whether it has a file or a plugin of the user's."""
-    if not entrant.pipeline:
-        return entrant.is_file
-    if not all(entry.built_in for entry in entrant.pipeline.setup.registry.plugins):
-        return True
+    return _uses_the_users_own(entrant.pipeline) if entrant.pipeline else entrant.is_file
+
+
+def _uses_the_users_own(pipeline: Pipeline) -> bool:
+    registry = pipeline.setup.registry
+    for entry in registry.plugins:
+        # A source adds to the data without being named in the recipe.
+        is_used = entry.key in registry.used or entry.plugin.kind == "source"
+        if is_used and not entry.built_in:
+            return True
     for gender in GENDERS:
-        settings = entrant.pipeline.recipe[gender]
-        borrows = not all(model.learns for model in settings.models)
-        steps = [*settings.post, *entrant.pipeline.recipe.features_of(gender)]
+        settings = pipeline.recipe[gender]
+        steps = [*settings.post, *pipeline.recipe.features_of(gender)]
+        borrows = any(model.borrowed for model in settings.models)
         if borrows or settings.outside or any(step.files for step in steps):
             return True
-    return False
+    return any(map(_uses_the_users_own, pipeline.inner.values()))
 
 
 @dataclass(frozen=True)
@@ -113,9 +125,9 @@ class LeakTest:
     def __init__(self, schedule: Schedule, setup: Setup, by_default: Floats | None = None) -> None:
         """Without `default`'s chances, they are worked out on the setup's data."""
         if by_default is None:
-            with gathering(quietly=True):  # its notes are about a recipe that nobody asked for
-                default = schedule.pipeline(replace(setup, recipe=load_recipe("default")))
-                by_default = schedule.chances(list(map(default.forecast, schedule.game_sets)))
+            by_default = _chances_of(load_recipe("default"), schedule, setup)
+        self._schedule = schedule
+        self._setup = setup
         self._game_sets = schedule.game_sets
         self._games = schedule.games
         self._regular = schedule.regular
@@ -153,6 +165,19 @@ class LeakTest:
         return f"{cause} Check '{likeliest.name}' first."
 
     def _too_good(self, chances: Floats) -> bool:
+        if not self._knows_much_more(chances):
+            return False
+        # In the simulated league, honest features know much more than `default` does.
+        return not self._setup.data.simulated or self._with_true_strengths._knows_much_more(chances)
+
+    @cached_property
+    def _with_true_strengths(self) -> LeakTest:
+        """The same test, against all that can honestly be known of the simulated league."""
+        recipe = load_recipe("default", add_features=TRUE_STRENGTHS)
+        chances = _chances_of(recipe, self._schedule, self._setup)
+        return LeakTest(self._schedule, self._setup, chances)
+
+    def _knows_much_more(self, chances: Floats) -> bool:
         if self._excess(to_margins(chances, spread=1), self._limit) > 0:
             return True
         # Who won shows little in the margins if it is known of a few games only, as a champion's.
@@ -301,6 +326,12 @@ class LeakTest:
             return rows, np.arange(len(rows))
         rows = np.flatnonzero(in_season)
         return rows, keys_of(game_set.pairs).get_indexer(keys_of(self._games.iloc[rows]))
+
+
+def _chances_of(recipe: Recipe, schedule: Schedule, setup: Setup) -> Floats:
+    with gathering(quietly=True):  # its notes are about a recipe that nobody asked for
+        pipeline = schedule.pipeline(replace(setup, recipe=recipe))
+        return schedule.chances(list(map(pipeline.forecast, schedule.game_sets)))
 
 
 def partial_correlation(first: Floats, second: Floats, known: Floats) -> float:

@@ -32,7 +32,7 @@ from mmkit.recipes.kept import short_checksum
 from mmkit.recipes.recorded import experiment_ids, find_id
 from mmkit.recipes.writing import written_recipe
 
-Order = Literal["score", "difference", "time", "name"]
+Order = Literal["difference", "score", "time", "name"]
 Named = OneOrMore[str | Experiment]
 
 COLUMNS = [
@@ -77,7 +77,7 @@ class Experiments(Result):
 
 
 @noted
-def experiments(ids: Named = (), *, search: str = "", sort: Order = "score") -> Experiments:
+def experiments(ids: Named = (), *, search: str = "", sort: Order = "difference") -> Experiments:
     """Rank the recipes that have been backtested in the working folder; or show or compare some.
 
     Verdicts allow for every idea that was tried on the same games. A damaged record is left out,
@@ -90,8 +90,9 @@ def experiments(ids: Named = (), *, search: str = "", sort: Order = "score") -> 
         is a name that only one experiment has.
     search : str, optional
         Rank only those that have all of these words in their ID, name, notes, recipe or games.
-    sort : {"score", "difference", "time", "name"}, default "score"
-        The order among experiments on the same games. By score, the suspect ones come last.
+    sort : {"difference", "score", "time", "name"}, default "difference"
+        The order among experiments on the same games. The difference from `default` is what
+        verdicts go by, so the best comes first. By that or by score, the suspect ones come last.
 
     Returns
     -------
@@ -102,10 +103,9 @@ def experiments(ids: Named = (), *, search: str = "", sort: Order = "score") -> 
     --------
     >>> data = mmkit.simulate()
     >>> tried = mmkit.backtest(2016, data, gender="men", add_features="seed", note="do seeds help?")
-    >>> mmkit.experiments(search="seeds", sort="name").table[["name", "games", "verdict"]]
+    >>> mmkit.experiments(search="seeds").table[["name", "games", "verdict"]]
             name  games       verdict
-    0    default     63  within noise
-    1  with seed     63  within noise
+    0  with seed     63  within noise
     """
     if sort not in get_args(Order):
         raise unknown("order", str(sort), get_args(Order))
@@ -248,6 +248,14 @@ def _matches(experiment: Experiment, words: list[str]) -> bool:
     return all(word in text for word in words)
 
 
+def merit(experiment: Experiment) -> tuple[bool, float, bool]:
+    """Among experiments on the same games, it is lowest for the best that can be trusted."""
+    difference = np.inf
+    if gap := experiment.gap:
+        difference = 0 if gap.unchanged else gap.difference
+    return experiment.suspect is not None, difference, not experiment.is_default
+
+
 def _in_order(found: list[Experiment], sort: Order) -> list[Experiment]:
     """Grouped by their games, with the group of the latest experiment first."""
     groups: dict[str, list[Experiment]] = {}
@@ -255,14 +263,15 @@ def _in_order(found: list[Experiment], sort: Order) -> list[Experiment]:
         groups.setdefault(_scored_on(experiment), []).append(experiment)
 
     def place(experiment: Experiment) -> Any:
-        is_suspect = experiment.suspect is not None
-        if sort == "score":
-            return is_suspect, experiment.score, not experiment.is_default
         if sort == "difference":
-            return is_suspect, experiment.gap.difference if experiment.gap else np.inf
+            return merit(experiment)
+        if sort == "score":
+            return experiment.suspect is not None, experiment.score, not experiment.is_default
         return experiment.name.casefold() if sort == "name" else 0  # they are in order of time
 
-    return [experiment for group in groups.values() for experiment in sorted(group, key=place)]
+    # A search may leave a group with nothing but suspects, which must not head the ranking.
+    trusted_first = sorted(groups.values(), key=lambda group: all(each.suspect for each in group))
+    return [experiment for group in trusted_first for experiment in sorted(group, key=place)]
 
 
 def _required(ids: Named) -> list[str]:

@@ -133,7 +133,9 @@ class Recorder:
     def _record(self, name: str, entrant: Entrant) -> Experiment:
         notes = [self.note] if self.note else []
         if self.default.is_same_as(entrant):
-            return self._record_default(notes)
+            # Beside other recipes it is only the yardstick, and the note is about them.
+            is_alone = len(self.comparison.recipes) == 1
+            return self._record_default(notes if is_alone else [])
 
         assert entrant.setup
         as_run = AsRun.of(entrant.setup, entrant.read)
@@ -248,7 +250,8 @@ def _lasting_name(as_run: AsRun) -> str:
     for plugin in as_run.plugins:
         if isinstance(plugin.function, Copier):
             longer[plugin.name] = describe(plugin.function.estimator)
-    return re.sub(r"[\w-]+", lambda word: longer.get(word[0], word[0]), name)
+    # A word before a bracket is an estimator that a member's name has already described.
+    return re.sub(r"[\w-]+\(?", lambda word: longer.get(word[0], word[0]), name)
 
 
 def _experiment_called(name: str) -> Experiment | None:

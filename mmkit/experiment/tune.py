@@ -120,7 +120,8 @@ def tune(
         Where to search, for an estimator or a `Model`: see `Model.of`.
     sampler : optuna.samplers.BaseSampler, optional
         It chooses every trial but the first, which has those defaults that lie in the space.
-        A seeded TPE by default.
+        A seeded TPE by default. Give yours a seed, or each call begins a new search in place of
+        resuming. A record cannot hold a sampler, so a backtest of the search uses mmkit's.
     **options
         The other parameters below. Most replace a key of the recipe, as in `load_recipe`.
 

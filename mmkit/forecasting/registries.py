@@ -17,6 +17,7 @@ from mmkit.plugin.kinds import Plugin
 from mmkit.plugin.registry import PluginSource, Registry
 from mmkit.recipes.objects import KINDS, objects_of, with_plugins
 from mmkit.recipes.schema import Recipe
+from mmkit.recipes.short_forms import has_options, parse_step
 from mmkit.storage import expanded, file_name
 from mmkit.tables.files import local_file
 
@@ -128,6 +129,7 @@ def _replaced_by_objects(registry: Registry) -> list[Path]:
 def _names_among(changes: Mapping[str, Any]) -> set[str]:
     """The plugins that some options name."""
     items = [item for key in KINDS for item in listed(changes.get(key, ()))]
+    items = [parse_step(item) if has_options(item) else item for item in items]
     names = [item.get("name") if isinstance(item, dict) else item for item in items]
     return {name for name in names if isinstance(name, str)}
 

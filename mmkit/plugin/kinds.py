@@ -95,7 +95,10 @@ class Feature(Plugin):
 
     Examples
     --------
-    >>> wins = mmkit.Feature("wins", lambda snapshot: snapshot.games.WTeamID.value_counts())
+    >>> def count_wins(snapshot):
+    ...     # A team that is left out gets an estimate, so give the winless ones their 0.
+    ...     return snapshot.games.WTeamID.value_counts().reindex(snapshot.teams, fill_value=0)
+    >>> wins = mmkit.Feature("wins", count_wins)
     >>> run = mmkit.forecast(2016, mmkit.simulate(), gender="men", features="wins", plugins=wins)
     >>> run.features().columns.tolist()
     ['Team', 'wins']
@@ -164,11 +167,14 @@ class Model(Plugin):
         What recipes call it.
     function : callable
         `function(seed, **parameters)` returns a fresh scikit-learn estimator. A search tries the
-        parameters' defaults first.
+        parameters' defaults first. If the recipe has a `half_life`, the estimator's `fit` gets
+        `sample_weight`; in a `Pipeline`, only the last step does.
     space : callable, optional
         `space(trial)` draws one Optuna trial's parameters, as a dict for `function`.
     target : {"win", "margin"}, default "win"
         A classifier of wins; or a regressor of margins, which a normal curve turns into chances.
+        The curve's spread is that of a linear fit's residuals, since a flexible model's own would
+        be too small.
     chance : callable, optional
         `chance(fitted, inputs)`, for a model with its own way from inputs to the chance of a win.
     both_orders : bool, default True
@@ -283,7 +289,9 @@ class Postprocessor(Plugin):
         `forecasts`. Both frames have Season, TeamA, TeamB, Pred and the Margin that goes with it.
         `history` holds out-of-fold forecasts of earlier games, each in both orders, with Won and
         ActualMargin. Options called `metric`, `recipe_features` and `run_genders` get the recipe's
-        metric, the names of its features, and the genders that are being forecast.
+        metric, the names of its features, and the genders that are being forecast. A backtest of
+        regular seasons uses the step only if it `calibrates`, and gives it one day's games at a
+        time.
     calibrates : bool, default False
         It suits any season, so it is applied to `history` too before the next step fits on that.
     cache, reads, label : optional

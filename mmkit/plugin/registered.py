@@ -33,6 +33,8 @@ Key = tuple[str, str]
 
 # An annotation is text if the plugin's module has `from __future__ import annotations`.
 NUMBER_ANNOTATIONS = (int, float, "int", "float")
+FILLED_IN = {"recipe_features", "run_genders"}
+"""Options by which mmkit tells a step about the run. They are not for a user to set."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ class Registered(Generic[P]):
         takes_any_option = len(self._options) < len(self._parameters)
         stray = sorted(options.keys() - self._options.keys())
         if stray and not takes_any_option:
-            raise unknown(f"option of {kind} '{name}':", stray[0], self._options)
+            choices = self._options.keys() - FILLED_IN
+            raise unknown(f"option of {kind} '{name}':", stray[0], choices)
 
         for option, parameter in self._options.items():
             if option in options and parameter.annotation in NUMBER_ANNOTATIONS:

@@ -12,6 +12,11 @@ from mmkit.recipes.schema import Key, ModelSpec, Step
 F = TypeVar("F", bound=Callable[..., Any])
 
 FEATURES = "str, dict, DataFrame, function, Feature or a list of them"
+FEATURES_IN_PYTHON = (
+    "A function takes a snapshot; if its second parameter is called `pairs`, it is a "
+    '`PairFeature`. Give its options as ``{"name": function, "days": 20}``. A DataFrame has Season '
+    "and TeamID, or Team and Gender in place of TeamID."
+)
 RETURNS = "Returns\n-------"
 
 
@@ -38,7 +43,8 @@ def takes_keywords(keys: Mapping[str, Key]) -> Callable[[F], F]:
 
 
 def _documented(key: Key) -> str:
-    meaning = textwrap.fill(key.help, 96, initial_indent="    ", subsequent_indent="    ")
+    text = f"{key.help} {FEATURES_IN_PYTHON}" if key.name == "features" else key.help
+    meaning = textwrap.fill(text, 96, initial_indent="    ", subsequent_indent="    ")
     kind = FEATURES if key.name.endswith("features") else _in_words(key.type)
     return f"{key.name} : {kind}, optional\n{meaning}"
 

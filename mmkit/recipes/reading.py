@@ -28,7 +28,14 @@ from mmkit.notes import notice, warn
 from mmkit.plugin.kinds import names_a_file
 from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.objects import Objects, with_objects_kept
-from mmkit.recipes.recorded import Recorded, find_id, recorded_recipe
+from mmkit.recipes.recorded import (
+    Recorded,
+    experiment_ids,
+    find_id,
+    ids_called,
+    recorded_name,
+    recorded_recipe,
+)
 from mmkit.recipes.schema import (
     INHERITED,
     KEYS,
@@ -39,6 +46,7 @@ from mmkit.recipes.schema import (
     Settings,
     declared_keys,
 )
+from mmkit.recipes.short_forms import has_options, parse_model, parse_outside, parse_step
 from mmkit.tables.files import local_file, memory_file, saved, split_columns, table_file
 from mmkit.tables.reader import read_text
 
@@ -53,8 +61,15 @@ WHOLE_FORECASTS = ("file", "ratings", "recipe")
 """The keys of a member that is no model plugin."""
 
 _FOR_BOTH_GENDERS = declared_keys(Recipe)
+ADD_FEATURES = Key(
+    "More features for every model.",
+    option="--add-feature",
+    metavar="NAME",
+    name="add_features",
+    type=KEYS["features"].type,
+)
 _OTHER_CHANGES = [
-    Key("More features for every model.", name="add_features", type=KEYS["features"].type),
+    ADD_FEATURES,
     Key("What to call the changed recipe.", name="name", type=str),
     Key("More Python files of plugins to load.", name="plugins", type="path or list of path"),
 ]
@@ -93,7 +108,8 @@ def load_recipe(source: RecipeSource = "default", **changes: Any) -> Recipe:
         for any file. None leaves a key alone, but `metric=None` asks for each year's own.
         A name in `models` picks the recipe's own model of that label, if it has one.
         A feature may also be a DataFrame, a function of a snapshot or a `Feature`; and a model
-        may be an estimator, a `Model` or another recipe.
+        may be an estimator, a `Model` or another recipe. Options may follow a name as on the
+        command line, such as "elo:k=30".
 
     Returns
     -------
@@ -165,11 +181,21 @@ def _open(source: str | Path, place: Place) -> Recipe:
     if id := find_id(str(source)):
         return recorded_recipe(id)
     path = _locate(source, place.folder)
+    if not path or not path.exists():
+        _refuse_an_experiments_name(str(source))
+    if not path:
+        raise unknown("recipe", str(source), named_recipes())
     with _faults_in(f"recipe {source}"):
         return _from_keys(_parse(path), path.stem, place.within(path))
 
 
-def _locate(source: str | Path, folder: Path) -> Path:
+def _refuse_an_experiments_name(name: str) -> None:
+    """A name may come to mean another experiment, so only an ID stands for a recipe."""
+    if ids := ids_called(name):
+        raise MmkitError(f"'{name}' is the name of an experiment. Give its ID: {some(ids)}.")
+
+
+def _locate(source: str | Path, folder: Path) -> Path | None:
     path = Path(source).expanduser()
     if path.suffix or len(path.parts) > 1:
         return folder / path
@@ -179,9 +205,7 @@ def _locate(source: str | Path, folder: Path) -> Path:
         if own.exists() and own != recipes[str(source)]:
             notice(f"'{source}' is the installed recipe. For your own, write {own}.")
         return recipes[str(source)]
-    if own.exists():
-        return own
-    raise unknown("recipe", str(source), recipes)
+    return own if own.exists() else None
 
 
 def _from_keys(written: Fields, name: str, place: Place) -> Recipe:
@@ -331,9 +355,25 @@ def expand_settings(written: Fields, place: Place) -> Fields:
     for key, expand in lists.items():
         if key in settings:
             settings[key] = [expand(item, place) for item in listed(settings[key])]
-    if not isinstance(settings.get("ensemble", ""), str):
-        settings["ensemble"] = _step(settings["ensemble"], place)
+    _label_experiments(settings.get("models", []))
+    ensemble = settings.get("ensemble", "")
+    if not isinstance(ensemble, str) or has_options(ensemble):
+        settings["ensemble"] = _step(ensemble, place)
     return dict(as_builtins(settings))
+
+
+def _label_experiments(models: list[Fields]) -> None:
+    """Members that are experiments go by their names, if those tell all the members apart."""
+    titles = []
+    for model in models:
+        title = model.get("label") or model["name"]
+        is_experiment = "recipe" in model and title in experiment_ids()
+        titles.append(recorded_name(title) if is_experiment else title)
+    if len(set(titles)) < len(titles):
+        return
+    for model, title in zip(models, titles, strict=True):
+        if title != model["name"]:
+            model["label"] = title
 
 
 def expand_feature(item: object, place: Place) -> Fields:
@@ -352,12 +392,14 @@ def expand_feature(item: object, place: Place) -> Fields:
 
 
 def _step(item: object, place: Place) -> Fields:
-    options = _with_name(item)
+    options = _with_name(parse_step(item) if has_options(item) else item)
     name = options.pop("name")
     return {"name": name, "options": _with_paths(options, place)}
 
 
 def _model(item: object, place: Place) -> Fields:
+    if has_options(item):
+        item = parse_model(item)
     if isinstance(item, dict) and item.keys() & WHOLE_FORECASTS:
         return _whole_forecast(item, place)
 
@@ -438,6 +480,8 @@ def _with_name(item: object) -> Fields:
 
 def _with_file(item: object) -> Fields:
     """A bare file is short for a table of that file."""
+    if has_options(item):
+        return parse_outside(item)
     return dict(item) if isinstance(item, dict) else {"file": item}
 
 

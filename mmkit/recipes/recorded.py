@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -82,9 +83,28 @@ def find_id(text: str) -> str | None:
     return matches[0] if matches else None
 
 
+def recorded_name(id: str) -> str:
+    """What the ranking calls an experiment."""
+    return _read(id).recipe.name
+
+
+def ids_called(name: str) -> list[str]:
+    """Those of the experiments that the ranking calls so."""
+    ids = []
+    for id in experiment_ids():
+        with suppress(MmkitError):  # the ranking reports a damaged record
+            if recorded_name(id) == name:
+                ids.append(id)
+    return ids
+
+
+def _read(id: str) -> Recorded:
+    return read_stored(EXPERIMENTS / id / RECORD, Recorded, FORMAT, what="an experiment")
+
+
 def recorded_recipe(id: str) -> Recipe:
     """An experiment's recipe, under its ID. If a file has changed, it names the copies."""
-    recorded = read_stored(EXPERIMENTS / id / RECORD, Recorded, FORMAT, what="an experiment")
+    recorded = _read(id)
     if recorded.suspect:
         warn(f"The experiment {id} was too good to be honest. {recorded.suspect}")
 

@@ -208,7 +208,11 @@ class Settings(TrainingKeys, frozen=True):
 
     features: Annotated[
         list[Step],
-        Key("The features that models use.", option="--feature", metavar="NAME"),
+        Key(
+            "All the features that models use.",
+            option="--feature",
+            metavar="NAME",
+        ),
     ] = []
     outside: Annotated[
         list[OutsideSpec],

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from mmkit.data.conventions import span_of
+from mmkit.data.conventions import GENDERS, span_of
 from mmkit.experiment.comparison import Comparison
 from mmkit.experiment.records import Experiment
+from mmkit.recipes.schema import Recipe
 from mmkit.report.page import Grid, Page, Section
 from mmkit.report.words import (
     METRIC_NAMES,
@@ -20,6 +23,7 @@ from mmkit.report.words import (
     capitalised,
     decimals_to_tell,
     gap_and_margin,
+    in_words,
     labelled,
 )
 
@@ -35,9 +39,10 @@ KINDS_OF_GAME = {
     "good teams, neutral court": "Top teams on a neutral court",
 }
 ASK_THE_REGULAR_SEASON = (
-    "  Tournaments are too few to separate these recipes. Run the same backtest with "
-    '`--games regular` (in Python, games="regular"), which has thirty times as many games.'
+    'Run the same backtest with `--games regular` (in Python, games="regular"), which has thirty '
+    "times as many games."
 )
+WHY_UNTESTED = "A feature is left out where it is empty, adds nothing new or gives no team an edge."
 LIKE_WITH_LIKE = (
     "  Some earlier games lack a feature, so for this verdict both learnt only from the games that "
     "have it. The mean scores below are those of the recipes as they are."
@@ -49,6 +54,9 @@ INTERVAL = (
 METHOD = (
     'A score measures how far the chances were from what happened. "Give or take" is half the '
     "width of a 95% interval for the difference, from the two forecasts of each game."
+)
+BY_KIND = (
+    "The intervals by kind of game are wider, since among several kinds one may stand out by luck."
 )
 GROUPS = (
     "The intervals allow for games that share a team or a week. Top teams are the best third, and "
@@ -62,6 +70,10 @@ def backtest_page(backtest: Backtest) -> Page:
     """Who did best, each entrant's verdict, and the scores behind those."""
     how = LEAVE_ONE_OUT if backtest.leave_one_out else FORWARD
     sections = comparison_sections(backtest.comparison, backtest.games == "regular", [how])
+    if _is_one_idea(backtest):
+        if len(backtest.comparison.forecasts.columns) == 2:  # the other is only the benchmark
+            sections = [replace(section, detail=True) for section in sections]
+        sections.insert(0, _against_default_section(backtest))
     if backtest.experiments:
         sections.append(_recorded(backtest))
     answer = "\n".join(_answer(backtest))
@@ -75,6 +87,8 @@ def comparison_sections(
     # A file that covers only some of the games has no mean to set beside the others'.
     losses = comparison.losses.dropna(axis=1)
     method = [*method, METHOD, GROUPS] if regular else [*method, METHOD]
+    if len(comparison.groups) > 1:
+        method.append(BY_KIND)
     return [
         *_differences(comparison),
         _mean_scores(comparison, losses),
@@ -96,13 +110,24 @@ def differences_grid(labels: pd.DataFrame, rows: pd.DataFrame, more: pd.DataFram
 
 def comparison_lines(comparison: Comparison, tried: int) -> Iterator[str]:
     """Each entrant's verdict, which allows for so many ideas `tried`, and who did best."""
+    yield from _verdict_lines(comparison)
+    yield f"  {_headline(comparison)}"
+    yield from _luck_line(tried)
+
+
+def _overall(comparison: Comparison) -> pd.DataFrame:
     differences = comparison.differences()
-    overall = differences[differences.who == "all"]
-    for _, row in overall.iterrows():
+    return differences[differences.who == "all"]
+
+
+def _verdict_lines(comparison: Comparison) -> Iterator[str]:
+    for _, row in _overall(comparison).iterrows():
         yield _verdict(comparison, row)
         if row.entrant in comparison.like_with_like:
             yield LIKE_WITH_LIKE
-    yield f"  {_headline(comparison, overall)}"
+
+
+def _luck_line(tried: int) -> Iterator[str]:
     if tried > 1:
         yield (
             "  Try enough ideas, and one wins by luck. The verdicts allow for the "
@@ -133,7 +158,7 @@ def against_default(row: pd.Series[Any], experiment: Experiment) -> Iterator[str
         yield f"{name} has no verdict, since 'default' could not forecast these games."
         return
     if row.verdict == "untested":
-        yield f"{name} is untested: it forecast every game as 'default' did."
+        yield f"{name} is untested: it forecast every game as 'default' did. {WHY_UNTESTED}"
         return
 
     direction = ahead_or_behind(row.difference)
@@ -145,23 +170,71 @@ def against_default(row: pd.Series[Any], experiment: Experiment) -> Iterator[str
         yield "  Some earlier games lack a feature, so for this both learnt only from the others."
 
 
-def _answer(backtest: Backtest) -> Iterator[str]:
-    yield from comparison_lines(backtest.comparison, backtest.tried)
-    differences = backtest.comparison.differences()
-    of_recipes = differences[
-        (differences.who == "all") & differences.entrant.isin(backtest.recipes)
-    ]
-    verdicts = list(of_recipes.verdict)
+def _is_one_idea(backtest: Backtest) -> bool:
+    """Whether its only recipe is not `default`. The question is then how the two compare."""
+    if len(backtest.recipes) > 1 or not backtest.experiments:
+        return False
+    (experiment,) = backtest.experiments.values()
+    return not experiment.is_default and experiment.gap is not None
 
-    # Unless `default` was the reference, the lines above do not say how an idea stands against it.
+
+def _answer(backtest: Backtest) -> Iterator[str]:
+    comparison = backtest.comparison
+    if _is_one_idea(backtest):
+        yield from _lines_against_default(backtest)
+        score = f"{METRIC_NAMES[comparison.metric]} is {backtest.table.score.item():{SCORE}}"
+        yield f"  Its {score} on {len(comparison.games):,} games. {_scale(comparison)}"
+        yield from _luck_line(backtest.tried)
+        yield from _verdict_lines(comparison)
+    else:
+        yield from comparison_lines(comparison, backtest.tried)
+        yield from _lines_against_default(backtest)
+
+    if names := _for_the_regular_season(backtest):
+        yield f"  Tournaments are too few to judge {in_words(names)}. {ASK_THE_REGULAR_SEASON}"
+
+
+def _lines_against_default(backtest: Backtest) -> Iterator[str]:
+    """How each recipe stands against `default`, unless that was the reference anyway."""
     experiments = list(backtest.experiments.values())
     if experiments and not experiments[0].is_default:
         for (_, row), experiment in zip(backtest.table.iterrows(), experiments, strict=True):
             yield from against_default(row, experiment)
-        verdicts += list(backtest.table.verdict[~backtest.table.is_default])
 
-    if backtest.games == "tournaments" and "within noise" in verdicts:
-        yield ASK_THE_REGULAR_SEASON
+
+def _for_the_regular_season(backtest: Backtest) -> list[str]:
+    """The recipes that tournaments left in doubt, and that regular seasons could judge."""
+    if backtest.games == "regular":
+        return []
+    overall = _overall(backtest.comparison)
+    table = backtest.table
+    is_idea_in_doubt = (table.verdict == "within noise") & ~table.is_default
+    in_doubt = set(overall.entrant[overall.verdict == "within noise"])
+    in_doubt |= set(compress(backtest.experiments, is_idea_in_doubt))
+    return [
+        f"'{name}'"
+        for name, experiment in backtest.experiments.items()
+        if name in in_doubt and not _needs_the_tournament(experiment.recipe)
+    ]
+
+
+def _needs_the_tournament(recipe: Recipe) -> bool:
+    """Whether it uses seeds or a user's table, which are seldom known before the deadline."""
+    for gender in GENDERS:
+        settings = recipe[gender]
+        steps = [*recipe.features_of(gender), *settings.post]
+        if any(step.name == "seed" or step.files for step in steps):
+            return True
+        if settings.outside or any(model.borrowed for model in settings.models):
+            return True
+    return any(map(_needs_the_tournament, recipe.inner_recipes))
+
+
+def _against_default_section(backtest: Backtest) -> Section:
+    rows = backtest.table
+    names = rows["name"].to_frame("Forecast")
+    grid = differences_grid(names, rows, pd.DataFrame({"Score": rows.score, "Games": rows.games}))
+    return Section("Against 'default'", [grid, INTERVAL])
 
 
 def _recorded(backtest: Backtest) -> Section:
@@ -227,8 +300,13 @@ def _by_season(comparison: Comparison, losses: pd.DataFrame) -> Section:
     return Section("The scores by season", [Grid(table)], folded=True)
 
 
-def _headline(comparison: Comparison, overall: pd.DataFrame) -> str:
+def _scale(comparison: Comparison) -> str:
+    return f"Lower is better, and a coin flip scores {COIN_FLIP[comparison.metric]}."
+
+
+def _headline(comparison: Comparison) -> str:
     """Who did best of those that can be trusted, counting lines on the games that they cover."""
+    overall = _overall(comparison)
     # Such an entrant may have the lowest score only because it learnt from fewer seasons.
     no_gain = (overall.verdict == "untested") | (overall.difference > 0)
     flattered = overall.entrant[no_gain & overall.entrant.isin(list(comparison.like_with_like))]
@@ -240,7 +318,7 @@ def _headline(comparison: Comparison, overall: pd.DataFrame) -> str:
     elif len(flattered):
         aside = "Comparing like with like, "
     metric = METRIC_NAMES[comparison.metric]
-    scale = f"Lower is better, and a coin flip scores {COIN_FLIP[comparison.metric]}."
+    scale = _scale(comparison)
 
     on_every_game = losses.dropna(axis=1).mean()
     best = str(on_every_game.idxmin())
@@ -274,9 +352,7 @@ def _verdict(comparison: Comparison, row: pd.Series[Any]) -> str:
     if verdict == "untested":
         return (
             f"{entrant} is untested: it forecast every game as {reference} did, so its change was "
-            "never used. A feature is left out where it is empty, adds nothing new or gives no "
-            "team an edge. An option such as --half-life changes every entrant, so to test one, "
-            "compare two recipe files."
+            f"never used. {WHY_UNTESTED}"
         )
     if verdict == "suspect" and row.difference < 0:
         return f"{entrant} is {standing}, but is suspect. {comparison.suspects[name]}"

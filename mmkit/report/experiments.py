@@ -13,7 +13,7 @@ import pandas as pd
 
 from mmkit.errors import MmkitError
 from mmkit.experiment.comparison import Comparison
-from mmkit.experiment.ranking import Experiments
+from mmkit.experiment.ranking import Experiments, merit
 from mmkit.experiment.records import Experiment
 from mmkit.recipes.kept import short_checksum
 from mmkit.report import backtest
@@ -68,18 +68,22 @@ def _ranking_page(found: Experiments) -> Page:
     table = _with_plain_games(found.table)
     groups = [rows for _, rows in table.groupby("scored_on", sort=False)]
     sections = [_group_section(rows) for rows in groups]
-    example = groups[0].id.iloc[0]
-    commands = [
-        Command("mmkit", "experiments", example),
-        Command("mmkit", "submit", "--recipe", example),
-    ]
-    sections.append(Section("To see one, or to enter it", commands))
+    sections.append(_next_steps([found.records[row] for row in groups[0].index]))
 
     title = counted(len(found.table), "experiment")
     if found.search:
         title += f" matching '{found.search}'"
     lines = [line for rows in groups for line in _standing(rows)]
     return Page(title, "\n".join([*lines, HOW_TO_READ]), sections, found.notes, json)
+
+
+def _next_steps(on_the_same_games: list[Experiment]) -> Section:
+    best = min(on_the_same_games, key=merit)
+    see = Command("mmkit", "experiments", best.id)
+    if best.suspect:
+        return Section("To see one", [see])
+    enter = Command("mmkit", "submit", "--recipe", best.id)
+    return Section("To see one, or to enter it", [see, enter])
 
 
 def _with_plain_games(table: pd.DataFrame) -> pd.DataFrame:

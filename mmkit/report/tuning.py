@@ -131,7 +131,7 @@ def _verdict_json(record: Record, verdicts: pd.DataFrame) -> dict[str, object]:
 def _verdict_lines(verdicts: pd.DataFrame) -> Iterator[str]:
     for row in verdicts.to_dict("records"):
         if row["difference"] == 0:
-            yield f"  {row['id']} forecasts just as {row['against']}: within noise."
+            yield f"  {row['id']} gains nothing: its forecasts are those of {row['against']}."
             continue
         direction = ahead_or_behind(row["difference"])
         gap, luck = gap_and_margin(row["difference"], row["high"])

@@ -20,15 +20,24 @@ DECIMALS = 8  # the solver's last digits differ between machines
 def mmkit_ensembles() -> list[mmkit.Ensemble]:
     """Every built-in ensemble."""
     return [
-        mmkit.Ensemble("mean", equal, averages="chances"),
-        mmkit.Ensemble("log-odds", equal),
+        mmkit.Ensemble("mean", mean, averages="chances"),
+        mmkit.Ensemble("log-odds", mean_log_odds),
         mmkit.Ensemble("weights", weights),
         mmkit.Ensemble("stack", stack),
     ]
 
 
-def equal(history: pd.DataFrame, won: pd.Series[int]) -> Floats:
-    """The same weight for every member."""
+def mean(history: pd.DataFrame, won: pd.Series[int]) -> Floats:
+    """The mean of the members' chances."""
+    return _equal_weights(history)
+
+
+def mean_log_odds(history: pd.DataFrame, won: pd.Series[int]) -> Floats:
+    """The mean of the members' log-odds."""
+    return _equal_weights(history)
+
+
+def _equal_weights(history: pd.DataFrame) -> Floats:
     members = len(history.columns)
     return np.full(members, 1 / members)
 
@@ -74,7 +83,7 @@ def _best_weights(
         gradient = slopes @ winners_log_odds / len(slopes) + 2 * penalty * weights
         return loss, gradient
 
-    start = equal(history, won)
+    start = _equal_weights(history)
     best = minimize(loss_and_gradient, start, jac=True, method="SLSQP", tol=1e-11, **limits)
     # Adding zero turns -0.0 into 0.0, which is how a report should show it.
     return np.asarray(best.x.round(DECIMALS) + 0.0)

@@ -330,8 +330,9 @@ def test_an_ensemble_of_two_versions_of_one_plugin(backtest, chances, cli, small
     assert entered.to_numpy() == pytest.approx(expected, abs=1e-5)
 
     fitted = ["--model", ids[0], "--model", ids[1]]
+    names = mmkit.experiments().table.set_index("id").name
     result = json.loads(cli("backtest", "--season", 2016, *data, *fitted, "--json").stdout)
-    assert list(result["overall"])[:2] == ["default", " + ".join(sorted(ids))]
+    assert list(result["overall"])[:2] == ["default", " + ".join(names[id] for id in sorted(ids))]
     together = chances(models=sorted(ids))
     teams = small["men"].field(2016).teams[:2]
     matchup = mmkit.explain(*teams, season=2016, data=small, models=ids).matchup
@@ -398,3 +399,31 @@ def test_the_first_format_still_opens(small, chances):
     again = mmkit.backtest(2016, small, experiment, gender="men")
     assert last(again).score == pytest.approx(experiment.score, abs=1e-5)
     assert len(experiment.forecasts) == 63
+
+
+def test_a_note_is_about_the_ideas_and_not_about_default(backtest):
+    backtest(2016, add_features="seed", note="committee")
+    assert mmkit.experiments(search="committee").table.name.tolist() == ["with seed"]
+
+
+def test_members_go_by_their_names_and_a_name_leads_to_its_id(backtest, small):
+    ids = backtest(2016, add_features=["seed", "elo"]).table.id.tolist()[1:]
+    (season_run,) = mmkit.forecast(2016, small, gender="men", models=ids).season_runs
+    assert [member.title for member in season_run.members] == ["with seed", "with elo"]
+    with pytest.raises(mmkit.MmkitError, match=f"Give its ID: {ids[0]}"):
+        mmkit.load_recipe("with seed")
+
+
+def test_the_first_row_is_the_best_that_can_be_trusted(backtest):
+    def rewrite(experiment, **changes):
+        record = experiment.folder / "experiment.json"
+        record.write_text(json.dumps(json.loads(record.read_text()) | changes))
+
+    default, lucky, leaky = backtest(2016, add_features=["seed", "elo"]).experiments.values()
+    behind = {"games": 63, "difference": 0.01, "error": 0.01, "freedom": None, "unchanged": False}
+    rewrite(lucky, score=0.01, like_with_like=True, gap=behind)
+    rewrite(leaky, score=0.0, suspect="It leaks.", gap=behind | {"difference": -0.1})
+
+    assert mmkit.experiments().table.id.tolist() == [default.id, lucky.id, leaky.id]
+    assert f"submit --recipe {default.id}" in str(mmkit.experiments(sort="time"))
+    assert "submit" not in str(mmkit.experiments(search="with elo"))

@@ -1,6 +1,7 @@
 """A backtest's verdicts: leaks are suspect, unused changes untested, and like meets like."""
 
 import json
+import re
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from running import edited
 
 import mmkit
+from mmkit.experiment.comparison import Comparison
 from mmkit.experiment.leaks import partial_correlation
 
 
@@ -424,3 +426,37 @@ def test_a_whole_seasons_table_is_suspect_even_when_scaled_by_the_season_so_far(
 
     found = regular(kaggle, per_possession, "2022-2024", gender="men")
     assert verdicts(found)["with x"] == "suspect"
+
+
+def test_the_simulated_leagues_built_ins_are_not_suspect_as_members_or_beside_a_plugin(simulated):
+    seeded = mmkit.load_recipe(add_features="seed")
+    recipes = [
+        mmkit.load_recipe(models=[seeded, {"recipe": "default"}], name="ensemble"),
+        mmkit.load_recipe(add_features=["massey", mean_margin], name="mixed"),
+    ]
+    found = mmkit.backtest("2024-2026", simulated, recipes, gender="men")
+    assert (found.table.difference < -0.005).all()
+    assert not found.comparison.suspects
+
+
+def test_a_kind_of_game_must_stand_out_from_the_luck_of_several_kinds():
+    games = pd.DataFrame({"Gender": np.repeat(["men", "women"], 100), "Won": 1})
+    # In each gender, the gain is 2.2 standard errors.
+    losses = 0.25 + np.tile([0.1, -0.1], 100) - 0.022
+    forecasts = pd.DataFrame({"default": 0.5, "idea": 1 - np.sqrt(losses)})
+    rows = Comparison(games, forecasts, recipes=["idea"]).differences()
+    assert rows.verdict.tolist() == ["better", "within noise", "within noise"]
+
+
+def test_the_regular_season_is_suggested_only_for_ideas_that_it_can_judge(small):
+    found = mmkit.backtest(2016, small, gender="men", add_features=["elo", "seed"])
+    assert verdicts(found)["with elo"] == verdicts(found)["with seed"] == "within noise"
+    assert "Tournaments are too few to judge 'with elo'. Run" in str(found)
+
+
+def test_one_changed_recipe_is_judged_against_default_first(small):
+    found = mmkit.backtest(2016, small, gender="men", half_life=1)
+    _, answer, table, *_ = str(found).split("\n\n")
+    assert re.match(r"'default \(half_life: 1\)' is \S+ (ahead of|behind) 'default', give", answer)
+    assert table.startswith("Against 'default'\n")
+    assert repr(found) == str(found)

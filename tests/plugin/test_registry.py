@@ -129,3 +129,9 @@ class Endless(DummyRegressor):
 def test_nonsense_is_blamed_on_its_plugin(small, key, plugin, rule):
     with pytest.raises(mmkit.PluginError, match=f"(?s)'bad'.*season 201.*{rule}"):
         run(small, plugins=[plugin], **{key: ["bad"]})
+
+
+def test_each_built_in_ensemble_has_its_own_description(cli):
+    plugins = json.loads(cli("plugins", "--json").stdout)["plugins"]
+    summaries = [each["summary"] for each in plugins if each["kind"] == "ensemble"]
+    assert len(set(summaries)) == len(summaries) > 1

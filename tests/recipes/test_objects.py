@@ -210,7 +210,8 @@ def test_what_cannot_be_kept_is_named_and_can_be_passed_again(small, monkeypatch
     both = mmkit.forecast(
         2016, small, models=[id, namesake], plugins=mmkit.Feature("secretive", secretive)
     )
-    assert not both.members[id].table.equals(both.members["other"].table)
+    kept = both.members["default (features: secretive)"]
+    assert not kept.table.equals(both.members["other"].table)
 
 
 def test_a_secret_among_parameters_is_not_written_down():

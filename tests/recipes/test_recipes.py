@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mmkit
-from mmkit.cli.recipes import parse_model, parse_outside, parse_step
 from mmkit.recipes.schema import Settings, Step
+from mmkit.recipes.short_forms import parse_model, parse_outside, parse_step
 
 
 def load(text, **changes):
@@ -208,3 +208,31 @@ def test_a_key_means_the_same_in_toml_in_python_and_on_the_command_line(cli, sma
     assert from_options.table.Pred.tolist() == from_python.forecast.table.Pred.tolist()
     weights = from_python.training().groupby("Season").Weight.first()
     assert (weights / weights[2013]).to_dict() == pytest.approx({2013: 1, 2014: 2, 2015: 4})
+
+
+def test_python_takes_the_command_lines_short_forms(cli):
+    texts = {
+        "add_features": ("--add-feature", "elo:k=30"),
+        "post": ("--post", "odds:file=title.csv"),
+        "models": ("--model", "logistic:penalty=5,weight=1"),
+        "ensemble": ("--ensemble", "stack:penalty=1"),
+        "outside": ("--outside", "a.csv,b.csv:columns=X"),
+    }
+    recipe = mmkit.load_recipe(**{key: text for key, (_, text) in texts.items()})
+    assert recipe.men.features[-1].options == {"k": 30}
+    options = [word for option in texts.values() for word in option]
+    assert cli("recipes", *options).stdout == recipe.to_toml()
+
+
+@pytest.mark.parametrize("command", ["submit", "explain", "tune"])
+def test_a_feature_can_be_added_on_the_command_line(cli, small_folder, command):
+    model = ["--model", "ridge"] if command == "tune" else []
+    refused = cli(command, "--data", small_folder, *model, "--add-feature", "eloo", fails=True)
+    assert "Did you mean 'elo'?" in refused.stderr
+
+
+def test_a_recipe_with_an_unknown_option_is_not_printed(cli):
+    assert "'kk'" in cli("recipes", "default", "--feature", "elo:kk=3", fails=True).stderr
+    choices = cli("recipes", "--post", "odds:zzz=3", fails=True).stderr
+    assert "weight" in choices
+    assert "run_genders" not in choices

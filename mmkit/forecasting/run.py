@@ -173,7 +173,8 @@ class Run(Result):
         Returns
         -------
         estimator
-            What the model's plugin made, such as a scikit-learn `Pipeline`.
+            What the model's plugin made. For most built-in linear models, that is a scikit-learn
+            `Pipeline` of a scaler and the model.
         """
         return self._trained(model, gender, season).fitted.estimator
 

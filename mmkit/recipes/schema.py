@@ -208,11 +208,7 @@ class Settings(TrainingKeys, frozen=True):
 
     features: Annotated[
         list[Step],
-        Key(
-            "All the features that models use.",
-            option="--feature",
-            metavar="NAME",
-        ),
+        Key("All the features that models use.", option="--feature", metavar="NAME"),
     ] = []
     outside: Annotated[
         list[OutsideSpec],

@@ -26,7 +26,10 @@ def espn(snapshot: mmkit.Snapshot) -> pd.DataFrame:
 
 
 def season_stats(snapshot: mmkit.Snapshot) -> pd.DataFrame:
-    """Pythagorean expectation, eFG%, points per possession, economy, free throw % and win %."""
+    """Pythagorean expectation, eFG%, points per possession, economy, free throw % and win %.
+
+    Economy is assists plus steals less turnovers, per game.
+    """
     every = snapshot.derive(_means)
     boxed = snapshot.derive(_means_with_box_scores)
     return by_team(
@@ -57,7 +60,10 @@ def box_means(snapshot: mmkit.Snapshot) -> pd.DataFrame:
 
 
 def rpi(snapshot: mmkit.Snapshot) -> pd.Series[float]:
-    """A quarter of the win %, half of opponents' win % and a quarter of their opponents'."""
+    """A quarter of the win %, half of opponents' win % and a quarter of their opponents'.
+
+    An opponent's record leaves out its games against the team.
+    """
     rows = mmkit.team_games(snapshot)
     record = rows.groupby("TeamID").Won
 

@@ -12,7 +12,10 @@ TEAM_SEASON = ["Season", "TeamID"]
 
 
 def experience(snapshot: mmkit.Snapshot, seasons: int = 10) -> pd.DataFrame:
-    """The programme's and the coach's tournament appearances and wins in the last `seasons`."""
+    """The programme's and the coach's tournament appearances and wins in the last `seasons`.
+
+    Opening games count. Kaggle lists no women's coaches.
+    """
     appearances = _appearances(snapshot, seasons)
     if appearances.empty:
         return pd.DataFrame()

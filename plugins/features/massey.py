@@ -18,7 +18,9 @@ def massey(
 ) -> pd.DataFrame:
     """The mean rank over all systems, and the latest rank in each of `systems`. Lower is better.
 
-    A system that the data never has is an error, unless it is wanted only `if_present`.
+    `composite` averages the systems that rank nearly every team and are up to date. A team outside
+    a poll is one below its last. A system that the data never has is an error, unless it is wanted
+    only `if_present`.
     """
     rows = snapshot.table("ordinals")
     if rows.empty:

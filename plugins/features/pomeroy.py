@@ -15,7 +15,11 @@ NEED_POSSESSIONS = ["adj_o", "adj_d", "adj_t", "sos_o", "sos_d"]
 
 
 def pomeroy(snapshot: mmkit.Snapshot) -> pd.DataFrame:
-    """Adjusted offence, defence and tempo, Pythagorean expectation, luck and schedule strengths."""
+    """Adjusted offence, defence and tempo, Pythagorean expectation, luck and schedule strengths.
+
+    `luck` is the win % less what the team's efficiency margins suggest. The `sos_` columns describe
+    its mean opponent, and the `nc_` one its mean opponent from another conference.
+    """
     games = mmkit.boxed_games(snapshot)
     if games.empty:
         return pd.DataFrame()

@@ -73,7 +73,10 @@ def bradley_terry(snapshot: mmkit.Snapshot, penalty: float = 0.5) -> pd.Series[f
 def lrmc(
     snapshot: mmkit.Snapshot, slope: float = 0.0292, home_edge: float = 10.5
 ) -> pd.Series[float]:
-    """Kvam and Sokol's logistic regression/Markov chain rating, as a logarithm: 0 is average."""
+    """Kvam and Sokol's logistic regression/Markov chain rating, as a logarithm: 0 is average.
+
+    A game that went to overtime counts as a tie.
+    """
     games = mmkit.boxed_games(snapshot)
     teams = average_teams(games).index
     winner, loser = mmkit.game_sides(games, teams)

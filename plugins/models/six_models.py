@@ -14,7 +14,10 @@ ENOUGH_RESAMPLES = 50  # to score the bootstrap; their mean is already close to 
 
 
 def bayesian_linear(seed: int, prior_variance: float = 1e6) -> Any:
-    """Bayesian linear regression: the posterior predictive chance of a positive margin."""
+    """Bayesian linear regression: the posterior predictive chance of a positive margin.
+
+    `prior_variance` is in units of the noise's variance.
+    """
     from .margins import BayesianLinear
     from .regression import scaled
 
@@ -54,7 +57,11 @@ def own_chance(pipeline: Any, inputs: Any) -> Any:
 
 
 def aic_logistic(seed: int, shortlist: int = 64, cost: float = 2.0) -> Any:
-    """Logistic regression on the subset of inputs with the best AIC."""
+    """Logistic regression on the subset of inputs with the best AIC.
+
+    It ranks all subsets by least squares, and refits the best `shortlist` of them. `cost` is the
+    charge for each input. Beyond 18 inputs, it first drops the weakest one at a time.
+    """
     from .regression import scaled
     from .selection import BestSubsetLogistic
 

@@ -67,7 +67,6 @@ def rpi(snapshot: mmkit.Snapshot) -> pd.Series[float]:
     rows = mmkit.team_games(snapshot)
     record = rows.groupby("TeamID").Won
 
-    # An opponent's record leaves out its games against the team being rated.
     head_to_head = rows.groupby(["TeamID", "Opponent"]).Won
     meetings = head_to_head.transform("size")
     meetings_lost = meetings - head_to_head.transform("sum")

@@ -38,6 +38,7 @@ from mmkit.tables.sheet import Sheet
 VENUES = ["H", "A", "N"]
 SEED_COLUMNS = ("Seed", "Slot", "StrongSeed", "WeakSeed")
 BOX_COLUMNS = {side + count for side in "WL" for count in BOX}
+TOO_LARGE_TO_CACHE = ("ordinals",)
 # The tables without which there is no league, and what messages call them.
 ESSENTIAL = {
     "teams": "teams",
@@ -151,27 +152,45 @@ def _is_sample(file: File) -> bool:
 def _table(files: Mapping[str, list[File]], name: str) -> pd.DataFrame:
     if name not in files:
         return TABLES[name].empty()
-    table = _cached_games(files[name]) if name == "games" else _read_table(name, files[name])
+    read = _read_table if name in TOO_LARGE_TO_CACHE else _cached_table
+    table = read(name, files[name])
     if table.empty and name in ("teams", "games"):
         raise MmkitError(f"{files[name][0].name} has no rows. Download the data again.")
     return table
 
 
-def _cached_games(files: list[File]) -> pd.DataFrame:
-    """Every command needs this one table, and reading it is a fifth of a repeated run."""
+def _cached_table(name: str, files: Sequence[File]) -> pd.DataFrame:
+    """Reading and checking the tables again would be a third of most runs."""
 
     def as_arrays() -> cache.Arrays:
-        games = _read_table("games", files)
-        games["WLoc"] = pd.Index(VENUES).get_indexer(pd.Index(games.WLoc))
-        return {column: games[column].to_numpy(np.uint32) for column in games.columns}
+        table = _read_table(name, files)
+        arrays = {}
+        for column in TABLES[name].columns:
+            if column in TEXT:
+                codes, texts = table[column].factorize()
+                arrays[column] = codes.astype(np.int32)
+                arrays[f"{column} texts"] = texts.to_numpy(str)
+            else:
+                arrays[column] = table[column].to_numpy(np.int32)
+        return arrays
 
-    key = cache.digest("games", [file.fingerprint for file in files])
+    key = cache.digest("table", name, [file.fingerprint for file in files])
     arrays = cache.remember(key, as_arrays)
 
-    numbers = np.array(list(arrays.values()), np.int64)
-    games = pd.DataFrame(numbers.T, columns=list(arrays), copy=False)
-    games["WLoc"] = pd.Series(VENUES).array.take(arrays["WLoc"])
-    return games
+    columns: dict[str, Any] = {}
+    for column in TABLES[name].columns:
+        if column in TEXT:
+            texts = pd.Series(arrays[f"{column} texts"].tolist(), dtype=str)
+            columns[column] = texts.array.take(arrays[column])
+        else:
+            columns[column] = arrays[column].astype(_type_of_numbers(name, column), copy=False)
+    # This copies the columns into one block for each type, which is quick to cut into seasons.
+    return pd.DataFrame(columns)
+
+
+def _type_of_numbers(name: str, column: str) -> str:
+    """Box scores and Massey's ranks are large, so they are held in half the space."""
+    return "int32" if column in BOX_COLUMNS or name == "ordinals" else "int64"
 
 
 def _read_table(name: str, files: Sequence[File]) -> pd.DataFrame:
@@ -221,8 +240,8 @@ def _read_file(name: str, file: File) -> pd.DataFrame:
             sheet.cells[column] = sheet.cells[column].fillna(default)
         else:
             sheet.cells[column] = default
-    # This copies the columns into one block for each type, which is quick to cut into seasons.
-    table = pd.DataFrame({column: _read_column(sheet, column) for column in every})
+    columns = {column: _read_column(sheet, name, column) for column in every}
+    table = pd.DataFrame(columns, copy=False)
 
     if "WScore" in table:
         sheet.refuse(table.WScore <= table.LScore, "the winner's score is not above the loser's")
@@ -234,7 +253,7 @@ def _read_file(name: str, file: File) -> pd.DataFrame:
     return table
 
 
-def _read_column(sheet: Sheet, column: str) -> pd.Series[Any]:
+def _read_column(sheet: Sheet, name: str, column: str) -> pd.Series[Any]:
     if column in SEED_COLUMNS:
         return _cleaned(sheet.cells[column], _seed_or_slot)
     if column in ("WLoc", "SystemName"):
@@ -248,10 +267,8 @@ def _read_column(sheet: Sheet, column: str) -> pd.Series[Any]:
     if column not in BOX_COLUMNS:  # the 2015 edition itself has a few negative rebound counts
         sheet.refuse(values < 0, f"{column} cannot be negative", column)
 
-    # Box scores and Massey's ranks are large, so they are held once, and in half the space.
-    del sheet.cells[column]
-    is_large = column in BOX_COLUMNS or "SystemName" in sheet.cells
-    return values.astype("int32") if is_large else values
+    del sheet.cells[column]  # so that a large table is held only once
+    return values.astype(_type_of_numbers(name, column))
 
 
 def _cleaned(cells: pd.Series[Any], clean: Callable[[str], object]) -> pd.Series[Any]:

@@ -371,12 +371,14 @@ def bracket(
     points : list of float, default ESPN's
         For a right pick in each round, from the round of 64 to the final.
     seed_bonus : float or list of float, default 0
-        Extra points times the winner's seed: one value, or one a round.
+        Extra points times the winner's seed: one value, or one a round. For round value times
+        seed, give the round values here and zeros as `points`.
     locks : list of str or int, optional
         Names or IDs of teams to pick, such as "Duke:4" to win in round 4, or "Duke" for the title.
         The chances do not change.
     won : list of str or int, optional
-        Teams that are taken to have won in the round named, or else their next game.
+        Teams that are taken to have won in the round named, or else their next game. The other
+        games stay as forecast.
     after_round : int, optional
         Take only the results through this round as played. The opening games are round 0.
     results : path or DataFrame, optional
@@ -447,7 +449,7 @@ def only_one(forecast: Forecast, what: str, present: Sequence[T], wanted: Sequen
         )
     if len(found) > 1:
         raise MmkitError(
-            f"{forecast.name} has forecasts for {some(found)}. Choose one with --{what}."
+            f"{forecast.name} covers several {what}s ({some(found)}). Choose one with --{what}."
         )
     return found[0]
 

@@ -10,6 +10,7 @@ import click
 import mmkit
 from mmkit.cli import options
 from mmkit.cli.output import show
+from mmkit.loading.load import LOCAL
 from mmkit.recipes.short_forms import parse_step
 from mmkit.report.listings import data_page
 from mmkit.report.results import page_of
@@ -62,7 +63,9 @@ def simulate(out: Path, seed: int, teams: int, source: str | None, date: str | N
     """Write a fictional league in Kaggle's layout."""
     league = mmkit.simulate(seed, teams, players=bool(source), date=date)
     folder = mmkit.write_data(league, out, source)
-    click.echo(f"Wrote a SIMULATED league to {folder}. Use it with --data {folder}")
+    is_in_the_usual_place = folder.resolve() == LOCAL.resolve()
+    how_to_use = "" if is_in_the_usual_place else f" Use it with --data {folder}"
+    click.echo(f"Wrote a SIMULATED league to {folder}.{how_to_use}")
 
 
 @data.command("clear-cache")

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from mmkit.contests.competition import KaggleContest, Selection
-from mmkit.contests.contest import Batches
+from mmkit.contests.contest import Batches, Estimate, estimate
 from mmkit.contests.games import ScoredGames, indicator
 from mmkit.contests.rivals import Singles
 from mmkit.data.forecast import Floats, Forecast, from_log_odds, keys_of, log_odds, pair_keys
@@ -30,6 +30,9 @@ from mmkit.notes import Result, notice, track, warn
 FINDING = 20_000
 SIZING = 45_000
 CHECKING = 20_000
+
+TRUSTS = {"forecast": 2 / 3, "crowd": 1 / 3}  # the weight that the search gives each, on average
+BEYOND_NOISE = 2  # standard errors
 
 RANDOM_STARTS = 12
 START_SPREAD = 0.7  # of each team's strength, in log-odds
@@ -66,6 +69,11 @@ class Gamble(Result):
         The columns `first`, `chance` (of a prize), `gold`, `silver` and `bronze` are chances, and
         `prize` and `score` are expected values. Each has a standard error, such as `first_error`.
         `place` is the median.
+    gain : tuple of float
+        How much more prize to expect than with the unchanged file, as a `mean` and its `error`.
+        As in the search, the forecast is taken to be right two times in three.
+    source : str
+        The name of the unchanged file.
     simulations : int
         The fresh tournaments behind each row of `prospects`.
     contest : KaggleContest
@@ -88,6 +96,8 @@ class Gamble(Result):
 
     forecasts: list[Forecast] = field(repr=False)
     prospects: dict[str, pd.DataFrame] = field(repr=False)
+    gain: Estimate
+    source: str
     simulations: int
     contest: KaggleContest = field(repr=False)
     believed: Floats = field(repr=False)
@@ -114,6 +124,11 @@ class Gamble(Result):
     def honest_chance(self) -> float:
         """The unchanged file's chance of a prize, if it is right."""
         return float(self.prospects["forecast"].chance["unchanged"])
+
+    @property
+    def is_better(self) -> bool:
+        """Whether its `gain` over the unchanged file is beyond the noise of the simulations."""
+        return self.gain.mean > BEYOND_NOISE * self.gain.error
 
     @cached_property
     def teams(self) -> list[pd.DataFrame]:
@@ -149,12 +164,28 @@ def find_gamble(
     }
     batches = contest.batches(CHECKING * (effort * contest.extra_effort))
     strategies = _strategies(finals)
+    (ours,) = strategies["pair" if finals == 2 else "gamble"]
+    (honest,) = strategies["unchanged"]
     prospects = {}
+    gains = np.zeros((batches.count, batches.size))
     for right, truth in truths.items():
         placings = contest.play(entries, truth, batches, checking, f"If the {right} is right")
         rows = [contest.prospects(placings, selections) for selections in strategies.values()]
         prospects[right] = pd.DataFrame(rows, list(strategies))
-    return Gamble(forecasts, prospects, batches.tournaments, contest, believed, trick)
+        # Both play the same tournaments, so much of their luck cancels.
+        gains += TRUSTS[right] * placings.best_winnings(contest.prizes, ours)
+        gains -= TRUSTS[right] * placings.best_winnings(contest.prizes, honest)
+
+    return Gamble(
+        forecasts=forecasts,
+        prospects=prospects,
+        gain=estimate(gains),
+        source=forecast.name,
+        simulations=batches.tournaments,
+        contest=contest,
+        believed=believed,
+        trick=trick,
+    )
 
 
 def _strategies(finals: int) -> dict[str, list[Selection]]:

@@ -80,6 +80,9 @@ def gamble(
 
     That is a worse forecast: it is likelier to win, and likelier to finish far down.
 
+    The file's own bets are not believed. Where it gives 99% or more in a game that the crowd sees
+    as open, and no honest model would be so bold, the crowd's chance stands in.
+
     Parameters
     ----------
     forecast : path, DataFrame, Forecast or Entry
@@ -117,7 +120,8 @@ def gamble(
     Returns
     -------
     Gamble
-        Its `forecast` is the submission, and its `chance` that of a prize.
+        Its `forecast` is the submission, and its `chance` that of a prize. Unless it `is_better`,
+        keep the honest file.
 
     Examples
     --------

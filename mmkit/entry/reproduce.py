@@ -12,11 +12,11 @@ from mmkit import storage
 from mmkit.data.conventions import OneOrMore, listed
 from mmkit.data.dataset import Dataset, simulate
 from mmkit.entry.kept import keep_data
+from mmkit.entry.listing import SUBMISSIONS
 from mmkit.entry.manifest import MANIFEST, SAME, Manifest, changed_in, gender_option, read_manifest
 from mmkit.entry.submit import (
     Entry,
     check_folder,
-    default_folder,
     entry_manifest,
     submission_contents,
     write_entry,
@@ -61,7 +61,7 @@ def reproduce(
     data : path, Dataset or a list of them, optional
         By default, the copy that was kept when the entry was made.
     out : path, optional
-        The folder to write. `submissions/SEASON-RECIPE-reproduced` by default.
+        The folder to write. `submissions/NAME-reproduced` by default, for an entry called NAME.
     plugins : plugin or a list of them, optional
         Those that the entry was given as objects, and could not keep.
     jobs : int, optional
@@ -109,6 +109,7 @@ def reproduce(
             original.submission_format,
             options,
             pinned=[restored.with_new_paths(fit) for fit in original.fits],
+            keep_order=True,
         )
         warn_of_idle_steps(run.recipe, run.season_runs)
         fits = [restored.with_old_paths(fit) for fit in run.fits]
@@ -132,7 +133,7 @@ def reproduce(
         gap = _largest_gap(original, path.parent, run)
         _report_difference(gap, _causes(original, again, run.data, out_of_reach))
 
-    folder = storage.expanded(out) if out else _default_folder(run, path.parent)
+    folder = storage.expanded(out) if out else _default_folder(path.parent)
     return write_entry(folder, replace(reviewed, run=run), again, submissions, input_contents)
 
 
@@ -204,8 +205,8 @@ def _causes(
     return causes or [UNKNOWN_CAUSE]
 
 
-def _default_folder(run: Run, original: Path) -> Path:
-    folder = Path(f"{default_folder(run)}-reproduced")
-    if folder.resolve() == original.resolve():  # the original is itself a reproduction
-        return Path(f"{folder}-reproduced")
-    return folder
+def _default_folder(original: Path) -> Path:
+    entry = original.resolve()
+    if entry.parent.name == storage.EARLIER:  # its own folder is named only for a time
+        entry = entry.parent.parent
+    return SUBMISSIONS / f"{entry.name}-reproduced"

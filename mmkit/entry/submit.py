@@ -202,7 +202,7 @@ def submit(
         notice(f"The entry keeps copies of {some(inputs.files, 12)}. Mind them if you share it.")
     manifest = entry_manifest(run, fits, submissions, inputs, keep_data(run.data))
 
-    folder = storage.expanded(out or default_folder(run))
+    folder = storage.expanded(out or _default_folder(run))
     return write_entry(
         folder,
         replace(reviewed, run=run),
@@ -219,7 +219,7 @@ def check_folder(out: str | Path | None) -> None:
         raise MmkitError(f"{out} is a file. An entry is several files, so name a folder for it.")
 
 
-def default_folder(run: Run) -> Path:
+def _default_folder(run: Run) -> Path:
     """Such as `submissions/2027-default`."""
     name = f"{span_of(run.layout.seasons)}-{run.recipe.name}"
     if run.data.simulated:

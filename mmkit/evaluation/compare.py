@@ -96,6 +96,8 @@ def compare(
 
     Only the rows that they share are compared. Each has an equal say in which games are likely.
     While a tournament is being played, a game that is over is certain, and nobody who is out plays.
+    Before the seeds are out, the chance of meeting comes from fields drawn by the ratings that the
+    files imply.
 
     Parameters
     ----------

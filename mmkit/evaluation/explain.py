@@ -152,7 +152,8 @@ def explain(
         The one of two teams that has the court, in a game outside the tournament.
     date : date or str, optional
         Know only the games before this day, such as "2027-02-06". With this or `home`, models
-        learn from regular seasons.
+        learn from regular seasons, and of your steps only calibration and `adjust` apply. But by
+        itself, a date after Selection Sunday gives the tournament's forecast, with every step.
     results : path or DataFrame, optional
         Tournament games played that the data lacks, as in `score`. They tell who is out.
     aliases : path or DataFrame, optional

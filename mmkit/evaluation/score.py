@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mmkit.brackets.bracket import Bracket, build_bracket
 from mmkit.brackets.results import is_over, with_results
@@ -57,7 +58,8 @@ class Score(Metrics, Result):
     auc : float
         The area under the ROC curve. NaN if TeamA won every game, or none.
     games : int
-        How many were scored.
+        How many were scored. If only opening games have been played it is 0, and the metrics are
+        NaN.
     forecast : Forecast
         What was scored.
     data : Dataset
@@ -81,7 +83,8 @@ class Score(Metrics, Result):
     @property
     def metric(self) -> str:
         """The metric that Kaggle used in the latest of the seasons: "log_loss" or "brier"."""
-        return competition(int(self.played.Season.max())).metric
+        season = self.played.Season.max() if self.games else self.outlooks[-1].contest.games.season
+        return competition(int(season)).metric
 
     @property
     def metrics(self) -> Metrics:
@@ -93,8 +96,8 @@ class Score(Metrics, Result):
         """The metrics of the "seed benchmark" and of a "coin flip", on the same games."""
         won = self.played.Won
         return {
-            "seed benchmark": Metrics.of(self.played.BySeed, won),
-            "coin flip": Metrics.of(np.full(len(won), 0.5), won),
+            "seed benchmark": _metrics(self.played.BySeed, won),
+            "coin flip": _metrics(np.full(len(won), 0.5), won),
         }
 
     @property
@@ -116,7 +119,8 @@ class Score(Metrics, Result):
     @property
     def unfinished(self) -> bool:
         """Whether any of the tournaments still lacks results."""
-        return any(_why_unplayed(self.data[gender], season) for season, gender in self.tournaments)
+        reasons = [_why_unplayed(self.data[gender], season) for season, gender in self.tournaments]
+        return any(reasons) or not self.games
 
     @property
     def on_kaggle(self) -> list[KaggleScore]:
@@ -193,11 +197,13 @@ def score(
         A table of Alias and Team, for unknown names in `results`.
     leaderboard : path or DataFrame, optional
         One competition's final scores, for an exact rank: a table of Score, with Season if it
-        holds several years, and Rank if it lists only some entries.
+        holds several years, and Rank if it lists only some entries. Without it, a whole entry for
+        2026 gets a rough place.
     check_rows : bool, default True
         Warn if the rows are not those that Kaggle asked for.
     outlook : bool, default True
-        While a tournament is being played, simulate the rest of it.
+        While a tournament is being played, simulate the rest of it. Without an outlook, a forecast
+        that has no game to score is an error.
     **contest
         For that: `entries`, `payout`, `rivals`, `truth`, `metric`, `effort` and `seed`, as in
         the function `outlook`.
@@ -227,23 +233,30 @@ def score(
     for year in seasons:
         tournaments += [(data[own], year) for own in genders if forecast.has(own, year)]
     faults = list(row_faults(forecast, data)) if check_rows else []
-    played = _scored_games(forecast, tournaments, play_ins, faults)
-    place = None
-    if leaderboard is not None:
-        place = Leaderboard(leaderboard).place(played)
-    elif not data.simulated:
-        place = rough_place(played)
+    played = _scored_games(forecast, tournaments, play_ins)
+    reasons = [_why_unplayed(league, year) for league, year in tournaments]
+    unplayed = [reason for reason in reasons if reason]
 
     under_way = []
-    if outlook and any(_why_unplayed(league, year) for league, year in tournaments):
+    if outlook and unplayed:
         under_way = outlooks(forecast, data, seasons, genders, play_ins, **contest)
+    if played.empty and not under_way:
+        raise _nothing_to_score(forecast, tournaments, unplayed, faults)
+
+    for reason in unplayed:
+        notice(reason)
+    for fault in faults:
+        warn(f"{forecast.name}: {fault} Only games played count toward the score.")
+    if played.empty and check_rows and not faults:
+        notice(f"{forecast.name}: its {len(forecast.table):,} rows are well formed.")
     if contest and not under_way:
         notice(
             f"Not used: {some(contest)}. "
             "They are for one file, while its tournament is being played."
         )
 
-    metrics = asdict(Metrics.of(played.Pred, played.Won))
+    place = _place(played, leaderboard, data)
+    metrics = asdict(_metrics(played.Pred, played.Won))
     return Score(
         **metrics, forecast=forecast, data=data, played=played, place=place, outlooks=under_way
     )
@@ -374,29 +387,45 @@ def _chosen(
 
 
 def _scored_games(
-    forecast: Forecast, tournaments: list[tuple[League, int]], play_ins: bool, faults: list[str]
+    forecast: Forecast, tournaments: list[tuple[League, int]], play_ins: bool
 ) -> pd.DataFrame:
-    """The games played, with the forecast's Pred. It tells of missing results and `faults`."""
+    """The games played, with the forecast's Pred."""
     games = [league.derive(played_games, season, play_ins) for league, season in tournaments]
     games = [table for table in games if len(table)]
-    reasons = [_why_unplayed(league, season) for league, season in tournaments]
-    unplayed = [reason for reason in reasons if reason]
-
     if not games:
-        sentences = [f"{forecast.name} cannot be scored."]
-        if any(len(league.results(season)) for league, season in tournaments):
-            sentences += ["Only opening games have been played, which count only with --play-ins."]
-        sentences += unplayed
-        sentences += faults or [f"Its {len(forecast.table):,} rows are well formed."]
-        raise NoResultsError(" ".join(sentences))
+        return pd.DataFrame(columns=[*PAIR, "Gender", "Round", "Won", "Pred", "BySeed"])
 
     played = pd.concat(games, ignore_index=True)
     played["Pred"] = forecast.chance(played.Season, played.TeamA, played.TeamB)
-    for reason in unplayed:
-        notice(reason)
-    for fault in faults:
-        warn(f"{forecast.name}: {fault} Only games played count toward the score.")
     return played
+
+
+def _nothing_to_score(
+    forecast: Forecast,
+    tournaments: list[tuple[League, int]],
+    unplayed: list[str],
+    faults: list[str],
+) -> NoResultsError:
+    """Why there is no score and, on lines of its own, what the check of the rows found."""
+    causes = [f"{forecast.name} cannot be scored."]
+    if any(len(league.results(season)) for league, season in tournaments):
+        causes.append("Only opening games have been played, which count only with --play-ins.")
+    checked = faults or [f"Its {len(forecast.table):,} rows are well formed."]
+    return NoResultsError("\n".join([" ".join([*causes, *unplayed]), *checked]))
+
+
+def _metrics(chances: ArrayLike, won: pd.Series[int]) -> Metrics:
+    if won.empty:
+        return Metrics(log_loss=np.nan, brier=np.nan, accuracy=np.nan, auc=np.nan, games=0)
+    return Metrics.of(chances, won)
+
+
+def _place(played: pd.DataFrame, leaderboard: TableSource | None, data: Dataset) -> Place | None:
+    if leaderboard is None:
+        return None if played.empty or data.simulated else rough_place(played)
+    if played.empty:
+        raise MmkitError("A leaderboard ranks final scores, and no game has been scored yet.")
+    return Leaderboard(leaderboard).place(played)
 
 
 def _why_unplayed(league: League, season: int) -> str | None:
@@ -408,7 +437,7 @@ def _why_unplayed(league: League, season: int) -> str | None:
     if results.empty:
         return f"No results of the {name} are known; list those played with --results."
     if not is_over(league, season):
-        return f"The {name} is unfinished: {len(results)} of its results are known."
+        return f"The {name} is unfinished, with {len(results)} of its games played."
     return None
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from mmkit.data.conventions import Gender
+from mmkit.data.conventions import Gender, is_simulated
 from mmkit.data.metrics import log_losses
 from mmkit.errors import MmkitError, some, unknown
 from mmkit.forecasting.features import Features
@@ -21,6 +21,8 @@ from mmkit.recipes.schema import TRAINING_KEYS, ModelSpec, Recipe, Settings, own
 from mmkit.tables.files import local_file
 
 BEST_HONEST_LOG_LOSS: dict[Gender, float] = {"men": 0.52, "women": 0.39}  # in the long run
+# A simulated league may be far easier to forecast, as when most of its teams are in the field.
+BEST_HONEST_IF_SIMULATED: dict[Gender, float] = {"men": 0.40, "women": 0.28}
 LOG_LOSS_DEVIATION = 0.5  # of one game's
 BEYOND_LUCK = 3  # standard errors
 
@@ -201,7 +203,8 @@ def warn_if_too_good(
     if own.empty:
         return
     loss = log_losses(own.Pred, own.Won).mean()
-    best = BEST_HONEST_LOG_LOSS[gender]
+    simulated = is_simulated(own.TeamA.iloc[0])
+    best = BEST_HONEST_IF_SIMULATED[gender] if simulated else BEST_HONEST_LOG_LOSS[gender]
     standard_error = LOG_LOSS_DEVIATION / np.sqrt(len(own))
     if loss >= best - BEYOND_LUCK * standard_error:
         return

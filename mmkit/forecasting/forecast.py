@@ -12,6 +12,7 @@ from mmkit.data.dataset import Dataset, data_status
 from mmkit.errors import MmkitError, some
 from mmkit.forecasting.game_sets import GameSet
 from mmkit.forecasting.pipeline import Pipeline, Registries, SeasonRun, Setup, for_regular_seasons
+from mmkit.forecasting.postprocessing import with_markets_last
 from mmkit.forecasting.registries import joined, member_registries, with_registry, with_used_objects
 from mmkit.forecasting.run import Fit, Run
 from mmkit.forecasting.tuned_models import Record, as_record, with_tuned
@@ -116,13 +117,16 @@ def make_run(
     options: Options,
     pinned: Sequence[Fit] = (),
     game_sets: list[GameSet] | None = None,
+    keep_order: bool = False,
 ) -> Run:
     """The work of `forecast`. `pinned` gives the models' parameters, in place of a search.
 
-    `game_sets` are forecast in place of the submission's pairs.
+    `game_sets` are forecast in place of the submission's pairs. `keep_order` is for `open_setups`.
     """
     records = _records(options)
-    with open_setups(data, [(recipe, {**options, "tuned": records})]) as setups:
+    with open_setups(
+        data, [(recipe, {**options, "tuned": records})], keep_order=keep_order
+    ) as setups:
         (setup,) = setups
         layout = plan(setup.data, season, gender, format)
         if records and not any(record.gender in layout.genders for record in records):
@@ -149,10 +153,16 @@ def make_run(
 
 @contextmanager
 def open_setups(
-    data: Data, recipes: Sequence[tuple[RecipeSource, Options]], teams: Iterable[int] = ()
+    data: Data,
+    recipes: Sequence[tuple[RecipeSource, Options]],
+    teams: Iterable[int] = (),
+    keep_order: bool = False,
 ) -> Iterator[list[Setup]]:
-    """Load each recipe with its options. They share the data, and the first one's workers."""
-    loaded = [_load(source, options) for source, options in recipes]
+    """Load each recipe with its options. They share the data, and the first one's workers.
+
+    With `keep_order` the steps run just as they are listed, as a stored entry's must.
+    """
+    loaded = [_load(source, options, keep_order) for source, options in recipes]
     registries = [registry for _, registry, _ in loaded]
     registries += [registry for _, _, members in loaded for registry in members.values()]
     dataset = load_data(data, teams, joined(registries))
@@ -177,7 +187,9 @@ def open_setups(
         ]
 
 
-def _load(source: RecipeSource, options: Options) -> tuple[Recipe, Registry, Registries]:
+def _load(
+    source: RecipeSource, options: Options, keep_order: bool
+) -> tuple[Recipe, Registry, Registries]:
     """The recipe has the options' changes, and names a file for every plugin that it was given."""
     changes = {key: value for key, value in options.items() if key not in RUN_KEYWORDS}
     records = _records(options)
@@ -191,6 +203,8 @@ def _load(source: RecipeSource, options: Options) -> tuple[Recipe, Registry, Reg
 
     given = listed(options.get("plugins") or ())
     recipe, registry = with_registry(recipe, given, changes)
+    if not keep_order:
+        recipe = with_markets_last(recipe)
     return recipe, registry, member_registries(recipe, given)
 
 

@@ -1,4 +1,4 @@
-"""Apply a recipe's post-processing steps, and note what each one changed."""
+"""Order and apply a recipe's post-processing steps, and note what each one changed."""
 
 from __future__ import annotations
 
@@ -7,15 +7,23 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
+from mmkit.data.conventions import GENDERS
 from mmkit.data.forecast import PAIR, Floats, to_margins
 from mmkit.data.snapshot import Snapshot
+from mmkit.errors import MmkitError, some
+from mmkit.markets.reading import read_market
+from mmkit.notes import gathering, notice
 from mmkit.plugin.kinds import Postprocessor
 from mmkit.plugin.registry import Registered, Registry
-from mmkit.recipes.schema import Step
+from mmkit.recipes.schema import Recipe, Step
 from mmkit.workers import one_thread
 
 NOTICEABLE = 5e-7  # less would not show in a submission
+
+# Each of these already knows what those before it say, so in another order that would count twice.
+ADJUSTMENTS, FUTURES, LINES = range(3)
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,56 @@ class Change:
     calibrates: bool
     label: str
     """What a report calls the step."""
+
+
+def with_markets_last(recipe: Recipe) -> Recipe:
+    """The recipe with `adjust` before prices on teams, and both before lines.
+
+    An entry's manifest then records the order in which its steps really ran.
+    """
+    halves = {}
+    for gender in GENDERS:
+        settings = recipe.as_written(gender)
+        models = []
+        for model in settings.models:
+            if model.recipe:
+                model = replace(model, recipe=with_markets_last(model.recipe))
+            models.append(model)
+        halves[gender] = replace(settings, models=models, post=_markets_last(settings.post))
+    return replace(recipe, **halves)
+
+
+def _markets_last(steps: Sequence[Step]) -> list[Step]:
+    """A step moves ahead of the first market that knows its news. The others keep their order."""
+    ordered: list[Step] = []
+    for step in steps:
+        markets = [earlier for earlier in ordered if _knows_the_news_of(earlier, step)]
+        if not markets:
+            ordered.append(step)
+            continue
+        ordered.insert(ordered.index(markets[0]), step)
+        notice(
+            f"{some(step.files)} is applied before {some(markets[0].files)}, "
+            "since those prices already allow for such news and it would otherwise count twice."
+        )
+    return ordered
+
+
+def _knows_the_news_of(market: Step, step: Step) -> bool:
+    if market.name != "odds" or step.name not in ("adjust", "odds"):
+        return False
+    try:
+        return _kind_of_news(market) > _kind_of_news(step)
+    except (KeyError, MmkitError):  # a file is missing or wrong, as the step itself will say
+        return False
+
+
+def _kind_of_news(step: Step) -> int:
+    if step.name == "adjust":
+        return ADJUSTMENTS
+    with gathering(quietly=True):  # the step says how it reads its file, if it is run
+        sheet = read_market(step.options["file"])
+    return LINES if "Opponent" in sheet.cells else FUTURES
 
 
 def post_process(

@@ -123,6 +123,11 @@ def opening_lines(sheet: Sheet, snapshot: Snapshot, names: TeamNames, sigma: flo
     lines = teams.assign(Chance=from_margins(margins, sigma))
     if "Market" in sheet.cells:
         lines = lines[_is_most_exact_of_its_book(sheet, points, games)]
+    if priced := games[lines.index].nunique():
+        notice(
+            f"{sheet.name}: lines are used for {priced} of the {snapshot.gender}'s games of "
+            f"{snapshot.season}."
+        )
     copies = [lines.assign(**{side: second}).dropna() for side, second in second_teams.items()]
     return pd.concat([lines, *copies]).astype(teams.dtypes)
 

@@ -69,6 +69,9 @@ def review_page(reviewed: Review, notes: Notes, upload: Section | None = None) -
 
     if score:
         lines = _score_lines(reviewed, score)
+        for preview, season_run in zip(reviewed.previews, season_runs, strict=True):
+            if changes := list(_change_lines(preview, season_run)):
+                lines += [f"What changed the {preview.league.gender}'s forecast:", *changes]
         overview = [*_score_sections(reviewed, score), *as_detail(expected), *to_upload]
     else:
         lines = list(_preview_lines(reviewed.previews, season_runs))
@@ -166,16 +169,19 @@ def _preview_lines(previews: Sequence[Preview], season_runs: Sequence[SeasonRun]
             yield _contenders_line(preview)
             continue
         yield " ".join([favourite_line(preview.bracket), *conditions(preview.bracket)])
+        yield from _change_lines(preview, season_run)
 
-        # Any step but a calibration brings in what the models did not know, such as a market.
-        for move, change in zip(preview.moves, season_run.changes, strict=True):
-            if len(move.games) and not change.calibrates:
-                what, before, after = _weightiest(preview, move).iloc[0]
-                when = "" if change is season_run.changes[-1] else " at that step"
-                yield (
-                    f"  {capitalised(change.label)}: the biggest change is for {what}, from "
-                    f"{percent(before)} to {percent(after)}{when}."
-                )
+
+def _change_lines(preview: Preview, season_run: SeasonRun) -> Iterator[str]:
+    """Any step but a calibration brings in what the models did not know, such as a market."""
+    for move, change in zip(preview.moves, season_run.changes, strict=True):
+        if len(move.games) and not change.calibrates:
+            what, before, after = _weightiest(preview, move).iloc[0]
+            when = "" if change is season_run.changes[-1] else " at that step"
+            yield (
+                f"  {capitalised(change.label)}: the biggest change is for {what}, from "
+                f"{percent(before)} to {percent(after)}{when}."
+            )
 
 
 def _contenders_line(preview: Preview) -> str:

@@ -209,10 +209,10 @@ def _at_a_glance(rated: RatedTeams, ids: list[int]) -> Section:
 def _verdict(matchup: Matchup, ratings: pd.DataFrame, rated: RatedTeams) -> str:
     first, second = teams.with_links(ratings.Team)
     seeded = rated.snapshot.field
-    court = f", on {matchup.home}'s court" if matchup.home else ""
+    court = f" on {matchup.home}'s court" if matchup.home else ""
     favourite = first if matchup.margin >= 0 else second
     sentences = [
-        f"{first} has a {percent(matchup.chance)} chance against {second}{court}.",
+        f"The chance that {first} beats {second}{court} is {percent(matchup.chance)}.",
         f"{favourite} is favoured by {abs(matchup.margin):.1f} points.",
     ]
     if seeded and matchup.round is not None:

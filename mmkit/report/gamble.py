@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -54,7 +55,11 @@ def gamble_page(gamble: Gamble) -> Page:
     sections = []
     if gamble.files:
         why_not = NOTHING_REAL if contest.games.simulated else NOT_ACCEPTED
-        sections.append(upload_section(gamble.files, gamble_uploads(gamble), why_not))
+        upload = upload_section(gamble.files, gamble_uploads(gamble), why_not)
+        if not gamble.is_better:
+            names = in_words([file.name for file in gamble.files])
+            upload = replace(upload, title=f"To enter {names} all the same", folded=True)
+        sections.append(upload)
 
     bets = ["The bets"]
     if len(gamble.forecasts) > 1:
@@ -84,6 +89,7 @@ def _gamble_json(gamble: Gamble) -> dict[str, object]:
     return {
         "chance": gamble.chance,
         "honest_chance": gamble.honest_chance,
+        "is_better": gamble.is_better,
         **terms_json(gamble.contest),
         "prospects": {right: table.to_dict("index") for right, table in gamble.prospects.items()},
         "simulations": gamble.simulations,
@@ -110,6 +116,13 @@ def _answer(gamble: Gamble) -> Iterator[str]:
         return low if low == high else f"between {low} and {high}"
 
     subject = "this gamble" if single else "these two gambles"
+    if not gamble.is_better:
+        yield (
+            f"Keep your honest file, {gamble.source}. The simulations show no clear gain from "
+            f"{subject}, though a higher `--effort` may find one."
+        )
+    elif _wins_only_larger_prizes(gamble, entry):
+        yield _larger_prizes(gamble, entry)
     yield f"With {subject}, your chance of {contest.aim} is {between(entry)}."
     yield (
         f"  Among {size_of(contest)} entries, it is {one_in(ours[entry])} if your forecast is "
@@ -123,6 +136,23 @@ def _answer(gamble: Gamble) -> Iterator[str]:
     better_if_right = [other for other in ("unchanged", trick) if ours[other] > ours[entry]]
     if any(crowds[entry] > crowds[other] for other in better_if_right):
         yield "  The gamble gives up some chance if you are right, to gain if you are not."
+
+
+def _wins_only_larger_prizes(gamble: Gamble, entry: str) -> bool:
+    """Then the chances alone would make a good gamble look like a bad one."""
+    figures = gamble.prospects["forecast"]
+    is_no_likelier = figures.chance[entry] <= figures.chance["unchanged"]
+    return bool(is_no_likelier and figures.prize[entry] > figures.prize["unchanged"])
+
+
+def _larger_prizes(gamble: Gamble, entry: str) -> str:
+    figures = gamble.prospects["forecast"]
+    ours = _prize(gamble.contest, figures.prize[entry], figures.prize_error[entry])
+    honest = _prize(gamble.contest, figures.prize["unchanged"], figures.prize_error["unchanged"])
+    return (
+        "If your forecast is right, gambling wins a prize no more often, but it wins larger ones. "
+        f"Expect {ours}, against {honest} with your honest file, {gamble.source}."
+    )
 
 
 def _cost(gamble: Gamble) -> Iterator[str]:

@@ -58,11 +58,23 @@ def data_page(data: Dataset, read_all: bool = False) -> Page:
         about = {"origin": data.origin, "simulated": data.simulated}
         return about | {"tables": tables.to_dict("records"), "notices": notes.notices}
 
-    in_words = tables.assign(table=tables.table.map(table_in_words))
-    sections = [Section("", [Grid(in_words, {"rows": ","})])]
+    named = tables.assign(table=tables.table.map(table_in_words))
+    sections = [Section("", [Grid(named[named.rows.notna()], {"rows": ","})])]
+    for title, state in {"It also has": "present", "It lacks": "absent"}.items():
+        if listed := _table_names(named[named.seasons == state], len(data.leagues)):
+            sections.append(Section("", [f"{title}: {listed}."]))
     if notes.routine:  # the terminal prints the other notices by itself
         sections.append(Section("", notes.routine))
     return Page(f"Data: {data.origin}", "\n".join(statuses), sections, data.notes, json)
+
+
+def _table_names(tables: pd.DataFrame, genders: int) -> str:
+    """Each once, with its gender unless it is listed for all of them."""
+    names = []
+    for name, rows in tables.groupby("table", sort=False):
+        whose = "" if len(rows) == genders else f" ({rows.who.iloc[0]})"
+        names.append(f"{name}{whose}")
+    return ", ".join(names)
 
 
 def plugins_page(registry: Registry, recipes: Sequence[str]) -> Page:

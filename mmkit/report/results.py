@@ -74,6 +74,9 @@ def display(result: Result, html: bool = False) -> str | None:
 def write_report(result: Result, path: str | Path) -> Path:
     """Write a result's page as one HTML file, with nothing to fetch.
 
+    Without its scripts, as in a notebook, a page has no picking in the bracket, no teams' seasons
+    and no head to head. Head to head covers up to 400 teams of each gender.
+
     Parameters
     ----------
     result : Result

@@ -41,6 +41,7 @@ from mmkit.report.words import (
 SHORT_TABLE = 10  # rows
 
 BENCHMARKS = {"seed benchmark": "Going by seeds", "coin flip": "Flipping a coin"}
+NOT_YET = "Nothing is scored yet, since Kaggle does not count the opening games."
 LUCK = "Any one tournament is mostly luck. `mmkit backtest` tells whether a lead is real."
 CALIBRATION = (
     "A forecast is as confident as it should be when the last two columns agree over many games."
@@ -58,13 +59,15 @@ PORTFOLIO = (
 
 def score_page(score: Score) -> Page:
     """One file's score, its prospects if games remain, and how it did game by game."""
+    if not score.games:
+        return _unscored_page(score)
+
     title = f"The {span_of(score.played.Season)} score of {score.forecast.name}"
     lines = [headline(score), *on_kaggle(score)]
     sections = list(result_sections(score, {"This file": score.metrics}))
     if score.outlooks:
         lines = [*map(outlook_answer, score.outlooks), *(f"  {line}" for line in lines)]
-        prospects = [section for each in score.outlooks for section in outlook_sections(each)]
-        sections = [*prospects, *as_detail(sections)]
+        sections = [*_prospects(score), *as_detail(sections)]
 
     sections += [reliability_section({"this file": score.played}, score.auc), *fencing(score)]
     latest = [
@@ -82,6 +85,23 @@ def score_page(score: Score) -> Page:
         partial(_score_json, score),
         data=partial(data_of, latest) if latest else None,
     )
+
+
+def _unscored_page(score: Score) -> Page:
+    """Between the opening games and the first round, a file has only prospects."""
+    seasons = [outlook.contest.games.season for outlook in score.outlooks]
+    title = f"The {span_of(seasons)} outlook for {score.forecast.name}"
+    return Page(
+        labelled(title, score.data.simulated),
+        "\n".join([NOT_YET, *map(outlook_answer, score.outlooks)]),
+        _prospects(score),
+        score.notes,
+        partial(_score_json, score),
+    )
+
+
+def _prospects(score: Score) -> list[Section]:
+    return [section for outlook in score.outlooks for section in outlook_sections(outlook)]
 
 
 def _score_json(score: Score) -> dict[str, object]:

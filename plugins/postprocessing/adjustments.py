@@ -13,7 +13,13 @@ from numpy.typing import ArrayLike
 import mmkit
 
 from ..features.lineup import Lineups, lineups
-from .injuries import has_known_players, has_later_news, latest_rows, value_absences
+from .injuries import (
+    counted_absences,
+    has_known_players,
+    has_later_news,
+    latest_rows,
+    value_absences,
+)
 from .statuses import (
     chances_of_playing,
     ends_the_season,
@@ -22,7 +28,7 @@ from .statuses import (
     with_report_columns,
     without_exempt_players,
 )
-from .user_files import DATES_AND_SCOPE, check_sigma, gender_of_run, own_rows, season_of_download
+from .user_files import DATES_AND_SCOPE, assumed_season, check_sigma, gender_of_run, own_rows
 
 REQUIRED = {"Team": ("TeamName", "TeamID", "School", "TeamsName")}
 OPTIONAL = {
@@ -57,7 +63,31 @@ def adjust(
     run_genders: Sequence[str] = (),
     recipe_features: Sequence[str] = ("lineup",),
 ) -> ArrayLike:
-    """Make teams better or worse by some points a game, or by an injury report's absences."""
+    """Make teams better or worse by some points a game, or by an injury report's absences.
+
+    An absence that the forecast already has is not counted again.
+
+    Parameters
+    ----------
+    forecasts, history, snapshot
+        As for every `Postprocessor`. The parameters below are its options.
+    file : path or DataFrame
+        Team and Points, which are negative for an absence. Or Team, Player and Status, if the data
+        has players to value them by.
+    gender : {"men", "women"}, optional
+        For a file that does not say. By default the run's, if it has only one. The players of a
+        report without Points show their own.
+    season : int, optional
+        For a file that does not say. By default the data's latest; a past one is never assumed.
+    sigma : float, default 11
+        The standard deviation of a game's margin in points, which turns points into chances.
+    aliases_file : path, optional
+        A table of Alias and Team, for names that Kaggle does not know.
+    run_genders : list of str
+        The genders that are being forecast. mmkit gives this.
+    recipe_features : list of str
+        The names of the recipe's features, which tell whether it has `lineup`. mmkit gives this.
+    """
     check_sigma(sigma)
     sheet = mmkit.markets.read_dated_sheet(file, REQUIRED, OPTIONAL)
     sheet = _without_class_years(with_report_columns(sheet, KNOWN))
@@ -94,7 +124,10 @@ def _team_moves(
     sheet = latest_rows(sheet, teams, news.known_on)
 
     points = points[sheet.cells.index]
-    moves = _given_moves(sheet.only(points.notna()), points.dropna())
+    given = sheet.only(points.notna())
+    moves = _given_moves(given, points.dropna())
+    if with_lineup:
+        moves = _beyond_the_forecast(moves, counted_absences(given, teams, snapshot))
     if points.isna().any():
         report = sheet.only(points.isna())
         players = _lineups(report, snapshot)
@@ -134,7 +167,7 @@ def _own_report(
     season: int | None,
 ) -> mmkit.Sheet:
     """An injury report's rows for this forecast. Unless it states a gender, its players show it."""
-    season = season_of_download(snapshot, season)
+    season = assumed_season(snapshot, season)
     # `own_rows` raises these errors below. That the data has no players must be said first.
     with suppress(mmkit.MmkitError):
         sheet = sheet.only(mmkit.seasons_of(sheet, season) == snapshot.season)
@@ -156,14 +189,11 @@ def _own_report(
 def _lineups(sheet: mmkit.Sheet, snapshot: mmkit.Snapshot) -> Lineups:
     if found := snapshot.derive(lineups):
         return found
-    if "Points" in sheet.cells:
-        lack = f"{sheet.name} has rows without Points."
-    else:
-        lack = str(sheet.missing("Points"))
     raise mmkit.MmkitError(
-        f"{lack}\nTo have the absences valued for you, the data needs the {snapshot.gender}'s "
-        f"players of {snapshot.season}: `mmkit data download --source espn`. If the file is about "
-        "the other gender, say so with the option `gender`."
+        f"The data has no {snapshot.gender}'s players of {snapshot.season}, so the absences in "
+        f"{sheet.name} cannot be valued. Get the players with `mmkit data download --source espn`, "
+        "or give each row's cost under Points, such as -3. If the file is about the other gender, "
+        "say so with the option `gender`."
     )
 
 
@@ -258,6 +288,15 @@ def _given_moves(sheet: mmkit.Sheet, points: pd.Series[float]) -> pd.DataFrame:
             cost = f"{-moves[row]:z.1f} of {-points[row]:z.1f}"
             reasons[row] = f"{who} ({playing.Status[row]}) costs {cost}"
     return pd.DataFrame({"Move": moves, "Reason": reasons})
+
+
+def _beyond_the_forecast(moves: pd.DataFrame, counted: pd.Series[float]) -> pd.DataFrame:
+    """The user's cost for an absence replaces the one that the forecast has `counted`."""
+    moves = moves.copy()
+    for row in counted.index:
+        moves.loc[row, "Move"] += counted[row]
+        moves.loc[row, "Reason"] += f", where the forecast had a cost of {counted[row]:.1f}"
+    return moves
 
 
 def _totals(sheet: mmkit.Sheet, moves: pd.DataFrame, names: mmkit.TeamNames) -> pd.Series[float]:

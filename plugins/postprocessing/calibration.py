@@ -23,7 +23,15 @@ KNOTS = [0.0, 0.0, 1.0, 2.0, 4.0, 4.0]  # log-odds; the spline is straight beyon
 def fence(
     forecasts: pd.DataFrame, history: pd.DataFrame, snapshot: mmkit.Snapshot, distance: float = 0.02
 ) -> ArrayLike:
-    """Keep every chance at least `distance` away from 0 and 1."""
+    """Keep every chance at least `distance` away from 0 and 1.
+
+    Parameters
+    ----------
+    forecasts, history, snapshot
+        As for every `Postprocessor`. The parameters below are its options.
+    distance : float, default 0.02
+        From 0 to 0.5. The default keeps chances between 2% and 98%.
+    """
     if not 0 <= distance <= 0.5:
         raise mmkit.MmkitError(f"A fence's distance lies between 0 and 0.5, not {distance}.")
     return forecasts.Pred.clip(distance, 1 - distance)
@@ -35,7 +43,15 @@ def temperature(
     snapshot: mmkit.Snapshot,
     metric: str = "log_loss",
 ) -> ArrayLike:
-    """Scale all log-odds by the one factor that gave past forecasts the lowest loss."""
+    """Scale all log-odds by the one factor that gave past forecasts the lowest loss.
+
+    Parameters
+    ----------
+    forecasts, history, snapshot
+        As for every `Postprocessor`. The parameters below are its options.
+    metric : {"log_loss", "brier"}
+        The loss to make lowest. mmkit gives the recipe's, unless you name one.
+    """
     from scipy.optimize import minimize_scalar
 
     _require_history(history, "temperature")
@@ -55,7 +71,16 @@ def isotonic(
     snapshot: mmkit.Snapshot,
     prior_games: float = 10,
 ) -> ArrayLike:
-    """Map chances to the share of such games won, by isotonic regression."""
+    """Map chances to the share of such games won, by isotonic regression.
+
+    Parameters
+    ----------
+    forecasts, history, snapshot
+        As for every `Postprocessor`. The parameters below are its options.
+    prior_games : float, default 10
+        Imaginary games that are added to each level of the curve, and won as often as was forecast.
+        More of them keep the chances nearer to what they were.
+    """
     from scipy.optimize import isotonic_regression
 
     if not prior_games >= 0:
@@ -90,7 +115,19 @@ def spline(
     on: str = "log-odds",
     metric: str = "log_loss",
 ) -> ArrayLike:
-    """Map log-odds or margins to chances, by the rising spline with the lowest past loss."""
+    """Map log-odds or margins to chances, by the rising spline with the lowest past loss.
+
+    Parameters
+    ----------
+    forecasts, history, snapshot
+        As for every `Postprocessor`. The parameters below are its options.
+    penalty : float, default 10
+        How hard the spline is pulled toward a straight line, which on log-odds changes nothing.
+    on : {"log-odds", "margins"}, default "log-odds"
+        What the spline is a function of.
+    metric : {"log_loss", "brier"}
+        The loss to make lowest. mmkit gives the recipe's, unless you name one.
+    """
     from scipy.optimize import minimize
 
     if not penalty >= 0:

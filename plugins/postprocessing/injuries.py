@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 import mmkit
 
 from ..features.lineup import Lineups
+from ..features.lineup import lineups as find_lineups
 from ..features.squads import ON_COURT
 from .statuses import chances_of_playing
 
@@ -65,6 +66,32 @@ def value_absences(
 
     reasons = players["Name"] + " (" + players.Status + ") " + effects
     return pd.DataFrame({"Move": moves, "Reason": reasons})
+
+
+def counted_absences(
+    sheet: mmkit.Sheet, teams: pd.Series[int], snapshot: mmkit.Snapshot
+) -> pd.Series[float]:
+    """By row, the points that `lineup` already takes off for a player who missed the last game.
+
+    Other rows are left out. Beside Points a name may be any label, so an unknown one is no mistake.
+    """
+    has_names = "Player" in sheet.cells and not sheet.cells.empty
+    lineups = snapshot.derive(find_lineups) if has_names else None
+    if lineups is None:
+        return pd.Series(dtype=float)
+
+    squads = lineups.squads
+    matches = {}
+    names = sheet.text("Player")
+    for row in names.index:
+        fitting = _fitting_players(names[row], _squad(lineups.roster, teams[row]))
+        if len(fitting) == 1:
+            matches[row] = fitting[0]
+    players = lineups.roster.loc[list(matches.values())].set_axis(list(matches))
+    absent = players[squads.missed[players.Row, players.Place] > 0]
+
+    costs = lineups.gains(absent, squads.chances, np.ones_like(squads.chances))
+    return costs[costs > 0]
 
 
 def latest_rows(
@@ -174,8 +201,7 @@ def _roster_matches(
     unmatched = []
     players = sheet.text("Player")
     for team, reported in players.groupby(teams[players.index], sort=False):
-        on_team = roster[roster.TeamID == team]
-        squad = dict(zip(on_team.index, on_team["Name"], strict=True))
+        squad = _squad(roster, team)
         for name in reported.unique():
             rows = reported.index[reported == name]
             fitting = _fitting_players(name, squad)
@@ -194,6 +220,12 @@ def _roster_matches(
             f"{', '.join(unmatched)}. That is right for a player who has missed the whole season."
         )
     return matches
+
+
+def _squad(roster: pd.DataFrame, team: object) -> dict[int, str]:
+    """The names of a team's players, by their index in the roster."""
+    on_team = roster[roster.TeamID == team]
+    return dict(zip(on_team.index, on_team["Name"], strict=True))
 
 
 def _fitting_players(name: str, squad: dict[int, str]) -> list[int]:

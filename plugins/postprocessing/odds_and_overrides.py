@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 import mmkit
 
-from .user_files import DATES_AND_SCOPE, check_sigma, gender_of_run, own_rows, season_of_download
+from .user_files import DATES_AND_SCOPE, check_sigma, gender_of_run, own_rows
 
 # The market's share of a blend, as chosen by benchmarks/markets.py.
 LINES_WEIGHT = 0.75
@@ -37,7 +37,30 @@ def odds(
     *,
     run_genders: Sequence[str] = (),
 ) -> ArrayLike:
-    """Blend in betting lines for the opening games, title odds, or chances in each round."""
+    """Blend in betting lines for the opening games, title odds, or chances in each round.
+
+    Whatever order they are listed in, `adjust` runs before prices on teams, and both before lines.
+
+    Parameters
+    ----------
+    forecasts, history, snapshot
+        As for every `Postprocessor`. The parameters below are its options.
+    file : path or DataFrame
+        Either lines, as Team, Opponent and a price, or prices on teams, as Team and Odds or Chance.
+    gender : {"men", "women"}, optional
+        For a file that does not say. By default the run's, if it has only one.
+    season : int, optional
+        For a file that does not say. By default the data's latest; a past one is never assumed.
+    weight : float, optional
+        The market's share of the blend in log-odds, from 0 to 1. By default it is 0.75 for lines
+        and 0.25 for prices on teams.
+    sigma : float, default 11
+        The standard deviation of a game's margin in points, which turns a spread into a chance.
+    aliases_file : path, optional
+        A table of Alias and Team, for names that Kaggle does not know.
+    run_genders : list of str
+        The genders that are being forecast. mmkit gives this.
+    """
     check_sigma(sigma)
     if weight is not None and not 0 <= weight <= 1:
         raise mmkit.MmkitError(f"The weight of the odds lies between 0 and 1, not {weight}.")
@@ -50,7 +73,6 @@ def odds(
         genders = mmkit.genders_of(sheet, "Team", gender, default_gender)
         sheet = mmkit.markets.by_final_year(sheet.only(genders == snapshot.gender), snapshot, names)
 
-    season = season_of_download(snapshot, season)
     sheet = own_rows(sheet, "Team", snapshot, gender, season, default_gender)
     if sheet.cells.empty:
         return forecasts.Pred
@@ -80,7 +102,24 @@ def override(
     *,
     run_genders: Sequence[str] = (),
 ) -> ArrayLike:
-    """Fix the chance of a game, or of all of a champion's games."""
+    """Fix the chance of a game, or of all of a champion's games.
+
+    Parameters
+    ----------
+    forecasts, history, snapshot
+        As for every `Postprocessor`. The parameters below are its options.
+    file : path or DataFrame
+        Winner, Loser and the Winner's Chance, which is 1 by default. One row may have no Loser,
+        and then stands for all of that Winner's games.
+    gender : {"men", "women"}, optional
+        For a file that does not say. By default the run's, if it has only one.
+    season : int, optional
+        For a file that does not say. By default the data's latest; a past one is never assumed.
+    aliases_file : path, optional
+        A table of Alias and Team, for names that Kaggle does not know.
+    run_genders : list of str
+        The genders that are being forecast. mmkit gives this.
+    """
     sheet = mmkit.markets.read_dated_sheet(file, REQUIRED, OPTIONAL)
     sheet = own_rows(sheet, "Winner", snapshot, gender, season, gender_of_run(run_genders))
     rows = _read_overrides(sheet, mmkit.TeamNames(snapshot, aliases_file))

@@ -17,10 +17,10 @@ def own_rows(
     season: int | None,
     default_gender: str | None,
 ) -> mmkit.Sheet:
-    """The rows for the snapshot's gender and season. A file that does not say is refused."""
+    """The rows for the snapshot's gender and season."""
     sheet.refuse_overflow()
     genders = mmkit.genders_of(sheet, team_column, gender, default_gender)
-    seasons = mmkit.seasons_of(sheet, season)
+    seasons = mmkit.seasons_of(sheet, assumed_season(snapshot, season))
     return sheet.only((genders == snapshot.gender) & (seasons == snapshot.season))
 
 
@@ -29,10 +29,10 @@ def gender_of_run(genders: Sequence[str]) -> str | None:
     return genders[0] if len(genders) == 1 else None
 
 
-def season_of_download(snapshot: mmkit.Snapshot, season: int | None) -> int | None:
-    """Odds and injury reports seldom give a year, so they are taken to be for the present.
+def assumed_season(snapshot: mmkit.Snapshot, season: int | None) -> int | None:
+    """A file that gives no year is taken to be for the present.
 
-    The field or the rosters check that.
+    A past season assumes none, so that such a file is refused there and cannot leak into it.
     """
     if season is None and snapshot.latest:
         return snapshot.season

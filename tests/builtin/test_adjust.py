@@ -143,17 +143,18 @@ def test_points_never_reach_the_wrong_gender_or_season(men):
     text = "Team,Points\n{A},-3\n"
     with pytest.raises(MmkitError, match="men or women"):
         men.run(text, season=SEASON)
+    assert men.run(text, gender="men")[0] == pytest.approx(-3)  # the data's latest season
     with pytest.raises(MmkitError, match="which season"):
-        men.run(text, gender="men")
+        adjust(None, None, player_league().snapshot(SEASON - 1), "file.csv", gender="men")
     assert men.run(text, gender="women", season=SEASON)[0] == 0
     assert men.run(text, gender="men", season=2006)[0] == 0
     assert men.run("Team,Points,Gender,Season\n{A},-3,W,2007\n{A},-3,M,2006\n")[0] == 0
     assert men.run(f"Team,Points\n{men.a},-3\n", season=SEASON)[0] == pytest.approx(-3)
 
 
-def test_without_players_a_report_lacks_only_points(no_players):
+def test_without_players_a_report_is_refused_for_that_reason(no_players):
     text = "Player,Team,Pos,Status\n{Star},{A},F,Out\n"
-    with pytest.raises(MmkitError, match=r"(?s)no column for Points\. Found.*--source espn"):
+    with pytest.raises(MmkitError, match=r"^The data has no men's players.*--source espn"):
         no_players.run(text)
     assert no_players.run(text, gender="women", season=SEASON)[0] == 0
     assert no_players.run(text, file="injuries-2006.csv")[0] == 0
@@ -494,3 +495,15 @@ def test_a_report_of_initials_shows_whose_it_is(men):
 def test_a_report_may_name_a_team_once_and_list_those_that_miss_nobody(men):
     text = "Team,Player,Status\n{B},No injuries to report,\n{A},None,\n,4 {Star},Out\n"
     assert men.run(text, **HERE)[:2] == [men.star_moves("Out"), 0]
+
+
+def test_own_points_replace_the_cost_of_an_absence_that_the_forecast_has(men):
+    text = "Team,Player,Status,Points\n{A},{Star},Out,-6\n"
+    absent = Adjuster(without_star(3))
+    # Listing the player as back undoes exactly what the forecast had counted.
+    counted = absent.star_moves("Available")
+    assert counted > 1
+    assert absent.run(text, **HERE)[0] == pytest.approx(-6 + counted)
+    assert f"where the forecast had a cost of {counted:.1f}" in absent.notes.notices[0]
+    assert absent.run(text, features=["strength"], **HERE)[0] == pytest.approx(-6)
+    assert men.run(text, **HERE)[0] == pytest.approx(-6)

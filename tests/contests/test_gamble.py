@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from forecasts import by_seed, game_losses, save, with_open_games, without
 from threadpoolctl import threadpool_limits
 
 import mmkit
+from mmkit.contests.contest import Estimate
 from mmkit.kaggle.competitions import competition, medals, stakes
 from mmkit.kaggle.submissions import submission_files
 
@@ -217,3 +219,20 @@ def test_terms_that_nobody_gave_are_called_assumed(simulated):
     assert "assumed to be $10,000, $6,000" in guessed
     assert "assumed" not in text(2016, entries=5, payout=[3, 2])
     assert "assumed" not in text(2026, entries=20)
+
+
+def test_the_page_first_says_what_a_gamble_gains_over_the_honest_file(simulated, forecast):
+    found = mmkit.gamble(forecast, simulated, out="bold.csv", **QUICK)
+    prizes = {right: table.prize for right, table in found.prospects.items()}
+    gains = {right: prize["gamble"] - prize["unchanged"] for right, prize in prizes.items()}
+    assert found.gain.mean == pytest.approx((2 * gains["forecast"] + gains["crowd"]) / 3)
+
+    within_noise = str(replace(found, gain=Estimate(0.01, 0.01)))
+    assert within_noise.splitlines()[2].startswith(f"Keep your honest file, {forecast.name}.")
+    assert "Your submission" not in within_noise
+
+    figures = found.prospects["forecast"].assign(chance=0.3, prize=[13.0, 12.0, 11.0])
+    prospects = {**found.prospects, "forecast": figures}
+    larger_prizes = str(replace(found, gain=Estimate(1, 0.01), prospects=prospects))
+    assert "no more often, but it wins larger ones" in larger_prizes.splitlines()[2]
+    assert "Your submission is bold.csv" in larger_prizes

@@ -90,9 +90,16 @@ def test_score_follows_both_tournaments_from_a_list_of_results(simulated, cli):
     assert all_played["outlooks"] == []
 
 
-def test_opening_games_alone_are_said_not_to_count(simulated):
-    with pytest.raises(mmkit.MmkitError, match="Only opening games have been played"):
-        mmkit.score(by_seed(simulated, 2016), until(simulated, 135))
+def test_after_the_opening_games_a_file_has_an_outlook_but_no_score(simulated):
+    forecast = by_seed(simulated, 2016)
+    data = until(simulated, 135)
+    scored = mmkit.score(forecast, data, **QUICK)
+    assert scored.games == 0 and scored.unfinished and np.isnan(scored.brier)
+    assert "Nothing is scored yet" in str(scored) and "whom to root for" in str(scored)
+    assert any("rows are well formed" in notice for notice in scored.notices)
+    assert page_of(scored).json()["outlooks"][0]["played"] == 0
+    with pytest.raises(mmkit.MmkitError, match=r"Only opening games .*\nIts 2,278 rows"):
+        mmkit.score(forecast, data, outlook=False)
 
 
 def test_the_advice_does_not_change_sides_with_the_seed(simulated):

@@ -204,3 +204,15 @@ def test_the_data_commands(cli):
     tables = summary["tables"]
     assert {"who": "women", "table": "teams", "rows": 80, "seasons": ""} in tables
     assert {"who": "women", "table": "ordinals", "rows": None, "seasons": "absent"} in tables
+
+
+def test_the_list_of_tables_fits_on_a_screen(cli, small_folder):
+    output = cli("data", "--data", small_folder).stdout
+    assert len(output.splitlines()) < 25
+    has, lacks = output.split("It also has:")[1].split("It lacks:")
+    assert "coaches (men)" in has and "coaches (women)" in lacks
+
+
+def test_a_league_in_the_usual_place_needs_no_option(cli, small, monkeypatch):
+    monkeypatch.setattr(mmkit, "simulate", lambda *arguments, **keywords: small)
+    assert cli("data", "simulate", "--out", "data").stdout == "Wrote a SIMULATED league to data.\n"

@@ -363,3 +363,48 @@ def test_a_reproduction_says_how_far_it_is_from_the_original(small, nudge, said,
 
     again = mmkit.reproduce("out", small)
     assert any(said in text for text in (again.warnings if is_a_warning else again.notices))
+
+
+@pytest.fixture
+def lines(small):
+    field = small["men"].field(2016)
+    teams = {label: team for team, label in dict(field.labels).items()}
+    Path("lines.csv").write_text(f"Team,Opponent,Spread\n{teams['W02']},{teams['W15']},-9\n")
+    Path("title.csv").write_text(f"Team,Chance\n{teams['W02']},20%\n")
+    Path("hurt.csv").write_text(f"Team,Points\n{teams['W02']},-3\n")
+    return {"name": "odds", "file": "lines.csv"}
+
+
+def test_news_that_a_line_knows_is_applied_before_it(submit, lines):
+    title = {"name": "odds", "file": "title.csv"}
+    hurt = {"name": "adjust", "file": "hurt.csv"}
+    entry = submit(post=[lines, "fence", title, hurt])
+    as_run = [(step.name, *step.files) for step in entry.manifest.recipe.men.post]
+    assert as_run == [
+        ("adjust", "hurt.csv"),
+        ("odds", "title.csv"),
+        ("odds", "lines.csv"),
+        ("fence",),
+    ]
+    assert any(text.startswith("title.csv is applied before lines.csv") for text in entry.notices)
+
+
+def test_an_entry_is_reproduced_in_the_order_of_its_manifest(submit, lines, small, monkeypatch):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("mmkit.forecasting.postprocessing._markets_last", list)
+        submit(post=[lines, {"name": "adjust", "file": "hurt.csv"}])
+    assert SAME in mmkit.reproduce("out", small).notices
+
+
+def test_a_finished_season_says_what_the_lines_changed(submit, lines):
+    entry = submit(post=lines)
+    assert "lines.csv: lines are used for 1 of the men's games of 2016." in entry.notices
+    assert entry.score and "Betting markets: the biggest change is for" in str(entry)
+
+
+def test_a_reproduction_is_named_after_its_entry(submit, small):
+    submit()
+    submit(features="elo")
+    (earlier,) = Path("out/earlier").iterdir()
+    for folder in ("out", earlier):
+        assert mmkit.reproduce(folder, small).folder == Path("submissions/out-reproduced")

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from running import edited, past_games, reverse_results, run, seed_gaps
 from scipy.stats import norm
@@ -11,6 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import mmkit
+from mmkit.forecasting.checks import warn_if_too_good
+from mmkit.notes import gathering
 
 
 def test_cross_validation_agrees_with_scikit_learn(small):
@@ -147,3 +150,13 @@ def test_a_later_step_fits_on_what_an_earlier_calibration_left(small):
         once.forecast.table.Pred.to_numpy(), abs=1e-4
     )
     assert len(once.season_runs[0].changes[0].rows) > 2000
+
+
+def test_an_easy_simulated_league_is_not_taken_for_a_leak():
+    def warnings(team):
+        games = pd.DataFrame({"Gender": "men", "TeamA": team, "Pred": 0.64, "Won": [1] * 1300})
+        with gathering() as notes:
+            warn_if_too_good("mine", "men", games)  # its log loss is 0.446
+        return notes.warnings
+
+    assert warnings(1101) and not warnings(50_001)

@@ -98,7 +98,8 @@ def test_each_row_is_used_or_named(men):
         "{W05},{OUT},-9,2016-03-17": "outside the 2016 field",
     }
     men.run(odds, "\n".join(["Team,Opponent,Spread,Date", *rows]), **HERE)
-    assert (men.changed, len(men.said.splitlines())) == (3, 4)
+    assert (men.changed, len(men.said.splitlines())) == (3, 5)
+    assert "lines are used for 3 of the men's games" in men.said
     for number, reason in enumerate(rows.values(), 2):
         if reason:
             assert re.search(f"row {number}.*{reason}", men.said)
@@ -208,7 +209,8 @@ def test_a_whole_seasons_unused_lines_are_counted_in_one_notice(men):
     assert men.changed == 1
     assert men.said == (
         "file.csv: left out 501 of 502 rows; not dated between Selection Sunday and the start of "
-        "its opening game: 500 (rows 2-501); a team is outside the 2016 field: 1 (row 503)."
+        "its opening game: 500 (rows 2-501); a team is outside the 2016 field: 1 (row 503).\n"
+        "file.csv: lines are used for 1 of the men's games of 2016."
     )
 
 

@@ -53,7 +53,9 @@ def download(
 @click.option(
     "--out", type=options.PATH, default="simulated", show_default=True, help="A new folder."
 )
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, help="Another gives another league. [default: 0]"
+)
 @click.option("--teams", type=int, default=128, show_default=True, help="For each gender.")
 @click.option(
     "--source", help="Add players and absences, and write this source's layout too: espn."
@@ -101,7 +103,13 @@ def audit(report: Path | None, as_json: bool, **given: Any) -> None:
 @click.command()
 @_ratings
 @click.option("--out", type=options.PATH, required=True, help="The CSV to write.")
-@click.option("--method", metavar="NAME[:OPTION=VALUE,...]", default="replay", show_default=True)
+@click.option(
+    "--method",
+    metavar="NAME[:OPTION=VALUE,...]",
+    default="replay",
+    show_default=True,
+    help="How to repair the ratings; see `mmkit plugins`.",
+)
 @options.plugins
 @options.report
 @options.as_json

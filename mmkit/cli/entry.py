@@ -20,15 +20,25 @@ from mmkit.tables.files import split_columns
 
 
 @click.command()
-@click.option("--season", metavar="YEAR[-YEAR]", help="[default: the latest in the data]")
+@click.option(
+    "--season",
+    metavar="YEAR[-YEAR]",
+    help="The tournament's year. [default: the latest in the data]",
+)
 @options.data
 @options.gender
 @options.recipe
 @recipe_keys()
 @options.tuned
 @options.plugins
-@click.option("--format", type=click.Choice(["field", "all-pairs", "brackets"]))
-@click.option("--out", type=options.PATH, help="[default: submissions/SEASON-RECIPE]")
+@click.option(
+    "--format",
+    type=click.Choice(["field", "all-pairs", "brackets"]),
+    help="Every pair of seeded teams, every pair of all teams, or a portfolio of brackets.",
+)
+@click.option(
+    "--out", type=options.PATH, help="The folder to write. [default: submissions/SEASON-RECIPE]"
+)
 @click.option(
     "--manifest", type=options.PATH, help="Make an entry again, from its manifest or folder."
 )

@@ -147,6 +147,7 @@ def _with_models(first: mmkit.Recipe, texts: tuple[str, ...]) -> list[mmkit.Reci
     type=click.Choice(["difference", "score", "time", "name"]),
     default="difference",
     show_default=True,
+    help="The order of each table.",
 )
 @click.option("--note", metavar="TEXT", help='Give these IDs a note. "" takes their notes away.')
 @click.option("--delete", is_flag=True, help="Delete these IDs.")

@@ -41,7 +41,7 @@ def plugins(context: click.Context, plugins: tuple[Path, ...], as_json: bool) ->
 
 @plugins.command()
 @click.argument("name")
-@click.option("--kind", required=True, type=_Kinds(get_args(Kind)))
+@click.option("--kind", required=True, type=_Kinds(get_args(Kind)), help="What it adds.")
 def new(name: str, kind: Kind) -> None:
     """Create the folder NAME: an installable package with a working plugin and its test."""
     mmkit.new_plugin(name, kind)

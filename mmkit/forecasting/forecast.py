@@ -124,9 +124,8 @@ def make_run(
     `game_sets` are forecast in place of the submission's pairs. `keep_order` is for `open_setups`.
     """
     records = _records(options)
-    with open_setups(
-        data, [(recipe, {**options, "tuned": records})], keep_order=keep_order
-    ) as setups:
+    options = {**options, "tuned": records}
+    with open_setups(data, [(recipe, options)], keep_order=keep_order) as setups:
         (setup,) = setups
         layout = plan(setup.data, season, gender, format)
         if records and not any(record.gender in layout.genders for record in records):

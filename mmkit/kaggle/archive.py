@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -169,7 +170,7 @@ def _cached_table(name: str, files: Sequence[File]) -> pd.DataFrame:
             if column in TEXT:
                 codes, texts = table[column].factorize()
                 arrays[column] = codes.astype(np.int32)
-                arrays[f"{column} texts"] = texts.to_numpy(str)
+                arrays[f"{column} texts"] = np.array(json.dumps(texts.tolist()))
             else:
                 arrays[column] = table[column].to_numpy(np.int32)
         return arrays
@@ -180,7 +181,7 @@ def _cached_table(name: str, files: Sequence[File]) -> pd.DataFrame:
     columns: dict[str, Any] = {}
     for column in TABLES[name].columns:
         if column in TEXT:
-            texts = pd.Series(arrays[f"{column} texts"].tolist(), dtype=str)
+            texts = pd.Series(json.loads(arrays[f"{column} texts"].item()), dtype=str)
             columns[column] = texts.array.take(arrays[column])
         else:
             columns[column] = arrays[column].astype(_type_of_numbers(name, column), copy=False)
@@ -188,9 +189,9 @@ def _cached_table(name: str, files: Sequence[File]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _type_of_numbers(name: str, column: str) -> str:
+def _type_of_numbers(name: str, column: str) -> type[np.signedinteger[Any]]:
     """Box scores and Massey's ranks are large, so they are held in half the space."""
-    return "int32" if column in BOX_COLUMNS or name == "ordinals" else "int64"
+    return np.int32 if column in BOX_COLUMNS or name == "ordinals" else np.int64
 
 
 def _read_table(name: str, files: Sequence[File]) -> pd.DataFrame:

@@ -133,3 +133,11 @@ def test_the_report_sets_the_score_beside_the_leaderboard(kaggle, real_data):
     board = pd.read_csv(real_data / "field/leaderboards-2014-2016.csv").query("year == 2016")
     assert f"ranked No. {(board.score < men.log_loss).sum() + 1} among" in str(entry)
     assert "0.4813" in Path(entry.folder / "report.html").read_text()
+
+
+def test_an_entry_brings_its_data_where_no_other_is_found(kaggle):
+    entry = mmkit.submit(2016, kaggle, features="seed")
+    assert mmkit.score(entry).brier == entry.score.brier
+    assert f"Data: {kaggle.origin}" in str(mmkit.bracket(entry))
+    with pytest.raises(mmkit.MmkitError, match="no real data here"):
+        mmkit.score(entry.files[0])

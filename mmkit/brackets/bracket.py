@@ -19,7 +19,7 @@ from mmkit.data.league import League
 from mmkit.errors import MmkitError, some
 from mmkit.kaggle.submissions import read_forecast
 from mmkit.loading.fields import how_to_pair_regions
-from mmkit.loading.load import Data, load_data
+from mmkit.loading.load import Data, data_for
 from mmkit.notes import Result, noted, notice, warn
 from mmkit.tables.files import TableSource
 from mmkit.tables.names import TeamNames
@@ -405,7 +405,7 @@ def bracket(
     seasons = forecast.only(chosen).seasons
     season = only_one(forecast, "season", seasons, seasons if season is None else [season])
 
-    data = load_data(data, teams=forecast.table.TeamA)
+    data = data_for(forecast, data)
     league = with_results(data, results, forecast, aliases)[chosen]
 
     found = build_bracket(forecast, league, season, Scoring(points, seed_bonus))

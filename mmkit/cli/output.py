@@ -10,7 +10,7 @@ import msgspec
 
 from mmkit.notes import Notes, gathered
 from mmkit.report.page import Page
-from mmkit.report.terminal import has_more, printable, to_text
+from mmkit.report.terminal import has_more, notices_to_print, printable, to_text
 
 
 def show(page: Page, as_json: bool, report: Path | None = None) -> None:
@@ -55,9 +55,8 @@ def _print_json(value: object) -> None:
 
 
 def _tell(notes: Notes, title: str) -> None:
-    for text in notes.notices:
-        if text != title and text not in notes.routine:
-            click.echo(printable(text), err=True)
+    for text in notices_to_print(notes, title):
+        click.echo(text, err=True)
     for text in notes.warnings:
         click.secho(f"WARNING: {printable(text)}", err=True, fg="yellow", bold=True)
 

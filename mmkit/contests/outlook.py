@@ -27,7 +27,7 @@ from mmkit.data.forecast import Floats, Forecast, all_pairs
 from mmkit.errors import some
 from mmkit.kaggle.competitions import competition
 from mmkit.kaggle.submissions import read_forecast
-from mmkit.loading.load import Data, load_data
+from mmkit.loading.load import Data, data_for
 from mmkit.notes import Result, noted, notice
 from mmkit.tables.files import TableSource
 
@@ -161,7 +161,7 @@ def outlook(
     32
     """
     forecast = read_forecast(forecast)
-    data = load_data(data, forecast.table.TeamA)
+    data = data_for(forecast, data)
     data = with_results(data, results, forecast, aliases)
     games = scored_games(forecast, data, season, gender, play_ins)
     return _outlook(forecast, games, truth, entries, payout, metric, rivals, effort, seed)

@@ -41,7 +41,7 @@ from mmkit.errors import MmkitError, some
 from mmkit.evaluation.score import row_faults
 from mmkit.kaggle.competitions import competition
 from mmkit.kaggle.submissions import COLUMNS, lack_of_ids, read_forecast
-from mmkit.loading.load import Data, load_data
+from mmkit.loading.load import Data, data_for, load_data
 from mmkit.notes import Result, gathered, noted, notice, protect, warn
 from mmkit.plugin.registry import PluginSource
 from mmkit.recipes.kept import checksum
@@ -137,7 +137,7 @@ def gamble(
     _check_name(out)
 
     source = _read(forecast)
-    data = load_data(data, source.forecast.table.TeamA, plugins)
+    data = data_for(source.forecast, data, plugins)
     games = scored_games(source.forecast, data, season, gender, play_ins)
     winners = _opening_winners(games, with_results(data, results, source.forecast, aliases))
     contest = kaggle_contest(games.after(winners), source.forecast, entries, payout, metric, rivals)

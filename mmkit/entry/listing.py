@@ -76,7 +76,8 @@ def entries(folder: str | Path | None = None) -> Entries:
     Parameters
     ----------
     folder : path, optional
-        `submissions` by default.
+        By default `submissions`, along with any that `out` put in the working folder or in a
+        folder directly inside it.
 
     Returns
     -------
@@ -99,7 +100,10 @@ def entries(folder: str | Path | None = None) -> Entries:
     for found in root.rglob(storage.EARLIER):
         earlier.update(storage.earlier(found.parent))
 
-    manifests = _manifests_under(root)
+    paths = set(root.rglob(f"*{MANIFEST}"))
+    if not folder:
+        paths.update(Path().glob(f"*{MANIFEST}"), Path().glob(f"*/*{MANIFEST}"))
+    manifests = _manifests_among(paths)
     rows = [_row(path, manifest, path.parent in earlier) for path, manifest in manifests.items()]
     without_manifest = earlier - {path.parent for path in manifests}
     rows += map(_row_of_other_files, sorted(without_manifest))
@@ -112,19 +116,21 @@ def entries(folder: str | Path | None = None) -> Entries:
 
 
 def warn_of_outdated_gambles(folder: Path) -> None:
-    """Warn of each gamble in the folder whose submission has since changed."""
-    for path in sorted(folder.glob(f"*{GAMBLE_MANIFEST}")):
+    """Warn of each gamble, in the folder or the working folder, whose submission has changed."""
+    places = {place.resolve(): place for place in (Path(), folder)}
+    paths = [path for place in places.values() for path in place.glob(f"*{GAMBLE_MANIFEST}")]
+    for path in sorted(paths):
         manifest = manifest_at(path)
         if manifest and (source := _changed_source(path, manifest)):
             warn(
-                f"The gamble {folder / gamble_name(path)} is outdated: it was made from an earlier "
-                f"{source.name}. Run `mmkit gamble` again before you upload one."
+                f"The gamble {path.parent / gamble_name(path)} is outdated: it was made from an "
+                f"earlier {source.name}. Run `mmkit gamble` again before you upload one."
             )
 
 
-def _manifests_under(root: Path) -> dict[Path, Manifest]:
+def _manifests_among(paths: set[Path]) -> dict[Path, Manifest]:
     manifests = {}
-    for path in sorted(root.rglob(f"*{MANIFEST}")):
+    for path in sorted(paths):
         is_draft = path.parent.suffix == ".tmp"
         manifest = None if is_draft else manifest_at(path)
         if manifest is None:

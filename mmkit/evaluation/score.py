@@ -31,7 +31,7 @@ from mmkit.evaluation.leaderboards import (
 )
 from mmkit.kaggle.competitions import competition
 from mmkit.kaggle.submissions import read_forecast, submission_files, wanted_pairs
-from mmkit.loading.load import Data, load_data
+from mmkit.loading.load import Data, data_for, load_data
 from mmkit.notes import Result, noted, notice, track, warn
 from mmkit.tables.files import TableSource
 
@@ -225,7 +225,7 @@ def score(
     if misspelt := contest.keys() - OUTLOOK_OPTIONS:
         raise unknown("option", min(misspelt), OUTLOOK_OPTIONS)
     forecast = read_forecast(forecast)
-    data = load_data(data, forecast.table.TeamA)
+    data = data_for(forecast, data)
     data = with_results(data, results, forecast, aliases)
 
     seasons, genders = _chosen(forecast, season, gender)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from mmkit.data.conventions import GENDERS
 from mmkit.data.forecast import PAIR, Floats, to_margins
 from mmkit.data.snapshot import Snapshot
-from mmkit.errors import MmkitError, some
+from mmkit.errors import MmkitError
 from mmkit.markets.reading import read_market
 from mmkit.notes import gathering, notice
 from mmkit.plugin.kinds import Postprocessor
@@ -65,8 +65,8 @@ def _markets_last(steps: Sequence[Step]) -> list[Step]:
             continue
         ordered.insert(ordered.index(markets[0]), step)
         notice(
-            f"{some(step.files)} is applied before {some(markets[0].files)}, "
-            "since those prices already allow for such news and it would otherwise count twice."
+            "The steps are reordered: injuries first, then prices on teams, then lines. A market "
+            "already allows for what comes before it, which would otherwise count twice."
         )
     return ordered
 

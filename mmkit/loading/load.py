@@ -19,6 +19,7 @@ from mmkit.data.conventions import (
     listed,
 )
 from mmkit.data.dataset import HOW_TO_GET_DATA, SIMULATED, Dataset, simulate
+from mmkit.data.forecast import Forecast
 from mmkit.errors import MmkitError, some
 from mmkit.kaggle.archive import read_edition
 from mmkit.kaggle.editions import table_files
@@ -90,6 +91,20 @@ def load_data(
 
 
 # Find
+
+
+def data_for(forecast: Forecast, data: Data, plugins: OneOrMore[Plugins] = ()) -> Dataset:
+    """The data for judging a forecast. What it was made from is the last resort, as it is older."""
+    try:
+        return load_data(data, forecast.table.TeamA, plugins)
+    except _NoRealDataError:
+        if data is not None or forecast.data is None:
+            raise
+        return load_data(forecast.data)
+
+
+class _NoRealDataError(MmkitError):
+    """A forecast is of real teams, and only the simulated league is at hand."""
 
 
 def _named_parts(data: Data) -> list[Part]:
@@ -313,7 +328,9 @@ def _join(edition: Dataset, listing: _Listing, sources: Sources) -> Dataset:
 
 def _check_team(team: int, data: Dataset) -> None:
     if data.simulated and not is_simulated(team):
-        raise MmkitError(f"These are real teams, and there is no real data here. {HOW_TO_GET_DATA}")
+        raise _NoRealDataError(
+            f"These are real teams, and there is no real data here. {HOW_TO_GET_DATA}"
+        )
 
     any_league = next(iter(data.leagues.values()))
     file_is_of_2014 = team < LETTERED_IDS_BELOW

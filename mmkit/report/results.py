@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from mmkit.errors import MmkitError
 from mmkit.notes import Result, gathering, protect
 from mmkit.report.page import Page
-from mmkit.report.terminal import to_text
+from mmkit.report.terminal import notices_to_print, to_text
 
 PAGES = {
     # By name, so that showing one kind of result imports no other kind.
@@ -45,7 +45,7 @@ def page_of(result: Result) -> Page:
 
 
 def display(result: Result, html: bool = False) -> str | None:
-    """Give a result as its command would print it.
+    """Give a result as its command would print it, with its notices first.
 
     `print(result)` and notebooks call this.
 
@@ -63,12 +63,13 @@ def display(result: Result, html: bool = False) -> str | None:
     """
     if type(result).__name__ not in PAGES:
         return None
+    page = page_of(result)
     if not html:
-        return to_text(page_of(result))
+        return "\n".join([*notices_to_print(page.notes, page.title), to_text(page)])
 
     from mmkit.report.html import to_html
 
-    return to_html(page_of(result), notebook=True)
+    return to_html(page, notebook=True)
 
 
 def write_report(result: Result, path: str | Path) -> Path:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from mmkit.notes import Notes
 from mmkit.report.page import Grid, Page, Part, Section, Steps, is_numeric
 from mmkit.report.shell import Code
 from mmkit.report.words import without_links
@@ -22,6 +23,12 @@ def to_text(page: Page) -> str:
         if lines:
             blocks.append("\n".join([section.title, *lines] if section.title else lines))
     return printable(without_links("\n\n".join(blocks)))
+
+
+def notices_to_print(notes: Notes, title: str) -> list[str]:
+    """Routine ones are left to the HTML."""
+    left_out = [title, *notes.routine]
+    return [printable(text) for text in notes.notices if text not in left_out]
 
 
 def has_more(page: Page) -> bool:

@@ -248,8 +248,8 @@ def genders_of(
     if genders.isna().any():
         raise MmkitError(
             f"{sheet.name} does not say whether it is about men or women, and their teams have the "
-            "same names. Add a Gender column, use Kaggle's team IDs, or give the option gender=men "
-            "or gender=women."
+            "same names. Add a Gender column, use Kaggle's team IDs, or give this table its own "
+            "option gender=men or gender=women."
         )
     return genders
 

@@ -24,6 +24,7 @@ SUFFIXES = {"jr", "sr", "ii", "iii", "iv"}
 ACCENTS_AND_APOSTROPHES = r"[\u0300-\u036f'\u2019]"
 # As conferences write a player: "F #21 Ann Guard", or "G/F #3 Amy Wing".
 POSITION_AND_NUMBER = r"(?:^\s*[A-Z]{1,2}(?:[/-][A-Z]{1,2})*\s*)?#\s*\d+|^\d+\s"
+ONE_SLIP = 0.9  # how alike two names are if a letter or so is mistyped
 NO_MATCH = -1
 
 
@@ -208,6 +209,11 @@ def _roster_matches(
             if len(fitting) == 1:
                 matches[rows] = fitting[0]
                 continue
+
+            slips = get_close_matches(name, squad.values(), n=1, cutoff=ONE_SLIP)
+            if slips and not fitting:
+                cause = f"this is probably {slips[0]}; correct the name, or delete the row"
+                sheet.refuse(sheet.cells.index.to_series().isin(rows), cause, "Player")
 
             close = [squad[player] for player in fitting]
             close = close or get_close_matches(name, squad.values(), n=1)

@@ -207,7 +207,10 @@ def test_names_are_read_as_people_write_them():
 
 
 def test_unmatched_players_are_named_and_never_guessed(men):
-    moves = men.run("Player,Team,Status\n{Star}x,{A},Out\n{Star},{B},Out\n", **HERE)
+    with pytest.raises(mmkit.MmkitError, match=f"row 2.*probably {men.star}"):
+        men.run("Player,Team,Status\n{Star}x,{A},Out\n", **HERE)
+
+    moves = men.run("Player,Team,Status\n{Star}-Jones,{A},Out\n{Star},{B},Out\n", **HERE)
     assert moves == [0, 0, 0]
     [warning] = men.notes.warnings
     assert f"row 2; did you mean {men.star}?" in warning

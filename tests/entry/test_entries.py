@@ -386,7 +386,7 @@ def test_news_that_a_line_knows_is_applied_before_it(submit, lines):
         ("odds", "lines.csv"),
         ("fence",),
     ]
-    assert any(text.startswith("title.csv is applied before lines.csv") for text in entry.notices)
+    assert any(text.startswith("The steps are reordered") for text in entry.notices)
 
 
 def test_an_entry_is_reproduced_in_the_order_of_its_manifest(submit, lines, small, monkeypatch):

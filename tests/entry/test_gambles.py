@@ -77,6 +77,13 @@ def test_a_gamble_is_outdated_once_its_submission_changes(submit, gamble, made_f
     assert states_of_gambles() == ["latest", "earlier"]
 
 
+def test_a_gamble_in_the_working_folder_is_listed_and_outdated_too(submit, small):
+    file = submit().files[0]
+    mmkit.gamble(file, small, entries=20, payout=[1], effort=0.01, out="bold.csv")
+    assert "bold is outdated" in outdated(submit(features="strength"))[0]
+    assert set(mmkit.entries().table.folder) >= {"out", "bold.manifest.json"}
+
+
 @pytest.mark.parametrize("name", ["format-1", "format-2"])
 def test_a_stored_gamble_is_listed_and_made_again_from_the_same_things(simulated, name):
     """The search rounds differently on other processors, so the bytes themselves may differ."""

@@ -163,7 +163,7 @@ def experiments(
 ) -> None:
     """Rank every recipe that has been backtested. Name one to show it, or several to compare.
 
-    Verdicts allow for how many ideas were tried on the same games. The start of an ID is enough.
+    Verdicts allow for all ideas tried on any of their games. The start of an ID is enough.
     An ID is a recipe for `submit --recipe`, and a member of an ensemble for `submit --model`.
     """
     if delete and (note is not None or given["search"]):

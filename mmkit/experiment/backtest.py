@@ -261,7 +261,8 @@ def _luck_to_allow_for(comparison: Comparison, experiments: list[Experiment]) ->
     if not {"better", "worse"} & {*of_recipes.verdict, *against_default.verdict}:
         return alone  # and a long registry need not be read
     if experiments:
-        return ideas_tried(experiments[0].games)
+        games = experiments[0].games
+        return ideas_tried([games])[games.id]
     unrecorded = len(comparison.recipes) - 1
     return Tried(unrecorded, unrecorded)
 

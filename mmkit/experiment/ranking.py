@@ -80,8 +80,8 @@ class Experiments(Result):
 def experiments(ids: Named = (), *, search: str = "", sort: Order = "difference") -> Experiments:
     """Rank the recipes that have been backtested in the working folder; or show or compare some.
 
-    Verdicts allow for every idea that was tried on the same games. A damaged record is left out,
-    with a warning.
+    Verdicts allow for every idea that was tried on any of the same games. A damaged record is left
+    out, with a warning.
 
     Parameters
     ----------
@@ -228,7 +228,7 @@ def _distinct_games(records: list[Experiment]) -> list[Games]:
 
 
 def _with_ideas_tried(records: list[Experiment]) -> list[tuple[Experiment, Tried]]:
-    tried = {games.id: ideas_tried(games) for games in _distinct_games(records)}
+    tried = ideas_tried(_distinct_games(records))
     return [(experiment, tried[experiment.games.id]) for experiment in records]
 
 

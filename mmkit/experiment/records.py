@@ -16,7 +16,7 @@ import io
 import shutil
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -30,7 +30,7 @@ from numpy.typing import NDArray
 
 from mmkit import storage
 from mmkit.cache import digest
-from mmkit.data.conventions import Gender, is_woman, spans
+from mmkit.data.conventions import Gender, is_simulated, is_woman, spans
 from mmkit.data.forecast import Floats
 from mmkit.errors import MmkitError
 from mmkit.experiment.comparison import Gap
@@ -43,6 +43,7 @@ from mmkit.tables.files import read_stored
 
 FORECASTS = "forecasts.npy"
 GAMES = "games.npz"
+SETS_OF_GAMES = EXPERIMENTS / "games"
 BILLION = 10**9
 LONGEST_NOTE = 2000  # characters
 
@@ -80,22 +81,25 @@ class Games(msgspec.Struct, frozen=True):
     @property
     def folder(self) -> Path:
         """Where they are kept, with a summary of each idea that was tried on them."""
-        return EXPERIMENTS / "games" / self.id
+        return SETS_OF_GAMES / self.id
+
+    def overlaps(self, other: Games) -> bool:
+        """Whether the two have games in common, so that luck in one is luck in the other."""
+        if (self.regular, self.simulated) != (other.regular, other.simulated):
+            return False
+        shared_seasons = set(self.seasons) & set(other.seasons)
+        shared_genders = set(self.genders) & set(other.genders)
+        return bool(shared_seasons and shared_genders)
 
     def read(self) -> pd.DataFrame:
         """As in a `Comparison`."""
         path = self.folder / GAMES
         try:
-            with path.open("rb") as file, np.load(file) as arrays:
-                table = pd.DataFrame({name: arrays[name] for name in arrays})
-            table = table.astype({name: int for name in table.columns if name != "Good"})
-            table["Gender"] = np.where(is_woman(table["TeamA"]), "women", "men")
-            table["Won"] = (table["Margin"] > 0).astype(int)
+            return _read_games(path)
         except UNREADABLE as error:
             raise MmkitError(
                 f"{path} is damaged or missing. Any backtest of the {self} writes it again."
             ) from error
-        return table
 
 
 class Experiment(Recorded, frozen=True, kw_only=True):
@@ -192,7 +196,7 @@ class Experiment(Recorded, frozen=True, kw_only=True):
 
 
 class Tried(NamedTuple):
-    """The ideas that have been tried on some games, deleted ones included."""
+    """The ideas that have been tried on some games or any that overlap them, even if deleted."""
 
     ideas: int
     independent: float
@@ -287,18 +291,55 @@ def remove(id: str) -> None:
         raise MmkitError(f"Cannot delete {folder}: {error.strerror}.") from error
 
 
-def ideas_tried(games: Games) -> Tried:
-    """Count the ideas that have been tried on these games."""
+def ideas_tried(sets: Sequence[Games]) -> dict[str, Tried]:
+    """For the ID of each set of games, count the ideas on every set that overlaps it.
+
+    The sets' counts are added up. That errs towards caution, since they may share some ideas.
+    """
+    ideas = dict.fromkeys((games.id for games in sets), 0)
+    independent = dict.fromkeys(ideas, 0.0)
+    for folder in sorted(SETS_OF_GAMES.glob("*")):
+        overlapping = _overlapping(sets, folder)
+        if not overlapping:
+            continue
+        number, unrelated = _count_ideas(folder)
+        for games in overlapping:
+            ideas[games.id] += number
+            independent[games.id] += unrelated
+    return {id: Tried(ideas[id], max(independent[id], 1)) for id in ideas}
+
+
+def _overlapping(sets: Sequence[Games], folder: Path) -> Sequence[Games]:
+    """Those of the sets that overlap the games in a folder; all, if those cannot be read."""
+    try:
+        table = _read_games(folder / GAMES)
+    except UNREADABLE:
+        return sets
+    # Its experiments may all have been deleted, so only its teams tell which league it is.
+    stored = Games.of(table, is_simulated(int(table.TeamA.max())))
+    return [games for games in sets if games.overlaps(stored)]
+
+
+def _count_ideas(folder: Path) -> tuple[int, float]:
+    """How many were tried on one set of games, and how many unrelated ones they amount to."""
     summaries = []
     unknown = 0
-    for path in games.folder.glob("x*.npy"):
+    for path in folder.glob("x*.npy"):
         try:
             summaries.append(np.load(path).reshape(BATCHES))
         except UNREADABLE:
             warn(f"{path} is damaged, so that idea counts as unlike every other.")
             unknown += 1
-    independent = independent_ideas(summaries) + unknown
-    return Tried(len(summaries) + unknown, max(independent, 1))
+    return len(summaries) + unknown, independent_ideas(summaries) + unknown
+
+
+def _read_games(path: Path) -> pd.DataFrame:
+    with path.open("rb") as file, np.load(file) as arrays:
+        table = pd.DataFrame({name: arrays[name] for name in arrays})
+    table = table.astype({name: int for name in table.columns if name != "Good"})
+    table["Gender"] = np.where(is_woman(table["TeamA"]), "women", "men")
+    table["Won"] = (table["Margin"] > 0).astype(int)
+    return table
 
 
 def _run_again(first: Experiment, again: Experiment) -> Experiment:

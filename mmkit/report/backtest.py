@@ -131,7 +131,7 @@ def _luck_line(tried: int) -> Iterator[str]:
     if tried > 1:
         yield (
             "  Try enough ideas, and one wins by luck. The verdicts allow for the "
-            f"{tried:,} ideas that have been tried on these games."
+            f"{tried:,} ideas that have been tried on any of these games."
         )
 
 

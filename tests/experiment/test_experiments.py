@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 import mmkit
 
@@ -427,3 +428,17 @@ def test_the_first_row_is_the_best_that_can_be_trusted(backtest):
     assert mmkit.experiments().table.id.tolist() == [default.id, lucky.id, leaky.id]
     assert f"submit --recipe {default.id}" in str(mmkit.experiments(sort="time"))
     assert "submit" not in str(mmkit.experiments(search="with elo"))
+
+
+def test_ideas_count_on_every_set_of_games_that_overlaps_theirs(backtest):
+    wide = backtest(add_features=["seed", "elo"])
+    mmkit.delete_experiments(wide.table.id.tolist())
+    backtest(2014, add_features="seed")
+    backtest(2016, add_features="seed", gender="women")
+    narrow = last(backtest(2016, add_features="seed"))
+
+    table = mmkit.experiments(search="with seed").table.set_index("id")
+    assert table.tried[narrow.id] == 3
+    assert table.tried.drop(narrow.id).tolist() == [1, 1]
+    for other_kind in [{"regular": True}, {"simulated": False}]:
+        assert not narrow.games.overlaps(replace(narrow.games, **other_kind))

@@ -74,8 +74,8 @@ class Backtest(Result):
     table : DataFrame
         A row for each of those, laid out as in `experiments`, with its verdict against `default`.
     tried : int
-        How many ideas the verdicts allow for. If any recipe seems better or worse, that is all
-        that have been tried on these games.
+        How many ideas the verdicts allow for. It is all that have been tried on any of these
+        games, as in `experiments`.
     """
 
     comparison: Comparison
@@ -197,8 +197,7 @@ def backtest(
         experiments = Recorder(comparison, default, note).record(entrants)
 
     tried = _luck_to_allow_for(comparison, list(experiments.values()))
-    if tried.ideas > 1:
-        comparison = replace(comparison, tried=tried.independent)
+    comparison = replace(comparison, tried=tried.independent)
     _warn_of_leaks(comparison)
     return Backtest(
         comparison,
@@ -254,16 +253,10 @@ def _submissions_and_benchmark(submissions: list[Forecast], schedule: Schedule) 
 
 def _luck_to_allow_for(comparison: Comparison, experiments: list[Experiment]) -> Tried:
     """To be called better or worse, a recipe must stand out from all ideas tried on these games."""
-    alone = Tried(1, 1)
-    differences = comparison.differences()
-    of_recipes = differences[differences.entrant.isin(comparison.recipes)]
-    against_default = table_of([(experiment, alone) for experiment in experiments])
-    if not {"better", "worse"} & {*of_recipes.verdict, *against_default.verdict}:
-        return alone  # and a long registry need not be read
     if experiments:
         games = experiments[0].games
         return ideas_tried([games])[games.id]
-    unrecorded = len(comparison.recipes) - 1
+    unrecorded = max(len(comparison.recipes) - 1, 1)
     return Tried(unrecorded, unrecorded)
 
 

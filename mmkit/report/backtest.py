@@ -187,7 +187,9 @@ def _answer(backtest: Backtest) -> Iterator[str]:
         yield from _luck_line(backtest.tried)
         yield from _verdict_lines(comparison)
     else:
-        yield from comparison_lines(comparison, backtest.tried)
+        # With one recipe the verdicts are about files and benchmarks, which are no ideas.
+        tried = backtest.tried if len(backtest.recipes) > 1 else 1
+        yield from comparison_lines(comparison, tried)
         yield from _lines_against_default(backtest)
 
     if names := _for_the_regular_season(backtest):

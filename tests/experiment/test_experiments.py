@@ -442,3 +442,10 @@ def test_ideas_count_on_every_set_of_games_that_overlaps_theirs(backtest):
     assert table.tried.drop(narrow.id).tolist() == [1, 1]
     for other_kind in [{"regular": True}, {"simulated": False}]:
         assert not narrow.games.overlaps(replace(narrow.games, **other_kind))
+
+
+def test_an_experiment_has_one_interval_whatever_its_verdict(backtest):
+    backtest(2016, add_features=["seed", "rpi"])
+    row = backtest(2016, add_features="elo").table.iloc[-1]
+    ranked = mmkit.experiments(row.id).table.iloc[0]
+    assert (row.verdict, row.tried, row.high) == ("within noise", 3, ranked.high)

@@ -55,6 +55,7 @@ class Experiments(Result):
         difference from `default`, with an interval from low to high, a verdict, and how many ideas
         those allow for (tried). Only scores with the same scored_on can be compared. A difference
         is like_with_like if `default` was held to the seasons that the experiment learnt from.
+        The games with the most experiments come first.
     records : list of Experiment
         In the same order. Each has its `recipe` and its `forecasts`.
     named : bool
@@ -257,7 +258,7 @@ def merit(experiment: Experiment) -> tuple[bool, float, bool]:
 
 
 def _in_order(found: list[Experiment], sort: Order) -> list[Experiment]:
-    """Grouped by their games, with the group of the latest experiment first."""
+    """Grouped by their games. The largest group is first, and of equal ones the latest."""
     groups: dict[str, list[Experiment]] = {}
     for experiment in sorted(found, key=lambda each: each.time, reverse=True):
         groups.setdefault(_scored_on(experiment), []).append(experiment)
@@ -269,8 +270,9 @@ def _in_order(found: list[Experiment], sort: Order) -> list[Experiment]:
             return experiment.suspect is not None, experiment.score, not experiment.is_default
         return experiment.name.casefold() if sort == "name" else 0  # they are in order of time
 
+    largest_first = sorted(groups.values(), key=len, reverse=True)
     # A search may leave a group with nothing but suspects, which must not head the ranking.
-    trusted_first = sorted(groups.values(), key=lambda group: all(each.suspect for each in group))
+    trusted_first = sorted(largest_first, key=lambda group: all(each.suspect for each in group))
     return [experiment for group in trusted_first for experiment in sorted(group, key=place)]
 
 

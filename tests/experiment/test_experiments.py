@@ -449,3 +449,11 @@ def test_an_experiment_has_one_interval_whatever_its_verdict(backtest):
     row = backtest(2016, add_features="elo").table.iloc[-1]
     ranked = mmkit.experiments(row.id).table.iloc[0]
     assert (row.verdict, row.tried, row.high) == ("within noise", 3, ranked.high)
+
+
+def test_a_side_test_does_not_head_the_ranking(backtest):
+    main = backtest(add_features=["seed", "elo"]).table.id.tolist()
+    backtest(2016, add_features="seed")
+    ranking = mmkit.experiments()
+    assert set(ranking.table.id[:3]) == set(main)
+    assert f"submit --recipe {ranking.table.id[0]}" in str(ranking)

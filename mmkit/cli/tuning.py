@@ -19,7 +19,9 @@ from mmkit.report.results import page_of
 @click.option(
     "--season", type=int, help="The season to forecast. [default: the latest in the data]"
 )
-@click.option("--model", required=True, metavar="NAME", help="A model, or a label in the recipe.")
+@click.option(
+    "--model", metavar="NAME", help="A model, or a label in the recipe. [default: its only one]"
+)
 @click.option(
     "--trials",
     type=click.IntRange(1, MOST_TRIALS),

@@ -15,12 +15,13 @@ import pandas as pd
 from mmkit.cache import digest
 from mmkit.data.conventions import GENDERS, Gender, listed
 from mmkit.data.dataset import Dataset
-from mmkit.errors import MmkitError
+from mmkit.errors import MmkitError, some
 from mmkit.experiment.tuned import against_defaults
 from mmkit.forecasting.forecast import KEYWORDS, Options, describe_data, game_sets_of, open_setups
 from mmkit.forecasting.game_sets import GameSet
 from mmkit.forecasting.members import Trained
 from mmkit.forecasting.pipeline import Pipeline
+from mmkit.forecasting.registries import with_registry
 from mmkit.forecasting.search import Search, Trial
 from mmkit.forecasting.training import TrainingRows
 from mmkit.forecasting.tuned_models import Record
@@ -30,7 +31,8 @@ from mmkit.notes import Result, noted, notice
 from mmkit.plugin.estimators import Copier, Space, as_function, is_estimator
 from mmkit.plugin.kinds import Model
 from mmkit.recipes.keywords import takes_keywords
-from mmkit.recipes.reading import RecipeSource
+from mmkit.recipes.reading import CUSTOM, RecipeSource, load_recipe
+from mmkit.recipes.recorded import Recorded, find_id
 from mmkit.recipes.schema import MOST_TRIALS, ModelSpec, Recipe
 
 if TYPE_CHECKING:
@@ -84,7 +86,7 @@ class Tuned(Result):
 @noted
 def tune(
     season: int | None,
-    model: str | Model | Any,
+    model: str | Model | Any = None,
     data: Data = None,
     recipe: RecipeSource = "default",
     *,
@@ -103,12 +105,13 @@ def tune(
     ----------
     season : int or None
         The season to forecast. Only earlier ones are used. None is the latest in the data.
-    model : str, estimator or Model
+    model : str, estimator or Model, optional
         The name of a model plugin, the label of one of the recipe's models, or your own.
+        By default it is the recipe's model, if that has only one.
     data : path, Dataset or a list of them, optional
         Found in the usual places by default.
     recipe : str, path or Recipe, default "default"
-        It gives the features, and how the model is trained.
+        It gives the features, and how the model is trained. An experiment's ID is one too.
     gender : {"men", "women", "both"}, optional
         That of the year's competition by default.
     trials : int, optional
@@ -117,7 +120,8 @@ def tune(
         Seconds for this call, which the genders share. Fits that are under way are finished, and
         so is the first trial.
     space : dict or callable, optional
-        Where to search, for an estimator or a `Model`: see `Model.of`.
+        Where to search: see `Model.of`. A model that is given by name is then tuned as a copy,
+        such as "ridge-custom", which keeps this space.
     sampler : optuna.samplers.BaseSampler, optional
         It chooses every trial but the first, which has those defaults that lie in the space.
         A seeded TPE by default. Give yours a seed, or each call begins a new search in place of
@@ -144,11 +148,8 @@ def tune(
     if trials == 0:
         raise MmkitError("A search needs at least one trial.")
     options["trials"] = trials or (MOST_TRIALS if timeout else TRIALS)
-    if isinstance(model, str) and space is None:
-        name = model
-    else:
-        plugin = _as_plugin(model, space)
-        name = plugin.name
+    title, plugin = _choose(model, space, recipe, options)
+    if plugin:
         options["plugins"] = [*listed(options.get("plugins") or ()), plugin]
 
     with open_setups(data, [(recipe, options)]) as (setup,):
@@ -158,13 +159,14 @@ def tune(
         describe_data(setup.data, layout)
 
         game_sets = game_sets_of(layout)
-        pipeline = Pipeline(replace(setup, recipe=_only(setup.recipe, name)), game_sets)
+        alone = _only(setup.recipe, title, plugin)
+        pipeline = Pipeline(replace(setup, recipe=alone), game_sets)
         studies = _Studies(pipeline, sampler, deadline)
         for place, game_set in enumerate(game_sets):
             studies.run(game_set, searches_left=len(game_sets) - place)
 
     return Tuned(
-        name,
+        title,
         layout.seasons[0],
         studies.records,
         against_defaults(studies.records),
@@ -189,6 +191,45 @@ def _check_sampler(sampler: object) -> None:
         raise MmkitError("`sampler` is one of Optuna's, such as optuna.samplers.RandomSampler().")
 
 
+def _choose(
+    model: Any, space: Space | None, source: RecipeSource, options: Options
+) -> tuple[str, Model | None]:
+    """The title of the model to tune, and its plugin if the run does not have that already."""
+    if isinstance(model, Recorded):
+        model = model.id
+    if isinstance(model, str) and find_id(model):
+        raise MmkitError(
+            f"{model} is an experiment. To tune its model, give it as the recipe: "
+            f'--recipe {model}, or in Python recipe="{model}".'
+        )
+
+    recipe = load_recipe(source, models=options.get("models"))
+    members = [*recipe.men.models, *recipe.women.models]
+    own = {member.title: member.name for member in members if member.learns}
+    if model is None and len(own) == 1:
+        (model,) = own
+    inner = dict.fromkeys(member.name for member in members if member.recipe)
+    is_own = isinstance(model, str) and model in own
+    if inner and not is_own:
+        choices = [*(f"--recipe {name}" for name in inner), *(f"--model {name}" for name in own)]
+        raise MmkitError(
+            f"'{recipe.name}' is an ensemble whose members have features and models of their own. "
+            f"Tune one member at a time: {' or '.join(choices)}."
+        )
+    if model is None:
+        raise MmkitError(f"Choose which model to tune, with --model: {some(own) or 'any name'}.")
+
+    if not isinstance(model, str):
+        plugin = _as_plugin(model, space)
+        return plugin.name, plugin
+    if space is None:
+        return model, None
+    # A backtest runs the search again, so the space is kept in a plugin with a name of its own.
+    _, registry = with_registry(recipe, listed(options.get("plugins") or ()), options)
+    named = registry.get(Model, own.get(model, model)).plugin
+    return model, _as_plugin(replace(named, name=f"{named.name}-{CUSTOM}"), space)
+
+
 def _as_plugin(model: Any, space: Space | None) -> Model:
     if isinstance(model, Model):
         if space is None:
@@ -198,15 +239,13 @@ def _as_plugin(model: Any, space: Space | None) -> Model:
         return replace(model, space=as_function(space))
     if is_estimator(model):
         return Model.of(model, space)
-    if isinstance(model, str):
-        raise MmkitError(f"'{model}' has its own space. Give `space` with an estimator or a Model.")
     raise MmkitError(
         'Give a model by its name, as in tune(2026, "catboost"), or as an estimator. '
         "A named model's params belong in the recipe."
     )
 
 
-def _only(recipe: Recipe, model: str) -> Recipe:
+def _only(recipe: Recipe, model: str, plugin: Model | None) -> Recipe:
     """The recipe with this model alone, and no more than the model needs."""
     halves = {}
     for gender in GENDERS:
@@ -215,6 +254,8 @@ def _only(recipe: Recipe, model: str) -> Recipe:
         chosen = own_models[0] if own_models else ModelSpec(model)
         if not chosen.learns:
             raise MmkitError(f"'{model}' is a whole forecast, so there is nothing to tune.")
+        if plugin:
+            chosen = msgspec.structs.replace(chosen, name=plugin.name)
         tables = recipe.tables_for(chosen, gender)
         halves[gender] = msgspec.structs.replace(settings, models=[chosen], post=[], outside=tables)
     return msgspec.structs.replace(recipe, **halves)
@@ -265,7 +306,7 @@ class _Studies:
         if not search.has_choices:
             remedy = ""
             if isinstance(folds.model.plugin.function, Copier):
-                remedy = ' Give it one, such as space={"max_depth": (2, 6)}.'
+                remedy = ' Give it one in Python, such as space={"max_depth": (2, 6)}.'
             raise MmkitError(
                 f"The model '{spec.name}' has no search space, so there is nothing to tune.{remedy}"
             )

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from msgspec.structs import replace
+from sklearn.linear_model import Ridge
 
 import mmkit
 
@@ -457,3 +458,25 @@ def test_a_side_test_does_not_head_the_ranking(backtest):
     ranking = mmkit.experiments()
     assert set(ranking.table.id[:3]) == set(main)
     assert f"submit --recipe {ranking.table.id[0]}" in str(ranking)
+
+
+def test_an_ensemble_of_experiments_is_tuned_by_its_members(backtest, small):
+    ids = backtest(2016, add_features="seed").table.id.tolist()
+    ensemble = last(backtest(2016, models=ids))
+    with pytest.raises(mmkit.MmkitError, match=f"--recipe {ids[0]} or --recipe {ids[1]}"):
+        mmkit.tune(2016, "ridge", small, ensemble.id)
+    with pytest.raises(mmkit.MmkitError, match=f'recipe="{ids[1]}"'):
+        mmkit.tune(2016, ids[1], small)
+    with pytest.raises(mmkit.MmkitError, match="Choose which model"):
+        mmkit.tune(2016, data=small, recipe="ensemble")
+
+
+@pytest.mark.parametrize(("model", "param"), [(Ridge(), "alpha"), ("ridge", "penalty")])
+def test_an_experiments_only_model_is_tuned_in_a_given_space(backtest, small, model, param):
+    experiment = last(backtest(2016, models=model, features="seed", trials=0))
+    for low in (50.0, 70.0):
+        space = {param: (low, low + 1)}
+        tuned = mmkit.tune(2016, None, small, experiment.id, gender="men", space=space, trials=2)
+        assert low <= tuned.study.trials[-1].params[param] <= low + 1
+    assert [step.name for step in tuned.records[0].model.features] == ["seed"]
+    assert not last(backtest(2015, tuned=tuned.records)).unkept

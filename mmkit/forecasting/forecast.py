@@ -15,7 +15,7 @@ from mmkit.forecasting.pipeline import Pipeline, Registries, SeasonRun, Setup, f
 from mmkit.forecasting.postprocessing import with_markets_last
 from mmkit.forecasting.registries import joined, member_registries, with_registry, with_used_objects
 from mmkit.forecasting.run import Fit, Run
-from mmkit.forecasting.tuned_models import Record, as_record, with_tuned
+from mmkit.forecasting.tuned_models import Record, as_record, record_ids, with_tuned
 from mmkit.kaggle.submissions import Layout, plan
 from mmkit.loading.load import Data, load_data
 from mmkit.notes import gathering, noted, notice, track, warn
@@ -193,6 +193,7 @@ def _load(
     changes = {key: value for key, value in options.items() if key not in RUN_KEYWORDS}
     records = _records(options)
     recipe = with_tuned(load_recipe(source, **changes), records)
+    _refuse_tuned_members(recipe)
     ignored = [key for key in SET_BY_TUNING if changes.get(key) is not None]
     if records and ignored:
         warn(
@@ -205,6 +206,17 @@ def _load(
     if not keep_order:
         recipe = with_markets_last(recipe)
     return recipe, registry, member_registries(recipe, given)
+
+
+def _refuse_tuned_members(recipe: Recipe) -> None:
+    names = {model.name for model in [*recipe.men.models, *recipe.women.models]}
+    for id in record_ids():
+        if id in names:
+            raise MmkitError(
+                f"{id} is a tuned model. To use it alone, give it as --tuned. To combine it with "
+                f"experiments, run `mmkit backtest --tuned {id}`, and give --model the ID of the "
+                "experiment that this records."
+            )
 
 
 def reusable(options: Options) -> dict[str, Any]:

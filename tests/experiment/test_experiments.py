@@ -480,3 +480,12 @@ def test_an_experiments_only_model_is_tuned_in_a_given_space(backtest, small, mo
         assert low <= tuned.study.trials[-1].params[param] <= low + 1
     assert [step.name for step in tuned.records[0].model.features] == ["seed"]
     assert not last(backtest(2015, tuned=tuned.records)).unkept
+
+
+def test_a_tuned_model_joins_an_ensemble_by_way_of_its_backtest(backtest, chances, small):
+    (record,) = mmkit.tune(2016, "logistic", small, gender="men", trials=2).records
+    default, tuned = backtest(2015, tuned=record.id).table.id
+    with pytest.raises(mmkit.MmkitError, match=f"backtest --tuned {record.id}"):
+        chances(models=[default, record.id])
+    together = chances(models=[f"{default}:weight=0", f"{tuned}:weight=1"])
+    assert together == pytest.approx(chances(tuned=record.id), abs=1e-5)

@@ -221,7 +221,7 @@ def _from_keys(written: Fields, name: str, place: Place) -> Recipe:
         _change_settings(fields[gender], expand_gender(written, gender, place), added)
     recipe = msgspec.convert(fields, Recipe)
     if "extends" in written:
-        _warn_of_idle_changes(recipe, written, written["extends"])
+        _check_for_idle_changes(recipe, written, written["extends"])
     return recipe
 
 
@@ -268,7 +268,7 @@ def _changed(recipe: Recipe, changes: Fields) -> Recipe:
     changed = msgspec.convert(fields, Recipe)
     if "models" in changes and "post" not in changes:
         changed = _without_repeated_steps(changed)
-    _warn_of_idle_changes(changed, changes, recipe.name)
+    _check_for_idle_changes(changed, changes, recipe.name)
     return changed
 
 
@@ -317,13 +317,19 @@ def _pick(asked: Fields, own_models: Mapping[str, Fields]) -> Fields:
     return own | asked | {"name": own["name"], "params": params}
 
 
-def _warn_of_idle_changes(changed: Recipe, changes: Fields, name: str) -> None:
+def _check_for_idle_changes(changed: Recipe, changes: Fields, name: str) -> None:
     members = [member for gender in GENDERS for member in changed[gender].models]
     models = [member for member in members if member.learns]
     holds_recipes = any(member.recipe for member in members)
     given = [key for key in (*INHERITED, "add_features") if key in changes]
     for key in given:
         if holds_recipes and not models:
+            if key != "trials":  # a backtest gives that to all of its recipes, to save time
+                raise MmkitError(
+                    f"'{key}' would change nothing, since each member of the ensemble is a recipe "
+                    "with its own. Backtest a member with that change, and combine the new "
+                    "experiment instead."
+                )
             warn(f"The new '{key}' changes nothing, since each member is a recipe with its own.")
         elif models and all(getattr(each, key, None) is not None for each in models):
             warn(f"The new '{key}' changes nothing, since each model of '{name}' sets its own.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -43,6 +43,7 @@ ASK_THE_REGULAR_SEASON = (
     "times as many games."
 )
 WHY_UNTESTED = "A feature is left out where it is empty, adds nothing new or gives no team an edge."
+WHY_THE_SAME = "An option such as --half-life replaces that key in every recipe of a backtest."
 LIKE_WITH_LIKE = (
     "  Some earlier games lack a feature, so for this verdict both learnt only from the games that "
     "have it. The mean scores below are those of the recipes as they are."
@@ -108,9 +109,14 @@ def differences_grid(labels: pd.DataFrame, rows: pd.DataFrame, more: pd.DataFram
     return Grid(table, formats, intervals=rows)
 
 
-def comparison_lines(comparison: Comparison, tried: int) -> Iterator[str]:
-    """Each entrant's verdict, which allows for so many ideas `tried`, and who did best."""
-    yield from _verdict_lines(comparison)
+def comparison_lines(
+    comparison: Comparison, tried: int, twins: Collection[str] = ()
+) -> Iterator[str]:
+    """Each entrant's verdict, which allows for so many ideas `tried`, and who did best.
+
+    The `twins` are the same recipe as the reference.
+    """
+    yield from _verdict_lines(comparison, twins)
     yield f"  {_headline(comparison)}"
     yield from _luck_line(tried)
 
@@ -120,9 +126,13 @@ def _overall(comparison: Comparison) -> pd.DataFrame:
     return differences[differences.who == "all"]
 
 
-def _verdict_lines(comparison: Comparison) -> Iterator[str]:
+def _verdict_lines(comparison: Comparison, twins: Collection[str] = ()) -> Iterator[str]:
+    reference = comparison.forecasts.columns[0]
     for _, row in _overall(comparison).iterrows():
-        yield _verdict(comparison, row)
+        if row.entrant in twins:
+            yield f"'{row.entrant}' is the same recipe as '{reference}'. {WHY_THE_SAME}"
+        else:
+            yield _verdict(comparison, row)
         if row.entrant in comparison.like_with_like:
             yield LIKE_WITH_LIKE
 
@@ -189,19 +199,27 @@ def _answer(backtest: Backtest) -> Iterator[str]:
     else:
         # With one recipe the verdicts are about files and benchmarks, which are no ideas.
         tried = backtest.tried if len(backtest.recipes) > 1 else 1
-        yield from comparison_lines(comparison, tried)
+        yield from comparison_lines(comparison, tried, _twins(backtest))
         yield from _lines_against_default(backtest)
 
     if names := _for_the_regular_season(backtest):
         yield f"  Tournaments are too few to judge {in_words(names)}. {ASK_THE_REGULAR_SEASON}"
 
 
+def _twins(backtest: Backtest) -> list[str]:
+    """The entrants that were recorded as the same experiment as the reference."""
+    ids = {name: experiment.id for name, experiment in backtest.experiments.items()}
+    reference = ids.get(backtest.recipes[0])
+    return [name for name, id in ids.items() if id == reference]
+
+
 def _lines_against_default(backtest: Backtest) -> Iterator[str]:
     """How each recipe stands against `default`, unless that was the reference anyway."""
     experiments = list(backtest.experiments.values())
     if experiments and not experiments[0].is_default:
-        for (_, row), experiment in zip(backtest.table.iterrows(), experiments, strict=True):
-            yield from against_default(row, experiment)
+        by_id = {experiment.id: experiment for experiment in experiments}
+        for _, row in backtest.table.drop_duplicates("id").iterrows():
+            yield from against_default(row, by_id[row.id])
 
 
 def _for_the_regular_season(backtest: Backtest) -> list[str]:

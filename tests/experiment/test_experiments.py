@@ -489,3 +489,17 @@ def test_a_tuned_model_joins_an_ensemble_by_way_of_its_backtest(backtest, chance
         chances(models=[default, record.id])
     together = chances(models=[f"{default}:weight=0", f"{tuned}:weight=1"])
     assert together == pytest.approx(chances(tuned=record.id), abs=1e-5)
+
+
+def test_a_change_that_reaches_no_member_is_refused(backtest, chances):
+    ids = backtest(2016, add_features="elo").table.id.tolist()
+    with pytest.raises(mmkit.MmkitError, match="'add_features' would change nothing"):
+        chances(models=ids, add_features="seed")
+
+
+def test_recipes_that_an_option_makes_the_same_are_told_of_once(backtest):
+    id = last(backtest(2016, half_life=8)).id
+    text = " ".join(str(backtest(2016, recipes=["default", id], half_life=3)).split())
+    assert "is the same recipe as 'default (half_life: 3)'" in text
+    assert "A feature is left out" not in text
+    assert text.count("'default', give or take") == 1

@@ -93,7 +93,13 @@ CHANGES = st.fixed_dictionaries(
 )
 
 
-@given(CHANGES, CHANGES)
+def reaches_a_model(changes):
+    models = changes.get("models", ["ridge"])
+    learners = [model for model in models if model in MEMBERS[:3]]
+    return learners or MEMBERS[-1] not in models or not changes.keys() & {"features", "impute"}
+
+
+@given(CHANGES.filter(reaches_a_model), CHANGES.filter(reaches_a_model))
 def test_any_recipe_reads_back_from_its_toml(for_men, for_women):
     women = mmkit.load_recipe(**for_women).women
     original = msgspec.structs.replace(mmkit.load_recipe(**for_men), women=women)

@@ -22,6 +22,7 @@ from mmkit.notes import gathering, noted, notice, track, warn
 from mmkit.plugin.registry import Registry
 from mmkit.recipes.keywords import takes_keywords
 from mmkit.recipes.reading import CHANGES, RecipeSource, load_recipe
+from mmkit.recipes.recorded import was_scored_on_real_data
 from mmkit.recipes.schema import INHERITED, TABLE_FEATURE, Key, Recipe
 from mmkit.workers import Workers
 
@@ -173,6 +174,9 @@ def open_setups(
     for record in records:
         if record.simulated and not dataset.simulated:
             raise MmkitError(f"{record.id} was tuned on simulated data. Tune it on the real data.")
+    if dataset.simulated:
+        for (source, _), (recipe, _, _) in zip(recipes, loaded, strict=True):
+            _refuse_real_experiments([load_recipe(source), *recipe.inner_recipes])
     _, options = recipes[0]
     allow_leaks = bool(options.get("allow_leaks"))
     leave_one_out = bool(options.get("leave_one_out"))
@@ -206,6 +210,16 @@ def _load(
     if not keep_order:
         recipe = with_markets_last(recipe)
     return recipe, registry, member_registries(recipe, given)
+
+
+def _refuse_real_experiments(recipes: list[Recipe]) -> None:
+    """An experiment does not remember where its data is, so a run may fall back on fiction."""
+    for recipe in recipes:
+        if was_scored_on_real_data(recipe.name):
+            raise MmkitError(
+                f"The experiment {recipe.name} was scored on real data, but this run has only the "
+                "simulated league. Say where the real data is, with --data."
+            )
 
 
 def _refuse_tuned_members(recipe: Recipe) -> None:

@@ -62,6 +62,21 @@ class Recorded(msgspec.Struct, frozen=True, kw_only=True):
         return self.folder / FILES / storage.place_in_copy(original, Path(self.inputs.folder))
 
 
+class _Scored(msgspec.Struct, frozen=True):
+    """As much of a record as says which games it was scored on."""
+
+    format: int
+    games: dict[str, object]
+
+
+def was_scored_on_real_data(name: str) -> bool:
+    """Whether a name is the ID of an experiment of this folder that was."""
+    with suppress(MmkitError):  # an ensemble outlasts its members' records
+        if ID.fullmatch(name):
+            return not read_stored(EXPERIMENTS / name / RECORD, _Scored, FORMAT).games["simulated"]
+    return False
+
+
 def experiment_ids() -> list[str]:
     """Of every record. A folder without one is what a killed run leaves."""
     records = EXPERIMENTS.glob(f"x*/{RECORD}")

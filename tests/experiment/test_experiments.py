@@ -503,3 +503,12 @@ def test_recipes_that_an_option_makes_the_same_are_told_of_once(backtest):
     assert "is the same recipe as 'default (half_life: 3)'" in text
     assert "A feature is left out" not in text
     assert text.count("'default', give or take") == 1
+
+
+def test_an_experiment_on_real_data_is_not_run_on_the_simulated_league(backtest, chances):
+    experiment = last(backtest(2016, features="seed"))
+    record = experiment.folder / "experiment.json"
+    record.write_text(record.read_text().replace('"simulated": true', '"simulated": false'))
+    for options in [{"recipe": experiment.id[:6], "half_life": 3}, {"models": experiment.id}]:
+        with pytest.raises(mmkit.MmkitError, match="was scored on real data"):
+            chances(**options)

@@ -222,7 +222,8 @@ class LeakTest:
         if not self._regular:
             cause = (
                 f"{name} probably holds the tournament's own games. Use values that were saved "
-                "before it, or give its table as --outside, which is audited and repaired."
+                "before it. --outside can repair the seasons that a model learns from, but not "
+                "one that it forecasts."
             )
             yield everywhere, self._limit, cause
             return

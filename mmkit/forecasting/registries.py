@@ -101,8 +101,9 @@ def _other_versions(recipe: Recipe, registry: Registry, asked_for: set[str]) -> 
             losers.add(new.path)
             warn(
                 f"'{recipe.name}' uses its own copy of {some(sorted(shared))}, and not the one in "
-                f"{new.path.name}. "
-                "For that, name one of its plugins too, as with --feature."
+                f"{new.path.name}, since an experiment runs as it was backtested. To use today's "
+                "file, name its plugin again: for a feature, list all of the recipe's features "
+                "with --feature."
             )
             continue
         losers.add(old.path)

@@ -98,6 +98,11 @@ class Objects:
 
         if kind is Feature and isinstance(item, pd.DataFrame | pd.Series):
             return {"name": TABLE_FEATURE, "file": _saved_table(pd.DataFrame(item))}
+        if kind is Postprocessor and isinstance(item, pd.DataFrame):
+            raise MmkitError(
+                "a DataFrame in `post` needs the name of the step that reads it, "
+                'as in {"name": "odds", "file": table}'
+            )
         if kind is Model and isinstance(item, Recorded):
             return item.id
         if kind is Model and isinstance(item, Recipe):

@@ -367,3 +367,8 @@ def test_the_manuals_ten_lines_go_from_an_idea_to_an_entry(small_folder, monkeyp
     assert "'default', give or take" in capsys.readouterr().out
     assert type(names["entry"].run.estimator()).__name__ == "XGBClassifier"
     assert names["entry"].run.training().columns[-1] == "wins"
+
+
+def test_a_dataframe_among_the_steps_is_told_to_name_its_step():
+    with pytest.raises(mmkit.MmkitError, match='"name": "odds", "file": table'):
+        mmkit.load_recipe(post=[pd.DataFrame({"Team": ["Duke"]})])

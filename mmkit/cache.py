@@ -27,6 +27,7 @@ from mmkit.storage import DiskFile, absolute
 Arrays = dict[str, NDArray[Any]]
 FOLDER = storage.STATE / "cache"
 MAX_BYTES = 500 * 2**20
+_JSON = json.JSONEncoder(sort_keys=True, default=str)
 _FILES_READ = ".read"  # among a result's arrays: the path and checksum of each file behind it
 
 
@@ -67,7 +68,7 @@ def _as_bytes(part: object) -> bytes:
         return f"{part.dtype}{part.shape}".encode() + part.tobytes()
     if isinstance(part, bytes):
         return part
-    return json.dumps(part, sort_keys=True, default=str).encode()
+    return _JSON.encode(part).encode()
 
 
 def source_digest(path: Path) -> str:

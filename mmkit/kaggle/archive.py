@@ -169,10 +169,10 @@ def _cached_table(name: str, files: Sequence[File]) -> pd.DataFrame:
         for column in TABLES[name].columns:
             if column in TEXT:
                 codes, texts = table[column].factorize()
-                arrays[column] = codes.astype(np.int32)
+                arrays[column] = _narrowed(codes)
                 arrays[f"{column} texts"] = np.array(json.dumps(texts.tolist()))
             else:
-                arrays[column] = table[column].to_numpy(np.int32)
+                arrays[column] = _narrowed(table[column].to_numpy())
         return arrays
 
     key = cache.digest("table", name, [file.fingerprint for file in files])
@@ -182,11 +182,18 @@ def _cached_table(name: str, files: Sequence[File]) -> pd.DataFrame:
     for column in TABLES[name].columns:
         if column in TEXT:
             texts = pd.Series(json.loads(arrays[f"{column} texts"].item()), dtype=str)
-            columns[column] = texts.array.take(arrays[column])
+            columns[column] = texts.array.take(arrays[column].astype(np.intp))
         else:
-            columns[column] = arrays[column].astype(_type_of_numbers(name, column), copy=False)
+            columns[column] = arrays[column].astype(_type_of_numbers(name, column))
     # This copies the columns into one block for each type, which is quick to cut into seasons.
     return pd.DataFrame(columns)
+
+
+def _narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    """In the smallest type that holds them, which for most of a box score is one byte."""
+    lowest = np.min_scalar_type(numbers.min(initial=0))
+    highest = np.min_scalar_type(numbers.max(initial=0))
+    return numbers.astype(np.result_type(lowest, highest))
 
 
 def _type_of_numbers(name: str, column: str) -> type[np.signedinteger[Any]]:

@@ -25,6 +25,7 @@ from mmkit.notes import in_doubt, record, recorded, recording
 from mmkit.storage import DiskFile, absolute
 
 Arrays = dict[str, NDArray[Any]]
+_Checked = tuple[int, memoryview]  # what a file holds: a CRC-32, and the arrays that it is of
 FOLDER = storage.STATE / "cache"
 MAX_BYTES = 500 * 2**20
 _JSON = json.JSONEncoder(sort_keys=True, default=str)
@@ -38,17 +39,13 @@ class _Array(msgspec.Struct):
     """Such as "<f8"; or for records, each field's name and type."""
     shape: tuple[int, ...]
     content: memoryview
-    checksum: int
 
     @classmethod
     def of(cls, array: NDArray[Any]) -> _Array:
         dtype: Any = np.lib.format.dtype_to_descr(array.dtype)
-        content = memoryview(array.tobytes())
-        return cls(dtype, array.shape, content, zlib.crc32(content))
+        return cls(dtype, array.shape, memoryview(array.tobytes()))
 
     def unpacked(self) -> NDArray[Any]:
-        if zlib.crc32(self.content) != self.checksum:
-            raise ValueError("damaged")
         return np.frombuffer(self.content, self.dtype).reshape(self.shape).copy()
 
 
@@ -99,12 +96,15 @@ def _path(key: str) -> Path:
 
 
 def load(key: str) -> Arrays | None:
-    """What was saved under a key; None if that is absent or damaged."""
+    """What was saved under a key; None if that is absent, or its checksum shows damage."""
     try:
-        stored = msgspec.msgpack.decode(_path(key).read_bytes(), type=dict[str, _Array])
-        return {name: array.unpacked() for name, array in stored.items()} or None
-    except Exception:  # damage surfaces as many kinds of error, and computing again cures them all
+        checksum, content = msgspec.msgpack.decode(_path(key).read_bytes(), type=_Checked)
+    except (OSError, msgspec.DecodeError):
         return None
+    if zlib.crc32(content) != checksum:
+        return None
+    stored = msgspec.msgpack.decode(content, type=dict[str, _Array])
+    return {name: array.unpacked() for name, array in stored.items()} or None
 
 
 def save(key: str, arrays: Arrays) -> None:
@@ -112,9 +112,10 @@ def save(key: str, arrays: Arrays) -> None:
     if in_doubt():  # the key may describe one version of a file, and the result another
         return
     content = msgspec.msgpack.encode({name: _Array.of(array) for name, array in arrays.items()})
+    checked = msgspec.msgpack.encode((zlib.crc32(content), content))
     with suppress(MmkitError, OSError):  # a run that cannot cache is only slower
         _trim(FOLDER.absolute())
-        storage.write_together({_path(key): content}, durable=False)
+        storage.write_together({_path(key): checked}, durable=False)
 
 
 def remember(

@@ -176,7 +176,12 @@ def with_plugin(entry, season, data, gender):
 
 def plugins():
     for season, data in ((2016, SMALL), (2026, KAGGLE)):
-        seeds = mmkit.load_data(data)["men"].field(season).seeds
+        dataset = mmkit.load_data(data)
+        games = pd.concat(league.table("games") for league in dataset.leagues.values())
+        wins = games.groupby(["Season", games.WTeamID.rename("TeamID")]).size()
+        wins.to_frame("wins").to_csv(f"from-table-{season}.csv")
+
+        seeds = dataset["men"].field(season).seeds
         rows = {
             "odds": {"Team": seeds["W02"], "Opponent": seeds["W15"], "Spread": -15},
             "adjust": {"Team": seeds["W02"], "Points": -2},

@@ -14,10 +14,7 @@ from mmkit import cache
 from mmkit.data.conventions import season_of
 from mmkit.data.schema import BOX, TABLES, TEXT
 from mmkit.errors import MmkitError
-from mmkit.kaggle.editions import (
-    DEFAULTS,
-    headings,
-)
+from mmkit.kaggle.editions import DEFAULTS, headings
 from mmkit.tables.files import File
 from mmkit.tables.reader import read_sheet
 from mmkit.tables.sheet import Sheet
@@ -40,7 +37,7 @@ def table_in(files: Mapping[str, list[File]], name: str) -> pd.DataFrame:
 
 
 def _cached_table(name: str, files: Sequence[File]) -> pd.DataFrame:
-    """Reading and checking the tables again would be a third of most runs."""
+    """Every run needs a dozen tables, and reading them is slower than loading them."""
 
     def as_arrays() -> cache.Arrays:
         table = _read_table(name, files)

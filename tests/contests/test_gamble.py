@@ -221,6 +221,12 @@ def test_terms_that_nobody_gave_are_called_assumed(simulated):
     assert "assumed" not in text(2026, entries=20)
 
 
+def answer_in(printed):
+    """The first line below the notices and the title."""
+    _, below_title, *_ = printed.split("\n\n")
+    return below_title.splitlines()[0]
+
+
 def test_the_page_first_says_what_a_gamble_gains_over_the_honest_file(simulated, forecast):
     found = mmkit.gamble(forecast, simulated, out="bold.csv", **QUICK)
     prizes = {right: table.prize for right, table in found.prospects.items()}
@@ -228,11 +234,11 @@ def test_the_page_first_says_what_a_gamble_gains_over_the_honest_file(simulated,
     assert found.gain.mean == pytest.approx((2 * gains["forecast"] + gains["crowd"]) / 3)
 
     within_noise = str(replace(found, gain=Estimate(0.01, 0.01)))
-    assert within_noise.splitlines()[2].startswith(f"Keep your honest file, {forecast.name}.")
+    assert answer_in(within_noise).startswith(f"Keep your honest file, {forecast.name}.")
     assert "Your submission" not in within_noise
 
     figures = found.prospects["forecast"].assign(chance=0.3, prize=[13.0, 12.0, 11.0])
     prospects = {**found.prospects, "forecast": figures}
     larger_prizes = str(replace(found, gain=Estimate(1, 0.01), prospects=prospects))
-    assert "no more often, but it wins larger ones" in larger_prizes.splitlines()[2]
+    assert "no more often, but it wins larger ones" in answer_in(larger_prizes)
     assert "Your submission is bold.csv" in larger_prizes

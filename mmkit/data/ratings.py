@@ -110,7 +110,8 @@ def rate_many(
         totals.append(earned + pull_of_prior)
 
     solve = _solve_exactly if team_count <= MOST_TEAMS_SOLVED_EXACTLY else _solve_by_steps
-    return solve(cells.ravel(), products.ravel(), penalties, np.array(totals))[:, :team_count]
+    solutions = solve(cells.ravel(), products.ravel(), penalties, np.array(totals))
+    return solutions[:, :team_count]  # without the home court
 
 
 def _solve_exactly(
@@ -133,7 +134,11 @@ def _solve_by_steps(
     size = len(penalties)
     normal = csr_array((products, np.divmod(cells, size)), (size, size)) + diags_array(penalties)
     scales = diags_array(1 / normal.diagonal())
-    return np.array([cg(normal, total, rtol=1e-12, M=scales)[0] for total in totals])
+    solutions = []
+    for total in totals:
+        solution, _ = cg(normal, total, rtol=1e-12, M=scales)
+        solutions.append(solution)
+    return np.array(solutions)
 
 
 def winner_at_home(games: pd.DataFrame) -> Floats:

@@ -133,7 +133,11 @@ def rows_where(table: pd.DataFrame, is_wanted: NDArray[np.bool_]) -> pd.DataFram
     """A copy of some rows, numbered from 0. A run cuts thousands, most of them in one piece."""
     places = np.flatnonzero(is_wanted)
     is_one_piece = len(places) > 0 and places[-1] - places[0] < len(places)
-    rows = table.iloc[places[0] : places[-1] + 1].copy() if is_one_piece else table.take(places)
+    if is_one_piece:
+        piece = slice(places[0], places[-1] + 1)
+        rows = table.iloc[piece].copy()
+    else:
+        rows = table.take(places)
     rows.index = pd.RangeIndex(len(rows))
     return rows
 

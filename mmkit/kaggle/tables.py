@@ -103,7 +103,9 @@ def _is_in_order(keys: NDArray[Any]) -> bool:
     later = keys[1:]
     rows = np.arange(len(earlier))
     first_to_differ = (earlier != later).argmax(axis=1)
-    return bool((earlier[rows, first_to_differ] <= later[rows, first_to_differ]).all())
+    deciding_cells = (rows, first_to_differ)
+    is_rising = earlier[deciding_cells] <= later[deciding_cells]
+    return bool(is_rising.all())
 
 
 def _refuse_repeats(keys: pd.DataFrame, cause: str) -> None:

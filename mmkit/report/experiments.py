@@ -68,7 +68,8 @@ def _ranking_page(found: Experiments) -> Page:
     table = _with_plain_games(found.table)
     groups = [rows for _, rows in table.groupby("scored_on", sort=False)]
     sections = [_group_section(rows) for rows in groups]
-    sections.append(_next_steps([found.records[row] for row in groups[0].index]))
+    in_first_table = [found.records[row] for row in groups[0].index]
+    sections.append(_next_steps(in_first_table))
 
     title = counted(len(found.table), "experiment")
     if found.search:
